@@ -1,0 +1,176 @@
+//! MKL's inspector-executor product, optimised for many calls. Its arrays live in Ashlar's buffers, so
+//! that both sides get the same alignment and page size.
+
+use std::ffi::{CStr, c_void};
+use std::ptr::null_mut;
+
+use ashlar::{BlockOrder, Buffer, Device, ElementType};
+use libloading::Library;
+
+use crate::Result;
+use crate::case::{Case, Real};
+use crate::peer::{self, call, check};
+
+type Handle = *mut c_void;
+type Multiply<T> = unsafe extern "C" fn(i32, T, Handle, Descriptor, *const T, T, *mut T) -> i32;
+
+const ZERO_BASED: i32 = 0;
+const NON_TRANSPOSE: i32 = 10;
+const ROW_MAJOR: i32 = 101;
+const COLUMN_MAJOR: i32 = 102;
+const MEMORY_AGGRESSIVE: i32 = 81;
+const EXPECTED_CALLS: i32 = 100_000;
+
+/// `matrix_descr`: the type, the fill mode and the diagonal.
+#[derive(Clone, Copy)]
+#[repr(C)]
+struct Descriptor(i32, i32, i32);
+
+const GENERAL: Descriptor = Descriptor(20, 42, 50);
+
+pub struct Mkl {
+    library: Library,
+    pub version: String,
+}
+
+pub struct Product<'a, T> {
+    pub name: &'static str,
+    /// MKL in the case's own format is the peer. Its CSR product is shown beside that.
+    pub is_peer: bool,
+    pub y: Buffer<T>,
+    x: Buffer<T>,
+    _arrays: (Buffer<i32>, Buffer<i32>, Buffer<T>),
+    library: &'a Library,
+    handle: Handle,
+    multiply: Multiply<T>,
+}
+
+impl<T: Real> Product<'_, T> {
+    pub fn run(&self) -> Result<()> {
+        // SAFETY: the handle's arrays and both vectors are alive, and of the matrix's sizes.
+        check(self.name, unsafe {
+            (self.multiply)(
+                NON_TRANSPOSE,
+                T::one(),
+                self.handle,
+                GENERAL,
+                self.x.expose(),
+                T::zero(),
+                self.y.expose(),
+            )
+        })
+    }
+}
+
+impl<T> Drop for Product<'_, T> {
+    fn drop(&mut self) {
+        // SAFETY: the signature is that of mkl_spblas.h.
+        let _ = unsafe {
+            self.library
+                .get::<unsafe extern "C" fn(Handle) -> i32>("mkl_sparse_destroy")
+                .map(|destroy| destroy(self.handle))
+        };
+    }
+}
+
+impl Mkl {
+    pub fn load(threads: usize) -> Result<Self> {
+        let (library, mut text) =
+            (peer::load(&["libmkl_rt.so.3", "libmkl_rt.so.2", "libmkl_rt.so"])?, [0u8; 200]);
+        // SAFETY: the signatures are those of mkl_service.h.
+        let granted = unsafe {
+            library.get::<unsafe extern "C" fn(i32)>("MKL_Set_Dynamic")?(0);
+            library.get::<unsafe extern "C" fn(i32)>("MKL_Set_Num_Threads")?(threads as i32);
+            library.get::<unsafe extern "C" fn(*mut u8, i32)>("MKL_Get_Version_String")?(
+                text.as_mut_ptr(),
+                text.len() as i32 - 1,
+            );
+            call!(library, "MKL_Get_Max_Threads")
+        };
+        if granted != threads as i32 {
+            return Err(format!("it would use {granted} threads, not {threads}").into());
+        }
+        let text = CStr::from_bytes_until_nul(&text)?.to_string_lossy();
+        let number = text.split_whitespace().skip_while(|&word| word != "Version").nth(1).unwrap_or_default();
+        Ok(Self { version: format!("MKL {}", number.trim_end_matches("-Product")), library })
+    }
+
+    /// The case as BSR, where MKL takes its blocks, and as CSR.
+    pub fn prepare<T: Real>(&self, case: &Case<T>) -> Result<Vec<Product<'_, T>>> {
+        let (mut offsets, mut columns, mut values) = (vec![0], Vec::new(), Vec::new());
+        for row in 0..case.rows() {
+            case.entries(row).for_each(|(column, value)| {
+                columns.push(column as i32);
+                values.push(value);
+            });
+            offsets.push(columns.len() as i32);
+        }
+        let mut csr = self.optimise(case, None, (&offsets, &columns, &values))?;
+        let side = case.shape.row_block_dim;
+        if side == 1 || side != case.shape.col_block_dim {
+            csr.is_peer = true;
+            return Ok(vec![csr]);
+        }
+        Ok(vec![
+            self.optimise(
+                case,
+                Some(side as i32),
+                (&case.pattern.offsets, &case.pattern.columns, &case.values()),
+            )?,
+            csr,
+        ])
+    }
+
+    fn optimise<T: Real>(
+        &self,
+        case: &Case<T>,
+        side: Option<i32>,
+        arrays: (&[i32], &[i32], &[T]),
+    ) -> Result<Product<'_, T>> {
+        let (library, device, letter) =
+            (&self.library, Device::cpu(), if T::TYPE == ElementType::F64 { 'd' } else { 's' });
+        let column_major = case.shape.order == BlockOrder::ColumnMajor;
+        let arrays = (
+            Buffer::from_slice(device, arrays.0)?,
+            Buffer::from_slice(device, arrays.1)?,
+            Buffer::from_slice(device, arrays.2)?,
+        );
+        let (offsets, columns, values, mut handle) =
+            (arrays.0.expose(), arrays.1.expose(), arrays.2.expose(), null_mut());
+        let [rows, cols] = [case.rows(), case.x.len()].map(|size| size as i32 / side.unwrap_or(1));
+        // SAFETY: the signatures are those of mkl_spblas.h, and the product keeps the arrays alive.
+        unsafe {
+            let created = match side {
+                Some(side) => {
+                    call!(library, &format!("mkl_sparse_{letter}_create_bsr"), &mut handle => *mut Handle,
+                    ZERO_BASED => i32, if column_major { COLUMN_MAJOR } else { ROW_MAJOR } => i32, rows => i32, cols => i32,
+                    side => i32, offsets => *mut i32, offsets.add(1) => *mut i32, columns => *mut i32, values => *mut T)
+                }
+                None => {
+                    call!(library, &format!("mkl_sparse_{letter}_create_csr"), &mut handle => *mut Handle,
+                    ZERO_BASED => i32, rows => i32, cols => i32, offsets => *mut i32, offsets.add(1) => *mut i32,
+                    columns => *mut i32, values => *mut T)
+                }
+            };
+            check("describing a matrix to MKL", created)?;
+            let hinted = call!(library, "mkl_sparse_set_mv_hint", handle => Handle, NON_TRANSPOSE => i32,
+                GENERAL => Descriptor, EXPECTED_CALLS => i32);
+            check("mkl_sparse_set_mv_hint", hinted)?;
+            check(
+                "mkl_sparse_set_memory_hint",
+                call!(library, "mkl_sparse_set_memory_hint", handle => Handle, MEMORY_AGGRESSIVE => i32),
+            )?;
+            check("mkl_sparse_optimize", call!(library, "mkl_sparse_optimize", handle => Handle))?;
+            Ok(Product {
+                name: if side.is_some() { "mkl-bsr" } else { "mkl-csr" },
+                is_peer: side.is_some(),
+                y: case.poisoned_y(device)?,
+                x: Buffer::from_slice(device, &case.x)?,
+                _arrays: arrays,
+                library,
+                handle,
+                multiply: *library.get(format!("mkl_sparse_{letter}_mv"))?,
+            })
+        }
+    }
+}

@@ -1,0 +1,102 @@
+//! Measurements on the CPU, beside MKL.
+
+mod mkl;
+
+use std::hint::black_box;
+use std::num::NonZero;
+use std::time::Duration;
+use std::{env, thread};
+
+use ashlar::{Buffer, Device, Stream};
+
+use crate::Result;
+use crate::case::{Case, Real};
+use crate::report::{Measurement, Way};
+use crate::suites::Bench;
+use crate::timing::{median, samples};
+use mkl::Mkl;
+
+/// Contenders take turns this often, so that a noisy neighbour slows them alike.
+const ROUNDS: usize = 5;
+
+/// Long enough for the last contender's threads to stop spinning.
+const PAUSE: Duration = Duration::from_millis(220);
+
+pub struct Cpu {
+    stream: Stream,
+    bytes_per_ms: f64,
+    mkl: Option<Mkl>,
+}
+
+impl Cpu {
+    pub fn new() -> Result<Self> {
+        let asked =
+            env::var("ASHLAR_THREADS").ok().and_then(|text| text.trim().parse::<NonZero<usize>>().ok());
+        let threads = asked.map_or_else(thread::available_parallelism, Ok)?.get();
+        let mkl = Mkl::load(threads).inspect_err(|error| println!("MKL is left out: {error}")).ok();
+        let stream = Stream::new(Device::cpu())?;
+        let bytes_per_ms = read_bandwidth(&stream, threads)?;
+        let peer = mkl.as_ref().map_or(String::new(), |mkl| format!(", {}", mkl.version));
+        println!("{}: {threads} threads read {:.1} GB/s{peer}", Device::cpu().name(), bytes_per_ms / 1e6);
+        Ok(Self { stream, bytes_per_ms, mkl })
+    }
+}
+
+/// Each thread reads one word of every cache line of its share of 1 GiB, at several places at once: one
+/// stream of reads does not use all of a core's bandwidth.
+fn read_bandwidth(stream: &Stream, threads: usize) -> Result<f64> {
+    const BYTES: usize = 1 << 30;
+    const STREAMS: usize = 4;
+    let buffer = Buffer::<i64>::zeros(Device::cpu(), BYTES / size_of::<i64>())?;
+    // SAFETY: the buffer is on the host, and nothing writes to it.
+    let words = unsafe { std::slice::from_raw_parts(buffer.expose(), buffer.len()) };
+    let read = || {
+        thread::scope(|scope| {
+            for share in words.chunks(words.len().div_ceil(threads)) {
+                let part = share.len() / STREAMS;
+                let across =
+                    move |at| (0..STREAMS).fold(0, |folded, stream| folded ^ share[stream * part + at]);
+                scope
+                    .spawn(move || black_box((0..part).step_by(8).fold(0, |folded, at| folded ^ across(at))));
+            }
+        });
+        Ok(())
+    };
+    Ok(BYTES as f64 / median(samples(stream, read)?))
+}
+
+impl Bench for Cpu {
+    fn measure<T: Real>(&self, case: &Case<T>) -> Result<Measurement> {
+        let device = Device::cpu();
+        let (plan, plan_ms) = case.plan(&Buffer::from_slice(device, &case.values())?)?;
+        let (x, y) = (Buffer::from_slice(device, &case.x)?, case.poisoned_y(device)?);
+        let products = self.mkl.as_ref().map_or(Ok(Vec::new()), |mkl| mkl.prepare(case))?;
+
+        let (mut own, mut others) = (Vec::new(), vec![Vec::new(); products.len()]);
+        for _ in 0..ROUNDS {
+            thread::sleep(PAUSE);
+            own.extend(samples(&self.stream, || Ok(plan.execute(&x, &y, T::one(), T::zero(), None)?))?);
+            for (product, times) in products.iter().zip(&mut others) {
+                times.extend(samples(&self.stream, || product.run())?);
+            }
+        }
+        let way = |(product, times): (&mkl::Product<'_, T>, _)| {
+            Ok(Way {
+                name: product.name,
+                ms: median(times),
+                error: case.error(&product.y)?,
+                is_peer: product.is_peer,
+            })
+        };
+        Ok(Measurement {
+            case: case.name.clone(),
+            device,
+            ms: median(own),
+            error: case.error(&y)?,
+            floor_ms: case.floor_bytes() as f64 / self.bytes_per_ms,
+            plan_ms,
+            plan_memory: plan.workspace_bytes() as f64 / case.matrix_bytes() as f64,
+            ways: products.iter().zip(others).map(way).collect::<Result<_>>()?,
+        })
+    }
+}

@@ -1,0 +1,242 @@
+//! cuSPARSE's ways to multiply, each after its own preprocessing.
+
+use std::ffi::c_void;
+use std::ptr::null_mut;
+
+use ashlar::{BlockOrder, BsrShape, Buffer, ElementType, Stream};
+use libloading::Library;
+
+use crate::Result;
+use crate::case::Real;
+use crate::peer::{self, call, check};
+
+type Handle = *mut c_void;
+
+pub const CSR_ALG1: i32 = 2;
+pub const CSR_ALG2: i32 = 3;
+const DEFAULT_ALGORITHM: i32 = 0;
+const INDEX_32: i32 = 2;
+const NOT_SUPPORTED: i32 = 10;
+
+pub struct Matrix<T> {
+    pub shape: BsrShape,
+    pub offsets: Buffer<i32>,
+    pub columns: Buffer<i32>,
+    pub values: Buffer<T>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Routine {
+    GenericBsr,
+    LegacyBsr,
+    Csr(i32),
+}
+
+pub struct Cusparse {
+    library: Library,
+    handle: Handle,
+    pub version: i32,
+}
+
+/// y = A x, ready to run.
+pub struct Product<'a> {
+    library: &'a Library,
+    run: Box<dyn Fn() -> i32 + 'a>,
+    /// Each descriptor, with the function that destroys it.
+    descriptors: Vec<(&'static str, Handle)>,
+}
+
+impl Product<'_> {
+    pub fn run(&self) -> Result<()> {
+        check("a cuSPARSE product", (self.run)())
+    }
+}
+
+impl Drop for Product<'_> {
+    fn drop(&mut self) {
+        for &(destroy, descriptor) in &self.descriptors {
+            // SAFETY: the function is the descriptor's destructor.
+            let _ = unsafe {
+                self.library
+                    .get::<unsafe extern "C" fn(Handle) -> i32>(destroy)
+                    .map(|destroy| destroy(descriptor))
+            };
+        }
+    }
+}
+
+impl Cusparse {
+    pub fn load(stream: &Stream) -> Result<Self> {
+        let (library, mut handle, mut version) =
+            (peer::load(&["libcusparse.so.12", "libcusparse.so"])?, null_mut(), 0);
+        // SAFETY: the signatures are those of cusparse.h.
+        unsafe {
+            check("cusparseCreate", call!(library, "cusparseCreate", &mut handle => *mut Handle))?;
+            check(
+                "cusparseSetStream",
+                call!(library, "cusparseSetStream", handle => Handle, stream.as_raw() => Handle),
+            )?;
+            check(
+                "cusparseGetVersion",
+                call!(library, "cusparseGetVersion", handle => Handle, &mut version => *mut i32),
+            )?;
+        }
+        Ok(Self { library, handle, version })
+    }
+
+    /// `None` where cuSPARSE has no such product.
+    pub fn prepare<'a, T: Real>(
+        &'a self,
+        routine: Routine,
+        a: &'a Matrix<T>,
+        x: &'a Buffer<T>,
+        y: &'a Buffer<T>,
+    ) -> Result<Option<Product<'a>>> {
+        match routine {
+            Routine::Csr(_) => self.generic(routine, a, x, y),
+            _ if a.shape.row_block_dim != a.shape.col_block_dim || a.shape.row_block_dim == 1 => Ok(None),
+            Routine::GenericBsr => self.generic(routine, a, x, y),
+            Routine::LegacyBsr => self.legacy(a, x, y).map(Some),
+        }
+    }
+
+    fn generic<'a, T: Real>(
+        &'a self,
+        routine: Routine,
+        a: &'a Matrix<T>,
+        x: &'a Buffer<T>,
+        y: &'a Buffer<T>,
+    ) -> Result<Option<Product<'a>>> {
+        type Stage<T> = unsafe extern "C" fn(
+            Handle,
+            i32,
+            *const T,
+            Handle,
+            Handle,
+            *const T,
+            Handle,
+            i32,
+            i32,
+            *mut c_void,
+        ) -> i32;
+        let (library, data_type) = (&self.library, i32::from(T::TYPE == ElementType::F64));
+        let [rows, cols, count, side] =
+            [a.shape.block_rows, a.shape.block_cols, a.columns.len(), a.shape.row_block_dim]
+                .map(|size| size as i64);
+        let (offsets, columns, values) = (a.offsets.expose(), a.columns.expose(), a.values.expose());
+        let [mut matrix, mut input, mut output] = [null_mut(); 3];
+        // SAFETY: the signatures are those of cusparse.h, and the product borrows every buffer.
+        unsafe {
+            let (created, algorithm) = if let Routine::Csr(algorithm) = routine {
+                let status = call!(library, "cusparseCreateCsr", &mut matrix => *mut Handle, rows => i64, cols => i64,
+                    count => i64, offsets => *mut i32, columns => *mut i32, values => *mut T, INDEX_32 => i32,
+                    INDEX_32 => i32, 0 => i32, data_type => i32);
+                (status, algorithm)
+            } else {
+                let order = if a.shape.order == BlockOrder::ColumnMajor { 1 } else { 2 };
+                let status = call!(library, "cusparseCreateBsr", &mut matrix => *mut Handle, rows => i64, cols => i64,
+                    count => i64, side => i64, side => i64, offsets => *mut i32, columns => *mut i32, values => *mut T,
+                    INDEX_32 => i32, INDEX_32 => i32, 0 => i32, data_type => i32, order => i32);
+                (status, DEFAULT_ALGORITHM)
+            };
+            check("describing a matrix to cuSPARSE", created)?;
+            for (descriptor, vector) in [(&mut input, x), (&mut output, y)] {
+                let status = call!(library, "cusparseCreateDnVec", descriptor => *mut Handle, vector.len() as i64 => i64,
+                    vector.expose() => *mut T, data_type => i32);
+                check("cusparseCreateDnVec", status)?;
+            }
+            let descriptors = vec![
+                ("cusparseDestroySpMat", matrix),
+                ("cusparseDestroyDnVec", input),
+                ("cusparseDestroyDnVec", output),
+            ];
+            let mut product = Product { library, run: Box::new(|| NOT_SUPPORTED), descriptors };
+            let stage = move |function: Stage<T>, last| {
+                function(
+                    self.handle,
+                    0,
+                    &T::one(),
+                    matrix,
+                    input,
+                    &T::zero(),
+                    output,
+                    data_type,
+                    algorithm,
+                    last,
+                )
+            };
+
+            let mut bytes = 0usize;
+            match stage(*library.get("cusparseSpMV_bufferSize")?, (&raw mut bytes).cast()) {
+                NOT_SUPPORTED => return Ok(None),
+                status => check("cusparseSpMV_bufferSize", status)?,
+            }
+            let workspace = Buffer::<u8>::zeros(x.device(), bytes + 16)?;
+            // Older versions lack the step, and some formats have nothing to do in it.
+            match library
+                .get("cusparseSpMV_preprocess")
+                .map(|preprocess| stage(*preprocess, workspace.expose().cast()))
+            {
+                Ok(NOT_SUPPORTED) | Err(_) => {}
+                Ok(status) => check("cusparseSpMV_preprocess", status)?,
+            }
+            let multiply = *library.get("cusparseSpMV")?;
+            product.run = Box::new(move || stage(multiply, workspace.expose().cast()));
+            Ok(((product.run)() != NOT_SUPPORTED).then_some(product))
+        }
+    }
+
+    fn legacy<'a, T: Real>(
+        &'a self,
+        a: &'a Matrix<T>,
+        x: &'a Buffer<T>,
+        y: &'a Buffer<T>,
+    ) -> Result<Product<'a>> {
+        #[rustfmt::skip]
+        type Bsrmv<T> = unsafe extern "C" fn(
+            Handle, i32, i32, i32, i32, i32, *const T, Handle, *mut T, *mut i32, *mut i32, i32, *mut T, *const T, *mut T,
+        ) -> i32;
+        let [rows, cols, count, side] =
+            [a.shape.block_rows, a.shape.block_cols, a.columns.len(), a.shape.row_block_dim]
+                .map(|size| size as i32);
+        let (direction, mut descriptor) = (i32::from(a.shape.order == BlockOrder::ColumnMajor), null_mut());
+        let (offsets, columns, values, x, y) =
+            (a.offsets.expose(), a.columns.expose(), a.values.expose(), x.expose(), y.expose());
+        // SAFETY: the signatures are those of cusparse.h, and the product borrows every buffer.
+        unsafe {
+            let bsrmv: Bsrmv<T> = *self.library.get(if T::TYPE == ElementType::F64 {
+                "cusparseDbsrmv"
+            } else {
+                "cusparseSbsrmv"
+            })?;
+            check(
+                "cusparseCreateMatDescr",
+                call!(self.library, "cusparseCreateMatDescr", &mut descriptor => *mut Handle),
+            )?;
+            let run = move || {
+                bsrmv(
+                    self.handle,
+                    direction,
+                    0,
+                    rows,
+                    cols,
+                    count,
+                    &T::one(),
+                    descriptor,
+                    values,
+                    offsets,
+                    columns,
+                    side,
+                    x,
+                    &T::zero(),
+                    y,
+                )
+            };
+            Ok(Product {
+                library: &self.library,
+                run: Box::new(run),
+                descriptors: vec![("cusparseDestroyMatDescr", descriptor)],
+            })
+        }
+    }
+}

@@ -1,0 +1,169 @@
+//! Measurements on a GPU, beside cuSPARSE.
+
+mod cusparse;
+
+use std::ffi::{CStr, CString};
+use std::ptr::null_mut;
+
+use ashlar::{BlockOrder, BsrShape, Buffer, Device, Element, Stream};
+use cudarc::driver::sys;
+
+use crate::Result;
+use crate::case::{Case, Real, VALUE_SEED};
+use crate::report::{Measurement, Way};
+use crate::suites::Bench;
+use crate::timing::{median, samples};
+use cusparse::{Cusparse, Matrix, Routine};
+
+const PTX: &str = include_str!(concat!(env!("OUT_DIR"), "/kernels.ptx"));
+
+pub struct Gpu {
+    stream: Stream,
+    module: sys::CUmodule,
+    blocks: u32,
+    bytes_per_ms: f64,
+    cusparse: Option<Cusparse>,
+}
+
+fn address<T: Element>(buffer: &Buffer<T>) -> u64 {
+    buffer.expose() as u64
+}
+
+impl Gpu {
+    pub fn new() -> Result<Self> {
+        let device = Device::preferred()?;
+        let ordinal =
+            device.ordinal().ok_or(format!("this suite needs a GPU: {}", Device::selection_reason()?))?
+                as i32;
+        if PTX.is_empty() {
+            return Err("the benchmark was built without nvcc, so it has no GPU suites".into());
+        }
+        let (ptx, mut context, mut module, mut multiprocessors) =
+            (CString::new(PTX)?, null_mut(), null_mut(), 0);
+        // SAFETY: the pointers are to locals, and the PTX ends in a zero.
+        unsafe {
+            sys::cuDevicePrimaryCtxRetain(&mut context, ordinal).result()?;
+            sys::cuCtxSetCurrent(context).result()?;
+            sys::cuModuleLoadData(&mut module, ptx.as_ptr().cast()).result()?;
+            let count = sys::CUdevice_attribute::CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT;
+            sys::cuDeviceGetAttribute(&mut multiprocessors, count, ordinal).result()?;
+        }
+        // The peers work through raw pointers, so everything runs on the one stream.
+        let stream = device.default_stream()?.clone();
+        let cusparse =
+            Cusparse::load(&stream).inspect_err(|error| println!("cuSPARSE is left out: {error}")).ok();
+        let mut gpu =
+            Self { stream, module, blocks: 32 * multiprocessors as u32, bytes_per_ms: 0.0, cusparse };
+
+        const BYTES: usize = 2 << 30;
+        let data = gpu.noise::<f32>(BYTES / size_of::<f32>())?;
+        let read = || gpu.launch(c"read_only", &[address(&data), BYTES as u64 / 16]);
+        gpu.bytes_per_ms = BYTES as f64 / median(samples(&gpu.stream, read)?);
+        let peer = gpu.cusparse.as_ref().map_or(String::new(), |peer| format!(", cuSPARSE {}", peer.version));
+        println!("{}: reads {:.0} GB/s{peer}", device.name(), gpu.bytes_per_ms / 1e6);
+        Ok(gpu)
+    }
+
+    /// Every parameter of the benchmark's kernels is eight bytes.
+    fn launch(&self, name: &CStr, arguments: &[u64]) -> Result<()> {
+        let mut pointers: Vec<_> =
+            arguments.iter().map(|argument| std::ptr::from_ref(argument).cast_mut().cast()).collect();
+        let (mut function, stream) = (null_mut(), self.stream.as_raw().cast());
+        // SAFETY: each caller in this file passes what its kernel takes.
+        unsafe {
+            sys::cuModuleGetFunction(&mut function, self.module, name.as_ptr()).result()?;
+            Ok(sys::cuLaunchKernel(
+                function,
+                self.blocks,
+                1,
+                1,
+                256,
+                1,
+                1,
+                0,
+                stream,
+                pointers.as_mut_ptr(),
+                null_mut(),
+            )
+            .result()?)
+        }
+    }
+
+    fn noise<T: Real>(&self, count: usize) -> Result<Buffer<T>> {
+        let values = Buffer::zeros(self.stream.device(), count)?;
+        self.launch(c"fill", &[address(&values), count as u64, VALUE_SEED, size_of::<T>() as u64])?;
+        Ok(values)
+    }
+
+    fn expand<T: Real>(&self, bsr: &Matrix<T>) -> Result<Matrix<T>> {
+        let (device, count, BsrShape { row_block_dim: height, col_block_dim: width, .. }) =
+            (self.stream.device(), bsr.values.len(), bsr.shape);
+        let shape = BsrShape::new(bsr.shape.block_rows * height, bsr.shape.block_cols * width, 1, 1);
+        let (offsets, columns) =
+            (Buffer::zeros(device, shape.block_rows + 1)?, Buffer::zeros(device, count)?);
+        let csr = Matrix { shape, offsets, columns, values: Buffer::zeros(device, count)? };
+        let arrays = [bsr, &csr]
+            .map(|matrix| [address(&matrix.offsets), address(&matrix.columns), address(&matrix.values)]);
+        let sizes = [
+            shape.block_rows,
+            height,
+            width,
+            usize::from(bsr.shape.order == BlockOrder::ColumnMajor),
+            size_of::<T>() / 4,
+        ];
+        self.launch(c"expand", &[arrays.as_flattened(), &sizes.map(|size| size as u64)].concat())?;
+        Ok(csr)
+    }
+
+    fn time_peer<T: Real>(&self, cusparse: &Cusparse, case: &Case<T>, values: Buffer<T>) -> Result<Vec<Way>> {
+        let device = self.stream.device();
+        let (offsets, columns) = (
+            Buffer::from_slice(device, &case.pattern.offsets)?,
+            Buffer::from_slice(device, &case.pattern.columns)?,
+        );
+        let bsr = Matrix { shape: case.shape, offsets, columns, values };
+        let (csr, x) = (self.expand(&bsr)?, Buffer::from_slice(device, &case.x)?);
+        let mut ways = Vec::new();
+        for (name, matrix, routine) in [
+            ("cusparse-bsr", &bsr, Routine::GenericBsr),
+            ("cusparse-bsrmv", &bsr, Routine::LegacyBsr),
+            ("cusparse-csr1", &csr, Routine::Csr(cusparse::CSR_ALG1)),
+            ("cusparse-csr2", &csr, Routine::Csr(cusparse::CSR_ALG2)),
+        ] {
+            let y = case.poisoned_y(device)?;
+            if let Some(product) = cusparse.prepare(routine, matrix, &x, &y)? {
+                let ms = median(samples(&self.stream, || product.run())?);
+                ways.push(Way { name, ms, error: case.error(&y)?, is_peer: true });
+            }
+        }
+        Ok(ways)
+    }
+}
+
+impl Bench for Gpu {
+    fn measure<T: Real>(&self, case: &Case<T>) -> Result<Measurement> {
+        let device = self.stream.device();
+        let peers_values = match &case.given_values {
+            Some(values) => Buffer::from_slice(device, values)?,
+            None => self.noise(case.value_count())?,
+        };
+        let values = Buffer::zeros(device, case.value_count())?;
+        values.copy_from(&peers_values, None)?;
+        let (plan, plan_ms) = case.plan(&values)?;
+        let (x, y) = (Buffer::from_slice(device, &case.x)?, case.poisoned_y(device)?);
+        let ms = median(samples(&self.stream, || Ok(plan.execute(&x, &y, T::one(), T::zero(), None)?))?);
+        Ok(Measurement {
+            case: case.name.clone(),
+            device,
+            ms,
+            error: case.error(&y)?,
+            floor_ms: case.floor_bytes() as f64 / self.bytes_per_ms,
+            plan_ms,
+            plan_memory: plan.workspace_bytes() as f64 / case.matrix_bytes() as f64,
+            ways: self
+                .cusparse
+                .as_ref()
+                .map_or(Ok(Vec::new()), |cusparse| self.time_peer(cusparse, case, peers_values))?,
+        })
+    }
+}

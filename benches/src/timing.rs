@@ -1,0 +1,27 @@
+//! One way of timing, for Ashlar, its peers and the bandwidth ceiling.
+
+use ashlar::{Event, Stream};
+
+use crate::Result;
+
+const WARM_UP_CALLS: usize = 3;
+const CALLS_PER_SAMPLE: usize = 3;
+const SAMPLES: usize = 15;
+
+/// Milliseconds a call, between events on `stream`.
+pub fn samples(stream: &Stream, mut call: impl FnMut() -> Result<()>) -> Result<Vec<f64>> {
+    let (start, end) = (Event::with_timing(stream.device())?, Event::with_timing(stream.device())?);
+    (0..WARM_UP_CALLS).try_for_each(|_| call())?;
+    let sample = |_| {
+        start.record(Some(stream))?;
+        (0..CALLS_PER_SAMPLE).try_for_each(|_| call())?;
+        end.record(Some(stream))?;
+        Ok(f64::from(end.elapsed_ms(&start)?) / CALLS_PER_SAMPLE as f64)
+    };
+    (0..SAMPLES).map(sample).collect()
+}
+
+pub fn median(mut samples: Vec<f64>) -> f64 {
+    samples.sort_by(f64::total_cmp);
+    samples[samples.len() / 2]
+}

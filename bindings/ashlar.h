@@ -1,0 +1,860 @@
+/* Ashlar: sparse linear algebra on the GPU and the CPU. MIT licence.
+ * Generated from src/ffi by `scripts/bindings`. Do not edit.
+ *
+ * Rules that every function follows:
+ * - It returns ASHLAR_OK or an ASHLAR_ERROR_ status. After an error its outputs are untouched, and
+ *   ashlar_last_error describes the cause.
+ * - It may be called from any thread, and leaves the thread's current CUDA context as it was.
+ * - A pointer must not be null unless its comment allows it, and must be valid for the stated length.
+ * - A handle that it gives is the caller's to destroy. Handles may be destroyed in any order: an object
+ *   keeps alive what it was made from. Destroying null does nothing; a destroyed handle is an error.
+ * - A string that it gives is UTF-8, and lasts until the thread next asks for a string.
+ * - Calls on a buffer take effect in the order they were made, whichever streams they name.
+ */
+
+#ifndef ASHLAR_H
+#define ASHLAR_H
+
+#include <stdint.h>
+
+/**
+ * Status: the call succeeded.
+ */
+#define ASHLAR_OK 0
+
+/**
+ * Status: a pointer or handle that is needed is null.
+ */
+#define ASHLAR_ERROR_NULL 1
+
+/**
+ * Status: a number is outside what its parameter allows.
+ */
+#define ASHLAR_ERROR_OUT_OF_RANGE 2
+
+/**
+ * Status: an argument is too short, of another type or device, or overlaps another.
+ */
+#define ASHLAR_ERROR_INVALID_ARGUMENT 3
+
+/**
+ * Status: a handle has been destroyed, or never was one.
+ */
+#define ASHLAR_ERROR_DESTROYED 4
+
+/**
+ * Status: a matrix's offsets or columns are malformed.
+ */
+#define ASHLAR_ERROR_INVALID_MATRIX 5
+
+/**
+ * Status: a file's contents are malformed.
+ */
+#define ASHLAR_ERROR_INVALID_FILE 6
+
+/**
+ * Status: a file does not exist.
+ */
+#define ASHLAR_ERROR_FILE_NOT_FOUND 7
+
+/**
+ * Status: a file could not be opened or read.
+ */
+#define ASHLAR_ERROR_IO 8
+
+/**
+ * Status: memory ran out. The device stays usable.
+ */
+#define ASHLAR_ERROR_OUT_OF_MEMORY 9
+
+/**
+ * Status: the device does not exist or cannot be used.
+ */
+#define ASHLAR_ERROR_NO_DEVICE 10
+
+/**
+ * Status: the CUDA driver reported a failure.
+ */
+#define ASHLAR_ERROR_CUDA 11
+
+/**
+ * Status: no kernel suits this GPU, and none could be compiled.
+ */
+#define ASHLAR_ERROR_NO_KERNEL 12
+
+/**
+ * Status: a launch grid cannot be formed.
+ */
+#define ASHLAR_ERROR_INVALID_GRID 13
+
+/**
+ * Status: the library does not do this.
+ */
+#define ASHLAR_ERROR_UNSUPPORTED 14
+
+/**
+ * Status: the call is not allowed in the present state of a stream, event or plan.
+ */
+#define ASHLAR_ERROR_INVALID_OPERATION 15
+
+/**
+ * Status: a fault in the library itself.
+ */
+#define ASHLAR_ERROR_INTERNAL 16
+
+/**
+ * Element type: float.
+ */
+#define ASHLAR_TYPE_F32 1
+
+/**
+ * Element type: double.
+ */
+#define ASHLAR_TYPE_F64 2
+
+/**
+ * Element type: two floats, the real part first.
+ */
+#define ASHLAR_TYPE_C32 3
+
+/**
+ * Element type: two doubles, the real part first.
+ */
+#define ASHLAR_TYPE_C64 4
+
+/**
+ * Element type: IEEE half precision.
+ */
+#define ASHLAR_TYPE_F16 5
+
+/**
+ * Element type: bfloat16.
+ */
+#define ASHLAR_TYPE_BF16 6
+
+/**
+ * Element type: int32_t, for offsets and column indices.
+ */
+#define ASHLAR_TYPE_I32 7
+
+/**
+ * Element type: int64_t.
+ */
+#define ASHLAR_TYPE_I64 8
+
+/**
+ * Element type: bytes.
+ */
+#define ASHLAR_TYPE_U8 9
+
+/**
+ * Device: the CPU. A GPU is named by its CUDA ordinal.
+ */
+#define ASHLAR_DEVICE_CPU -1
+
+/**
+ * Device: the one that `ashlar_device_preferred` gives.
+ */
+#define ASHLAR_DEVICE_PREFERRED -2
+
+/**
+ * Block order: row by row.
+ */
+#define ASHLAR_ROW_MAJOR 0
+
+/**
+ * Block order: column by column.
+ */
+#define ASHLAR_COLUMN_MAJOR 1
+
+/**
+ * Memory: from the default allocator.
+ */
+#define ASHLAR_MEMORY_DEFAULT 0
+
+/**
+ * Memory: from the library's own allocation, whatever the default allocator.
+ */
+#define ASHLAR_MEMORY_BUILTIN 1
+
+/**
+ * Memory: on the host, page-locked, for copies that do not hold the host up.
+ */
+#define ASHLAR_MEMORY_PINNED 2
+
+/**
+ * Buffer property: the number of elements.
+ */
+#define ASHLAR_BUFFER_LENGTH 1
+
+/**
+ * Buffer property: an ASHLAR_TYPE_ constant.
+ */
+#define ASHLAR_BUFFER_ELEMENT_TYPE 2
+
+/**
+ * Buffer property: the device.
+ */
+#define ASHLAR_BUFFER_DEVICE 3
+
+/**
+ * Buffer property: 1 if its address was handed out or its memory is foreign, else 0.
+ */
+#define ASHLAR_BUFFER_EXPOSED 4
+
+/**
+ * Format: compressed sparse rows, which is described as 1x1 blocks.
+ */
+#define ASHLAR_FORMAT_CSR 1
+
+/**
+ * Format: block compressed sparse rows.
+ */
+#define ASHLAR_FORMAT_BSR 2
+
+/**
+ * Matrix property: an ASHLAR_FORMAT_ constant.
+ */
+#define ASHLAR_MATRIX_FORMAT 1
+
+/**
+ * Matrix property: an ASHLAR_TYPE_ constant.
+ */
+#define ASHLAR_MATRIX_ELEMENT_TYPE 2
+
+/**
+ * Matrix property: the device.
+ */
+#define ASHLAR_MATRIX_DEVICE 3
+
+/**
+ * Matrix property: the number of rows.
+ */
+#define ASHLAR_MATRIX_ROWS 4
+
+/**
+ * Matrix property: the number of columns.
+ */
+#define ASHLAR_MATRIX_COLS 5
+
+/**
+ * Matrix property: the number of stored values.
+ */
+#define ASHLAR_MATRIX_NNZ 6
+
+/**
+ * Matrix property: the number of block rows.
+ */
+#define ASHLAR_MATRIX_BLOCK_ROWS 7
+
+/**
+ * Matrix property: the number of block columns.
+ */
+#define ASHLAR_MATRIX_BLOCK_COLS 8
+
+/**
+ * Matrix property: the number of stored blocks.
+ */
+#define ASHLAR_MATRIX_BLOCK_NNZ 9
+
+/**
+ * Matrix property: the rows of one block.
+ */
+#define ASHLAR_MATRIX_ROW_BLOCK_DIM 10
+
+/**
+ * Matrix property: the columns of one block.
+ */
+#define ASHLAR_MATRIX_COL_BLOCK_DIM 11
+
+/**
+ * Matrix property: ASHLAR_ROW_MAJOR or ASHLAR_COLUMN_MAJOR.
+ */
+#define ASHLAR_MATRIX_BLOCK_ORDER 12
+
+/**
+ * Matrix property: 1 if any of its buffers is exposed, else 0.
+ */
+#define ASHLAR_MATRIX_EXPOSED 13
+
+/**
+ * Part of a matrix: where each block row starts among the stored blocks, and then their number.
+ */
+#define ASHLAR_PART_ROW_OFFSETS 1
+
+/**
+ * Part of a matrix: the block column of each stored block.
+ */
+#define ASHLAR_PART_COL_INDICES 2
+
+/**
+ * Part of a matrix: the stored values, block after block.
+ */
+#define ASHLAR_PART_VALUES 3
+
+/**
+ * Operation: the matrix as it is.
+ */
+#define ASHLAR_OPERATION_NONE 0
+
+/**
+ * Operation: the transpose. Products refuse it with ASHLAR_ERROR_UNSUPPORTED.
+ */
+#define ASHLAR_OPERATION_TRANSPOSE 1
+
+/**
+ * Operation: the conjugate transpose. Products refuse it with ASHLAR_ERROR_UNSUPPORTED.
+ */
+#define ASHLAR_OPERATION_CONJUGATE_TRANSPOSE 2
+
+/**
+ * Plan property: the memory that it holds beside the matrix.
+ */
+#define ASHLAR_PLAN_WORKSPACE_BYTES 1
+
+/**
+ * Plan property: 1 if any buffer of its matrix is exposed, else 0.
+ */
+#define ASHLAR_PLAN_MATRIX_EXPOSED 2
+
+/**
+ * A source of memory for buffers.
+ */
+typedef struct AshlarAllocator AshlarAllocator;
+
+/**
+ * An array of at least one element on a device. Its memory lives until its last handle, slice, matrix
+ * and plan are destroyed and the work queued on it has finished.
+ */
+typedef struct AshlarBuffer AshlarBuffer;
+
+/**
+ * A mark that a stream passes. One that was never recorded counts as passed.
+ */
+typedef struct AshlarEvent AshlarEvent;
+
+/**
+ * A sparse matrix. It shares its buffers with the caller, who may rewrite them between calls.
+ *
+ * Creation checks sizes; the first use checks contents. Offsets start at 0, never fall, and end at the
+ * stored count. Columns count from 0, may be unsorted, and sum where they repeat.
+ */
+typedef struct AshlarMatrix AshlarMatrix;
+
+/**
+ * A matrix analysed once, for many products. It renews itself when the library writes to the matrix's
+ * offsets or columns. Its runs allocate nothing, never wait for a GPU, and can be captured into a CUDA
+ * graph; the caller then orders replays, and keeps the plan unchanged and its buffers alive.
+ */
+typedef struct AshlarSpmvPlan AshlarSpmvPlan;
+
+/**
+ * A queue of work on one device. Wherever work is queued, null means the device's default stream.
+ */
+typedef struct AshlarStream AshlarStream;
+
+/**
+ * An extent in three dimensions, x the fastest.
+ */
+typedef struct AshlarDim3 {
+  uint32_t x;
+  uint32_t y;
+  uint32_t z;
+} AshlarDim3;
+
+/**
+ * The shape of a kernel launch.
+ */
+typedef struct AshlarGrid {
+  struct AshlarDim3 num_blocks;
+  struct AshlarDim3 threads_per_block;
+} AshlarGrid;
+
+/**
+ * Returns `bytes` of memory on `device`, aligned to 16 bytes, or null if there is not enough.
+ */
+typedef void *(*AshlarAllocate)(void *context, int32_t device, uint64_t bytes);
+
+/**
+ * Takes memory back, on any thread. The library's work on it has finished.
+ */
+typedef void (*AshlarFree)(void *context, int32_t device, void *pointer, uint64_t bytes);
+
+/**
+ * Says, on any thread, that an allocator's context will not be used again.
+ */
+typedef void (*AshlarRelease)(void *context);
+
+/**
+ * The sizes of a BSR matrix, all positive, and the layout of its blocks.
+ */
+typedef struct AshlarBsrShape {
+  int64_t block_rows;
+  int64_t block_cols;
+  int64_t row_block_dim;
+  int64_t col_block_dim;
+  /**
+   * ASHLAR_ROW_MAJOR or ASHLAR_COLUMN_MAJOR.
+   */
+  int32_t block_order;
+} AshlarBsrShape;
+
+/**
+ * A compressed matrix's arrays on the host, each with its length in elements. The last offset says how
+ * much of the other two is used.
+ */
+typedef struct AshlarHostArrays {
+  const int32_t *row_offsets;
+  int64_t row_offsets_length;
+  const int32_t *col_indices;
+  int64_t col_indices_length;
+  const void *values;
+  int64_t values_length;
+  /**
+   * The ASHLAR_TYPE_ constant of the values.
+   */
+  int32_t element_type;
+} AshlarHostArrays;
+
+/**
+ * A factor for any element type, rounded to the type of its sums. `im` is 0 unless that is complex.
+ */
+typedef struct AshlarScalar {
+  double re;
+  double im;
+} AshlarScalar;
+
+/**
+ * How a plan is to multiply. Zero it, set `struct_size` to its sizeof, then set fields.
+ */
+typedef struct AshlarSpmvOptions {
+  uint64_t struct_size;
+  /**
+   * An ASHLAR_OPERATION_ constant.
+   */
+  int32_t operation;
+  /**
+   * Zero.
+   */
+  int32_t reserved;
+} AshlarSpmvOptions;
+
+#ifdef __cplusplus
+extern "C" {
+#endif // __cplusplus
+
+/**
+ * Describes the last call that failed on this thread: a sentence that names the cause, the parameter at
+ * fault (or ""), and CUDA's own error number (or 0). Each output may be null. The strings last until
+ * the next failure on this thread.
+ */
+int32_t ashlar_last_error(const char **message,
+                          const char **parameter,
+                          int32_t *cuda_code);
+
+/**
+ * Gives the library's version, such as "0.1.0".
+ */
+int32_t ashlar_version(const char **version);
+
+/**
+ * Gives the GPU architectures that this build has kernels for, such as "80,90"; "" if it has none.
+ */
+int32_t ashlar_compiled_architectures(const char **architectures);
+
+/**
+ * Gives the newest CUDA version that the driver supports, and the version that the library uses, as
+ * 1000 major + 10 minor. Both are 0 with no driver.
+ */
+int32_t ashlar_cuda_versions(int32_t *driver, int32_t *used);
+
+/**
+ * Gives the number of GPUs: 0 with no usable driver, or when ASHLAR_DEVICE asks for the CPU.
+ */
+int32_t ashlar_gpu_count(int32_t *count);
+
+/**
+ * Gives the device that the environment variable ASHLAR_DEVICE names; without it, the first usable GPU,
+ * or else the CPU. `reason`, which may be null, receives why.
+ */
+int32_t ashlar_device_preferred(int32_t *device,
+                                const char **reason);
+
+/**
+ * Gives a device's model name.
+ */
+int32_t ashlar_device_name(int32_t device, const char **name);
+
+/**
+ * Waits for all work on a device, the library's or not.
+ */
+int32_t ashlar_device_synchronize(int32_t device);
+
+/**
+ * Covers `n` items with blocks of `block_size` threads. A zero block size, an overflow and a count above
+ * 2^32 - 1 are errors.
+ */
+int32_t ashlar_grid_1d(uint64_t n,
+                       uint64_t block_size,
+                       struct AshlarGrid *grid);
+
+/**
+ * Covers an `m` by `n` matrix, rows in x and columns in y, as `ashlar_grid_1d` covers each.
+ */
+int32_t ashlar_grid_2d(uint64_t m,
+                       uint64_t n,
+                       uint64_t block_size_x,
+                       uint64_t block_size_y,
+                       struct AshlarGrid *grid);
+
+/**
+ * Creates a stream. Unless `non_blocking` is nonzero, it stays in order with CUDA's stream 0.
+ */
+int32_t ashlar_stream_create(int32_t device, int32_t non_blocking, struct AshlarStream **stream);
+
+/**
+ * Borrows a `CUstream` or `cudaStream_t` of the device's primary context. It must be alive whenever a
+ * call names the result, and is not destroyed with it.
+ */
+int32_t ashlar_stream_wrap(int32_t device,
+                           void *handle,
+                           struct AshlarStream **stream);
+
+/**
+ * Gives a new handle to a device's default stream, which stays in order with CUDA's stream 0.
+ */
+int32_t ashlar_stream_default(int32_t device, struct AshlarStream **stream);
+
+/**
+ * Gives the `CUstream`. On the CPU it is only a number that tells streams apart.
+ */
+int32_t ashlar_stream_handle(const struct AshlarStream *stream, void **handle);
+
+/**
+ * Waits until a stream is idle.
+ */
+int32_t ashlar_stream_synchronize(const struct AshlarStream *stream);
+
+/**
+ * Spins for at most `microseconds` until a stream is idle, and gives 1 if it is, else 0.
+ */
+int32_t ashlar_stream_poll(const struct AshlarStream *stream, int64_t microseconds, int32_t *idle);
+
+/**
+ * Makes later work on a stream wait for what an event last recorded.
+ */
+int32_t ashlar_stream_wait_event(const struct AshlarStream *stream,
+                                 const struct AshlarEvent *marker);
+
+/**
+ * Destroys a stream's handle. Its queued work still runs.
+ */
+int32_t ashlar_stream_destroy(struct AshlarStream *stream);
+
+/**
+ * Creates an event, which notes the time at which it is passed if `timed` is nonzero.
+ */
+int32_t ashlar_event_create(int32_t device, int32_t timed, struct AshlarEvent **marker);
+
+/**
+ * Gives the `CUevent`. On the CPU it is only a number that tells events apart.
+ */
+int32_t ashlar_event_handle(const struct AshlarEvent *marker, void **handle);
+
+/**
+ * Places an event after the work now queued on a stream.
+ */
+int32_t ashlar_event_record(const struct AshlarEvent *marker, const struct AshlarStream *stream);
+
+/**
+ * Waits until an event is passed.
+ */
+int32_t ashlar_event_synchronize(const struct AshlarEvent *marker);
+
+/**
+ * Spins for at most `microseconds` until an event is passed, and gives 1 if it is, else 0.
+ */
+int32_t ashlar_event_poll(const struct AshlarEvent *marker, int64_t microseconds, int32_t *passed);
+
+/**
+ * Waits for two timed, recorded events, and gives the time from `start` to `marker`.
+ */
+int32_t ashlar_event_elapsed(const struct AshlarEvent *marker,
+                             const struct AshlarEvent *start,
+                             float *milliseconds);
+
+/**
+ * Destroys an event's handle.
+ */
+int32_t ashlar_event_destroy(struct AshlarEvent *marker);
+
+/**
+ * Creates an allocator from callbacks, which may run on several threads at once. `on_release` may be
+ * null; it runs once the handle is destroyed, the allocator is not the default, and its last buffer is
+ * freed.
+ */
+int32_t ashlar_allocator_create(void *context,
+                                AshlarAllocate on_allocate,
+                                AshlarFree on_free,
+                                AshlarRelease on_release,
+                                struct AshlarAllocator **allocator);
+
+/**
+ * Sets where new buffers come from, those of returned matrices included. Null is the library's own
+ * allocation. A buffer always goes back to where it came from.
+ */
+int32_t ashlar_allocator_set_default(const struct AshlarAllocator *allocator);
+
+/**
+ * Destroys an allocator's handle.
+ */
+int32_t ashlar_allocator_destroy(struct AshlarAllocator *allocator);
+
+/**
+ * Creates a buffer with unspecified contents. `memory` is an ASHLAR_MEMORY_ constant.
+ */
+int32_t ashlar_buffer_create(int32_t device,
+                             int32_t element_type,
+                             int64_t length,
+                             int32_t memory,
+                             struct AshlarBuffer **buffer);
+
+/**
+ * Creates a buffer with unspecified contents in an allocator's memory.
+ */
+int32_t ashlar_buffer_create_in(int32_t device,
+                                int32_t element_type,
+                                int64_t length,
+                                const struct AshlarAllocator *allocator,
+                                struct AshlarBuffer **buffer);
+
+/**
+ * Creates a buffer with unspecified contents from the stream-ordered pool of a stream's device.
+ */
+int32_t ashlar_buffer_create_on(const struct AshlarStream *stream,
+                                int32_t element_type,
+                                int64_t length,
+                                struct AshlarBuffer **buffer);
+
+/**
+ * Borrows memory of the device, aligned to its element. The caller keeps it alive as long as the buffer
+ * lives, and orders its own uses of it. The buffer is exposed.
+ */
+int32_t ashlar_buffer_wrap(int32_t device,
+                           int32_t element_type,
+                           void *pointer,
+                           int64_t length,
+                           struct AshlarBuffer **buffer);
+
+/**
+ * Gives a new buffer that is `length` elements of another, from `offset` on.
+ */
+int32_t ashlar_buffer_slice(const struct AshlarBuffer *buffer,
+                            int64_t offset,
+                            int64_t length,
+                            struct AshlarBuffer **slice);
+
+/**
+ * Gives the property that an ASHLAR_BUFFER_ constant names.
+ */
+int32_t ashlar_buffer_get(const struct AshlarBuffer *buffer, int32_t property, int64_t *result);
+
+/**
+ * Gives a buffer's address, and marks it exposed: it can now change unseen, so each plain product checks
+ * exposed offsets and columns again, and a plan must be refreshed after such a change.
+ */
+int32_t ashlar_buffer_expose(const struct AshlarBuffer *buffer,
+                             void **pointer);
+
+/**
+ * Fills the start of a buffer with `length` elements of its own type from the host, and waits.
+ */
+int32_t ashlar_buffer_copy_from_host(const struct AshlarBuffer *buffer,
+                                     int32_t element_type,
+                                     const void *source,
+                                     int64_t length,
+                                     const struct AshlarStream *stream);
+
+/**
+ * Copies a whole buffer to a host array with room for `length` elements of its type, and waits.
+ */
+int32_t ashlar_buffer_copy_to_host(const struct AshlarBuffer *buffer,
+                                   int32_t element_type,
+                                   void *destination,
+                                   int64_t length,
+                                   const struct AshlarStream *stream);
+
+/**
+ * Queues a copy of all of `source` to the start of `buffer`.
+ */
+int32_t ashlar_buffer_copy(const struct AshlarBuffer *buffer,
+                           const struct AshlarBuffer *source,
+                           const struct AshlarStream *stream);
+
+/**
+ * Queues the zeroing of a whole buffer.
+ */
+int32_t ashlar_buffer_clear(const struct AshlarBuffer *buffer, const struct AshlarStream *stream);
+
+/**
+ * Waits for the library's queued work on a buffer, on every stream.
+ */
+int32_t ashlar_buffer_synchronize(const struct AshlarBuffer *buffer);
+
+/**
+ * Destroys a buffer's handle. If nothing else holds the memory, this waits for its work and frees it.
+ */
+int32_t ashlar_buffer_destroy(struct AshlarBuffer *buffer);
+
+/**
+ * Creates a BSR matrix of `block_nnz` stored blocks on the caller's buffers, which may be longer than
+ * needed. The matrix keeps their memory alive.
+ */
+int32_t ashlar_bsr_create(struct AshlarBsrShape shape,
+                          int64_t block_nnz,
+                          const struct AshlarBuffer *row_offsets,
+                          const struct AshlarBuffer *col_indices,
+                          const struct AshlarBuffer *values,
+                          struct AshlarMatrix **matrix);
+
+/**
+ * Creates a CSR matrix of `nnz` entries in the same way. It may have no rows or no columns.
+ */
+int32_t ashlar_csr_create(int64_t rows,
+                          int64_t cols,
+                          int64_t nnz,
+                          const struct AshlarBuffer *row_offsets,
+                          const struct AshlarBuffer *col_indices,
+                          const struct AshlarBuffer *values,
+                          struct AshlarMatrix **matrix);
+
+/**
+ * Copies a BSR matrix from the host to a device.
+ */
+int32_t ashlar_bsr_from_host(int32_t device,
+                             struct AshlarBsrShape shape,
+                             struct AshlarHostArrays arrays,
+                             struct AshlarMatrix **matrix);
+
+/**
+ * Copies a CSR matrix from the host to a device.
+ */
+int32_t ashlar_csr_from_host(int32_t device,
+                             int64_t rows,
+                             int64_t cols,
+                             struct AshlarHostArrays arrays,
+                             struct AshlarMatrix **matrix);
+
+/**
+ * Gives the property that an ASHLAR_MATRIX_ constant names.
+ */
+int32_t ashlar_matrix_get(const struct AshlarMatrix *matrix, int32_t property, int64_t *result);
+
+/**
+ * Gives a new handle to the buffer that an ASHLAR_PART_ constant names.
+ */
+int32_t ashlar_matrix_part(const struct AshlarMatrix *matrix,
+                           int32_t part,
+                           struct AshlarBuffer **buffer);
+
+/**
+ * Destroys a matrix's handle. Plans made from it keep working.
+ */
+int32_t ashlar_matrix_destroy(struct AshlarMatrix *matrix);
+
+/**
+ * Gives a new BSR matrix with the same entries, padded with zeros up to whole blocks.
+ */
+int32_t ashlar_matrix_to_bsr(const struct AshlarMatrix *matrix,
+                             int64_t row_block_dim,
+                             int64_t col_block_dim,
+                             int32_t block_order,
+                             struct AshlarMatrix **result);
+
+/**
+ * Gives a new CSR matrix with an entry for every stored value.
+ */
+int32_t ashlar_matrix_to_csr(const struct AshlarMatrix *matrix, struct AshlarMatrix **result);
+
+/**
+ * Gives the transpose, not conjugated, in the same format and block order.
+ */
+int32_t ashlar_matrix_transpose(const struct AshlarMatrix *matrix, struct AshlarMatrix **result);
+
+/**
+ * Gives the block that stores a CSR matrix in the fewest bytes; 1x1 if none helps.
+ */
+int32_t ashlar_matrix_suggest_block_size(const struct AshlarMatrix *matrix,
+                                         int64_t *row_block_dim,
+                                         int64_t *col_block_dim);
+
+/**
+ * Reads a Matrix Market coordinate file, gzipped or not, as a CSR matrix. `path` is UTF-8.
+ */
+int32_t ashlar_matrix_market_read(int32_t device,
+                                  int32_t element_type,
+                                  const char *path,
+                                  struct AshlarMatrix **matrix);
+
+/**
+ * Queues y = alpha op(A) x + beta y. x and y hold the matrix's type and may be longer than needed; y
+ * overlaps no input, and is not read when beta is zero. The first call checks and analyses the matrix,
+ * and waits for that. Later calls reuse the analysis while the offsets and columns are unchanged and
+ * not exposed.
+ */
+int32_t ashlar_spmv(const struct AshlarMatrix *matrix,
+                    const struct AshlarBuffer *x,
+                    const struct AshlarBuffer *y,
+                    struct AshlarScalar alpha,
+                    struct AshlarScalar beta,
+                    int32_t operation,
+                    const struct AshlarStream *stream);
+
+/**
+ * Checks and analyses a matrix, which the plan keeps alive. `options` may be null.
+ */
+int32_t ashlar_spmv_plan_create(const struct AshlarMatrix *matrix,
+                                const struct AshlarSpmvOptions *options,
+                                struct AshlarSpmvPlan **plan);
+
+/**
+ * Queues y = alpha op(A) x + beta y, with the operands of `ashlar_spmv`.
+ */
+int32_t ashlar_spmv_plan_execute(const struct AshlarSpmvPlan *plan,
+                                 const struct AshlarBuffer *x,
+                                 const struct AshlarBuffer *y,
+                                 struct AshlarScalar alpha,
+                                 struct AshlarScalar beta,
+                                 const struct AshlarStream *stream);
+
+/**
+ * Gives a plan that shares this one's analysis and has its own workspace, so that both can run at once.
+ */
+int32_t ashlar_spmv_plan_clone(const struct AshlarSpmvPlan *plan,
+                               struct AshlarSpmvPlan **result);
+
+/**
+ * Checks and analyses the matrix again. Call it after writing offsets or columns through a pointer.
+ */
+int32_t ashlar_spmv_plan_refresh(const struct AshlarSpmvPlan *plan);
+
+/**
+ * Gives what the plan chose and why, for people to read.
+ */
+int32_t ashlar_spmv_plan_description(const struct AshlarSpmvPlan *plan, const char **description);
+
+/**
+ * Gives the property that an ASHLAR_PLAN_ constant names.
+ */
+int32_t ashlar_spmv_plan_get(const struct AshlarSpmvPlan *plan, int32_t property, int64_t *result);
+
+/**
+ * Destroys a plan's handle.
+ */
+int32_t ashlar_spmv_plan_destroy(struct AshlarSpmvPlan *plan);
+
+#ifdef __cplusplus
+}  // extern "C"
+#endif  // __cplusplus
+
+#endif  /* ASHLAR_H */

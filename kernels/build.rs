@@ -1,0 +1,117 @@
+//! Compiles the kernels of table.rs into fatbins, and lists those and the kernel sources for embedding.
+//!
+//! `NVCC` names the compiler. `ASHLAR_CUDA_ARCHS` narrows the architectures: `80,90`, or `none`.
+
+#[allow(dead_code, reason = "the library uses the rest")]
+mod table;
+
+use std::collections::BTreeMap;
+use std::error::Error;
+use std::fmt::Write;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::{env, fs, thread};
+
+use table::Kernel;
+
+type Result<T> = std::result::Result<T, Box<dyn Error + Send + Sync>>;
+
+const ALL_ARCHITECTURES: &str = "75,80,90,100,120";
+
+/// No later architecture has an instruction that the kernels use, so this PTX serves them all.
+const PTX_ARCHITECTURE: u32 = 90;
+
+fn main() -> Result<()> {
+    println!("cargo::rerun-if-changed=kernels");
+    println!("cargo::rerun-if-env-changed=NVCC");
+    println!("cargo::rerun-if-env-changed=ASHLAR_CUDA_ARCHS");
+    if env::var("CARGO_CFG_TARGET_OS")? == "linux" {
+        // Worker threads outlive a dlclose, so their code has to as well.
+        println!("cargo::rustc-cdylib-link-arg=-Wl,-z,nodelete,-soname,libashlar.so");
+    }
+    let out = PathBuf::from(env::var("OUT_DIR")?);
+    let root = Path::new(&env::var("CARGO_MANIFEST_DIR")?).join("kernels");
+    let nvcc = env::var("NVCC").unwrap_or_else(|_| "nvcc".into());
+    let architectures = architectures(&nvcc)?;
+
+    let mut units = BTreeMap::<&str, String>::new();
+    for kernel in Kernel::all().into_iter().filter(|_| !architectures.is_empty()) {
+        units.entry(kernel.unit()).or_default().push_str(&kernel.source());
+    }
+    thread::scope(|scope| {
+        let (nvcc, architectures, root, out) = (&nvcc, &architectures, &root, &out);
+        let jobs: Vec<_> = units
+            .iter()
+            .map(|(unit, source)| {
+                scope.spawn(move || compile(nvcc, architectures, root, &out.join(unit), source))
+            })
+            .collect();
+        jobs.into_iter().try_for_each(|job| job.join().map_err(|_| "a compile thread panicked")?)
+    })?;
+
+    let mut list = format!("pub const ARCHITECTURES: &[u32] = &{architectures:?};\n");
+    list.push_str("pub static FATBINS: &[(&str, &Aligned<[u8]>)] = &[\n");
+    for unit in units.keys() {
+        let path = out.join(unit).with_extension("fatbin");
+        writeln!(list, "    ({unit:?}, &Aligned(*include_bytes!({path:?}))),")?;
+    }
+    list.push_str("];\npub static HEADERS: &[(&str, &str)] = &[\n");
+    for header in headers(&root)? {
+        writeln!(list, "    ({header:?}, include_str!({:?})),", root.join(&header))?;
+    }
+    Ok(fs::write(out.join("embedded.rs"), list + "];\n")?)
+}
+
+fn architectures(nvcc: &str) -> Result<Vec<u32>> {
+    let asked = env::var("ASHLAR_CUDA_ARCHS").unwrap_or_else(|_| ALL_ARCHITECTURES.into());
+    if asked == "none" {
+        return Ok(Vec::new());
+    }
+    if Command::new(nvcc).arg("--version").output().is_err() {
+        println!("cargo::warning={nvcc} was not found, so no kernels are embedded: a GPU will need NVRTC");
+        return Ok(Vec::new());
+    }
+    let parsed: std::result::Result<_, _> = asked.split(',').map(|number| number.trim().parse()).collect();
+    Ok(parsed
+        .map_err(|_| format!("ASHLAR_CUDA_ARCHS is `{asked}`; expected `none` or a list like `80,90`"))?)
+}
+
+fn compile(nvcc: &str, architectures: &[u32], root: &Path, stem: &Path, source: &str) -> Result<()> {
+    let input = stem.with_extension("cu");
+    fs::write(&input, source)?;
+    let ptx = architectures.iter().copied().max().unwrap_or(0).min(PTX_ARCHITECTURE);
+    let mut command = Command::new(nvcc);
+    if cfg!(unix) {
+        command.args(["-ccbin", "g++"]);
+    }
+    let output = command
+        .args(["--fatbin", "-std=c++17", "-Werror", "all-warnings", "-Xfatbin", "-compress-all"])
+        .args(architectures.iter().map(|a| format!("-gencode=arch=compute_{a},code=sm_{a}")))
+        .arg(format!("-gencode=arch=compute_{ptx},code=compute_{ptx}"))
+        .arg("-I")
+        .args([root, &input])
+        .arg("-o")
+        .arg(stem.with_extension("fatbin"))
+        .output()?;
+    if !output.status.success() {
+        eprintln!("{}", String::from_utf8_lossy(&output.stderr));
+        return Err(format!("{nvcc} failed on {}", input.display()).into());
+    }
+    Ok(())
+}
+
+/// Every header, named as kernels include it.
+fn headers(root: &Path) -> Result<Vec<String>> {
+    let mut names = Vec::new();
+    for folder in fs::read_dir(root)? {
+        let folder = folder?;
+        if folder.file_type()?.is_dir() {
+            for file in fs::read_dir(folder.path())? {
+                names.push(format!("{}/{}", folder.file_name().display(), file?.file_name().display()));
+            }
+        }
+    }
+    names.retain(|name| name.ends_with(".cuh"));
+    names.sort();
+    Ok(names)
+}

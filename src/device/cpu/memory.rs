@@ -1,0 +1,48 @@
+//! Host memory for the CPU's buffers.
+
+use std::alloc::{self, Layout};
+
+use crate::error::{Error, Result};
+
+const CACHE_LINE: usize = 64;
+const HUGE_PAGE: usize = 2 << 20;
+
+pub(in crate::device) struct HostMemory {
+    start: usize,
+    layout: Layout,
+    alignment: usize,
+}
+
+impl HostMemory {
+    pub fn zeroed(bytes: usize) -> Result<Self> {
+        let alignment = if bytes >= 2 * HUGE_PAGE { HUGE_PAGE } else { CACHE_LINE };
+        // Aligning by hand keeps the system's calloc, which does not touch fresh pages.
+        let layout =
+            Layout::array::<u8>(bytes.saturating_add(alignment)).map_err(|_| Error::host_memory(bytes))?;
+        // SAFETY: the size is not zero.
+        let start = unsafe { alloc::alloc_zeroed(layout) } as usize;
+        if start == 0 {
+            return Err(Error::host_memory(bytes));
+        }
+        let memory = Self { start, layout, alignment };
+        #[cfg(target_os = "linux")]
+        if alignment == HUGE_PAGE {
+            // SAFETY: the range lies in this allocation, and the advice changes no contents.
+            unsafe {
+                libc::madvise(memory.address() as *mut _, bytes / HUGE_PAGE * HUGE_PAGE, libc::MADV_HUGEPAGE)
+            };
+        }
+        Ok(memory)
+    }
+
+    pub fn address(&self) -> usize {
+        self.start.next_multiple_of(self.alignment)
+    }
+}
+
+impl Drop for HostMemory {
+    fn drop(&mut self) {
+        // SAFETY: this is the pointer and layout of the allocation.
+        unsafe { alloc::dealloc(self.start as *mut u8, self.layout) };
+    }
+}

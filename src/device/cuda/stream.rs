@@ -1,0 +1,156 @@
+//! The driver's streams and events.
+
+use std::ffi::c_void;
+use std::ptr::null_mut;
+
+use cudarc::driver::sys::{self, CUevent_flags, CUresult, CUstream_flags};
+
+use super::{Gpu, failed_with};
+use crate::error::{Error, Result};
+
+/// `CU_STREAM_PER_THREAD`.
+const PER_THREAD: usize = 2;
+
+pub(in crate::device) struct NativeStream {
+    pub(super) gpu: &'static Gpu,
+    handle: usize,
+    owned: bool,
+}
+
+impl NativeStream {
+    pub fn create(gpu: &'static Gpu, blocking: bool) -> Result<Self> {
+        let flags =
+            if blocking { CUstream_flags::CU_STREAM_DEFAULT } else { CUstream_flags::CU_STREAM_NON_BLOCKING };
+        let (_context, mut handle) = (gpu.enter()?, null_mut());
+        // SAFETY: the pointer is to a local.
+        unsafe { driver!(cuStreamCreate(&mut handle, flags as u32))? };
+        Ok(Self { gpu, handle: handle as usize, owned: true })
+    }
+
+    /// # Safety
+    /// `handle` must be null or a live stream while the result is used.
+    pub unsafe fn borrow(gpu: &'static Gpu, handle: *mut c_void) -> Result<Self> {
+        if handle as usize == PER_THREAD {
+            let problem =
+                "is CUDA's per-thread stream, which is another stream on each thread; create a stream";
+            return Err(Error::argument("handle", problem));
+        }
+        let (_context, mut context) = (gpu.enter()?, null_mut());
+        // SAFETY: the caller vouches for the handle, and the pointer is to a local.
+        unsafe { driver!(cuStreamGetCtx(handle.cast(), &mut context))? };
+        if context != gpu.context()? {
+            let problem = format!("is not a stream of the primary context of GPU {}", gpu.ordinal());
+            return Err(Error::argument("handle", problem));
+        }
+        Ok(Self { gpu, handle: handle as usize, owned: false })
+    }
+
+    pub fn as_raw(&self) -> *mut c_void {
+        self.handle as *mut c_void
+    }
+
+    pub(super) fn handle(&self) -> sys::CUstream {
+        self.handle as sys::CUstream
+    }
+
+    pub fn synchronize(&self) -> Result<()> {
+        let _context = self.gpu.enter()?;
+        // SAFETY: the stream is live.
+        unsafe { driver!(cuStreamSynchronize(self.handle())) }
+    }
+
+    pub fn is_idle(&self) -> Result<bool> {
+        let _context = self.gpu.enter()?;
+        // SAFETY: the stream is live.
+        readiness("cuStreamQuery", unsafe { sys::cuStreamQuery(self.handle()) })
+    }
+
+    pub fn record(&self, event: &NativeEvent) -> Result<()> {
+        let _context = self.gpu.enter()?;
+        // SAFETY: the stream and the event are live.
+        unsafe { driver!(cuEventRecord(event.handle(), self.handle())) }
+    }
+
+    pub fn wait(&self, event: &NativeEvent) -> Result<()> {
+        let _context = self.gpu.enter()?;
+        // SAFETY: the stream and the event are live.
+        unsafe { driver!(cuStreamWaitEvent(self.handle(), event.handle(), 0)) }
+    }
+}
+
+impl Drop for NativeStream {
+    fn drop(&mut self) {
+        if self.owned
+            && let Ok(_context) = self.gpu.enter()
+        {
+            // SAFETY: the stream is ours. The driver lets its queued work finish.
+            unsafe { sys::cuStreamDestroy_v2(self.handle()) };
+        }
+    }
+}
+
+pub(in crate::device) struct NativeEvent {
+    pub(super) gpu: &'static Gpu,
+    handle: usize,
+}
+
+impl NativeEvent {
+    pub fn create(gpu: &'static Gpu, timed: bool) -> Result<Self> {
+        let flags =
+            if timed { CUevent_flags::CU_EVENT_DEFAULT } else { CUevent_flags::CU_EVENT_DISABLE_TIMING };
+        let (_context, mut handle) = (gpu.enter()?, null_mut());
+        // SAFETY: the pointer is to a local.
+        unsafe { driver!(cuEventCreate(&mut handle, flags as u32))? };
+        Ok(Self { gpu, handle: handle as usize })
+    }
+
+    pub fn as_raw(&self) -> *mut c_void {
+        self.handle as *mut c_void
+    }
+
+    fn handle(&self) -> sys::CUevent {
+        self.handle as sys::CUevent
+    }
+
+    pub fn synchronize(&self) -> Result<()> {
+        let _context = self.gpu.enter()?;
+        // SAFETY: the event is live.
+        unsafe { driver!(cuEventSynchronize(self.handle())) }
+    }
+
+    pub fn is_passed(&self) -> Result<bool> {
+        let _context = self.gpu.enter()?;
+        // SAFETY: the event is live.
+        readiness("cuEventQuery", unsafe { sys::cuEventQuery(self.handle()) })
+    }
+
+    /// Waits for both events. `None` if one was never recorded.
+    pub fn elapsed_ms(&self, start: &Self) -> Result<Option<f32>> {
+        let (_context, mut elapsed) = (self.gpu.enter()?, 0.0);
+        start.synchronize()?;
+        self.synchronize()?;
+        // SAFETY: the events are live, and the pointer is to a local.
+        let result = unsafe { driver!(cuEventElapsedTime(&mut elapsed, start.handle(), self.handle())) };
+        if failed_with(&result, CUresult::CUDA_ERROR_INVALID_HANDLE) {
+            return Ok(None);
+        }
+        result.map(|()| Some(elapsed))
+    }
+}
+
+impl Drop for NativeEvent {
+    fn drop(&mut self) {
+        if let Ok(_context) = self.gpu.enter() {
+            // SAFETY: the event is ours. The driver keeps it for as long as queued work needs it.
+            unsafe { sys::cuEventDestroy_v2(self.handle()) };
+        }
+    }
+}
+
+fn readiness(call: &'static str, result: CUresult) -> Result<bool> {
+    if result == CUresult::CUDA_ERROR_NOT_READY {
+        Ok(false)
+    } else {
+        super::check(call, result).map(|()| true)
+    }
+}

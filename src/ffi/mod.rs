@@ -1,0 +1,21 @@
+//! The C ABI. Doc comments on its items become those of bindings/ashlar.h, whose preamble states the
+//! rules that all functions share; those rules are the safety contract of every function here.
+#![allow(clippy::missing_safety_doc, reason = "the header's preamble is the contract")]
+#![allow(clippy::undocumented_unsafe_blocks, reason = "each rests on the header's rules for pointers")]
+#![allow(clippy::too_many_arguments, reason = "C has no builders")]
+#![cfg_attr(not(feature = "inventory"), allow(dead_code, reason = "`#[ffi]` adds a type for each function"))]
+
+mod allocator;
+mod arguments;
+mod buffer;
+mod convert;
+mod device;
+mod event;
+mod grid;
+mod guard;
+mod handles;
+#[cfg(feature = "inventory")]
+pub mod inventory;
+mod matrix;
+mod spmv;
+mod stream;

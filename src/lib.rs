@@ -1,0 +1,38 @@
+//! Sparse linear algebra on NVIDIA GPUs and on the CPU.
+//!
+//! ```
+//! use ashlar::{BsrMatrix, BsrShape, Buffer, Device, Operation, spmv};
+//!
+//! // One block row that holds one 2x2 block, in block column 1.
+//! let device = Device::preferred()?;
+//! let a = BsrMatrix::from_slices(device, BsrShape::new(1, 2, 2, 2), &[0, 1], &[1], &[1.0, 2.0, 3.0, 4.0])?;
+//! let x = Buffer::from_slice(device, &[0.0, 0.0, 1.0, 10.0])?;
+//! let y = Buffer::<f64>::zeros(device, 2)?;
+//! spmv(&a, &x, &y, 1.0, 0.0, Operation::None, None)?;
+//! assert_eq!(y.to_vec()?, [21.0, 43.0]);
+//! # Ok::<(), ashlar::Error>(())
+//! ```
+
+// Imports run one way: error, scalar <- device <- matrix <- ops <- io <- ffi.
+mod device;
+mod error;
+mod ffi;
+mod io;
+mod matrix;
+mod ops;
+mod scalar;
+
+pub use device::{
+    Allocator, Backend, Buffer, Device, Dim3, Event, Grid, Grid1D, Grid2D, PinnedBuffer, Stream,
+    set_default_allocator,
+};
+pub use error::{Error, Result};
+#[cfg(feature = "inventory")]
+#[doc(hidden)]
+pub use ffi::inventory::inventory;
+pub use half::{bf16, f16};
+pub use io::read_matrix_market;
+pub use matrix::{BlockOrder, BsrMatrix, BsrShape, CsrMatrix, SparseMatrix};
+pub use num_complex::{Complex32, Complex64};
+pub use ops::spmv::{Operation, SpmvOptions, SpmvPlan, spmv};
+pub use scalar::{Element, ElementType, Scalar};

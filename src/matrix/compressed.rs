@@ -1,0 +1,170 @@
+//! The storage behind every compressed format, with its element type erased.
+
+use std::any::Any;
+use std::fmt;
+use std::sync::{Arc, Mutex};
+
+use super::shape::{BsrShape, check_size};
+use crate::device::{Device, RawBuffer, lock};
+use crate::error::{Error, Result};
+use crate::scalar::{ElementType, Scalar};
+
+/// Which face a compressed matrix shows. It decides the least sizes, and the words in messages.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Format {
+    Csr,
+    Bsr,
+}
+
+impl Format {
+    pub fn check_shape(self, shape: &BsrShape) -> Result<()> {
+        let (rows, cols, least) =
+            if self == Self::Csr { ("rows", "cols", 0) } else { ("block_rows", "block_cols", 1) };
+        check_size(rows, shape.block_rows, least)?;
+        check_size(cols, shape.block_cols, least)?;
+        BsrShape::check_block_dims(shape.row_block_dim, shape.col_block_dim)
+    }
+
+    /// What a stored item and a column are called.
+    pub fn nouns(self) -> (&'static str, &'static str) {
+        if self == Self::Csr { ("entries", "columns") } else { ("blocks", "block columns") }
+    }
+}
+
+/// The three arrays of a compressed matrix.
+pub(crate) struct Parts<Indices, Values> {
+    pub offsets: Indices,
+    pub columns: Indices,
+    pub values: Values,
+}
+
+/// Its buffers are long enough for its sizes. Their contents are unchecked, and may change.
+pub(crate) struct Compressed {
+    pub format: Format,
+    pub shape: BsrShape,
+    pub blocks: usize,
+    pub offsets: RawBuffer,
+    pub columns: RawBuffer,
+    pub values: RawBuffer,
+    /// What operations have worked out about this matrix, one item of each type.
+    derived: Mutex<Vec<Arc<dyn Any + Send + Sync>>>,
+}
+
+impl Compressed {
+    /// Without a count of `blocks`, CSR has one for each value and BSR one for each column index.
+    pub fn new(
+        format: Format,
+        shape: BsrShape,
+        blocks: Option<usize>,
+        parts: Parts<&RawBuffer, &RawBuffer>,
+    ) -> Result<Arc<Self>> {
+        let Parts { offsets, columns, values } = parts;
+        format.check_shape(&shape)?;
+        let (blocks, count_name) = match format {
+            Format::Csr => (blocks.unwrap_or(values.len()), "nnz"),
+            Format::Bsr => (blocks.unwrap_or(columns.len()), "block_nnz"),
+        };
+        check_size(count_name, blocks, 0)?;
+        let (device, element) = (values.device(), values.element());
+        if !element.is_scalar() {
+            return Err(Error::argument(
+                "values",
+                format!("holds {element}, but must hold real or complex numbers"),
+            ));
+        }
+        offsets.expect("row_offsets", device, ElementType::I32, shape.block_rows + 1)?;
+        columns.expect("col_indices", device, ElementType::I32, blocks)?;
+        values.expect("values", device, element, blocks.saturating_mul(shape.block_size()))?;
+        let [offsets, columns, values] = [offsets, columns, values].map(RawBuffer::clone);
+        Ok(Arc::new(Self { format, shape, blocks, offsets, columns, values, derived: Mutex::default() }))
+    }
+
+    /// Copies a matrix from the host. The last offset says how much of the other arrays is used.
+    pub fn upload<T: Scalar>(
+        device: Device,
+        format: Format,
+        shape: BsrShape,
+        parts: Parts<&[i32], &[T]>,
+    ) -> Result<Arc<Self>> {
+        fn prefix<'a, T>(parameter: &'static str, all: &'a [T], needed: usize) -> Result<&'a [T]> {
+            let short =
+                || Error::argument(parameter, format!("has {} elements, but needs {needed}", all.len()));
+            all.get(..needed).ok_or_else(short)
+        }
+        format.check_shape(&shape)?;
+        let offsets = prefix("row_offsets", parts.offsets, shape.block_rows + 1)?;
+        let (last, end) = (shape.block_rows, offsets[shape.block_rows]);
+        let negative = |_| Error::InvalidMatrix(format!("row_offsets[{last}] is {end}, which is negative"));
+        let blocks = usize::try_from(end).map_err(negative)?;
+        let columns = prefix("col_indices", parts.columns, blocks)?;
+        let values = prefix("values", parts.values, blocks.saturating_mul(shape.block_size()))?;
+        let parts = Parts {
+            offsets: &RawBuffer::upload(device, offsets)?,
+            columns: &RawBuffer::upload(device, columns)?,
+            values: &RawBuffer::upload(device, values)?,
+        };
+        Self::new(format, shape, Some(blocks), parts)
+    }
+
+    pub fn device(&self) -> Device {
+        self.values.device()
+    }
+
+    pub fn element(&self) -> ElementType {
+        self.values.element()
+    }
+
+    pub fn value_count(&self) -> usize {
+        self.blocks * self.shape.block_size()
+    }
+
+    /// Changes whenever the library writes to the offsets or the columns.
+    pub fn pattern_version(&self) -> [u64; 2] {
+        [self.offsets.writes(), self.columns.writes()]
+    }
+
+    /// Whether the offsets or the columns can change unseen.
+    pub fn pattern_is_exposed(&self) -> bool {
+        self.offsets.is_exposed() || self.columns.is_exposed()
+    }
+
+    pub fn is_exposed(&self) -> bool {
+        self.pattern_is_exposed() || self.values.is_exposed()
+    }
+
+    /// Refuses an output whose first `len` elements overlap this matrix.
+    pub fn expect_apart(&self, parameter: &'static str, output: &RawBuffer, len: usize) -> Result<()> {
+        let used = [
+            ("row_offsets", self.offsets.extent(self.shape.block_rows + 1)),
+            ("col_indices", self.columns.extent(self.blocks)),
+            ("values", self.values.extent(self.value_count())),
+        ];
+        match used.iter().find(|(_, extent)| output.overlaps(len, extent)) {
+            Some((name, _)) => Err(Error::argument(parameter, format!("overlaps the matrix's {name}"))),
+            None => Ok(()),
+        }
+    }
+
+    /// This matrix's one `D`, in which an operation keeps what it derives.
+    pub fn derived<D: Any + Default + Send + Sync>(&self) -> Arc<D> {
+        let mut items = lock(&self.derived);
+        items.iter().find_map(|item| Arc::clone(item).downcast().ok()).unwrap_or_else(|| {
+            let item = Arc::<D>::default();
+            items.push(item.clone());
+            item
+        })
+    }
+}
+
+impl fmt::Debug for Compressed {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let (rows, cols, noun) = (self.shape.rows(), self.shape.cols(), self.format.nouns().0);
+        write!(
+            formatter,
+            "{rows} x {cols} of {}, {} {noun}, on {}",
+            self.element(),
+            self.blocks,
+            self.device()
+        )
+    }
+}

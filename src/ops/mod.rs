@@ -1,0 +1,4 @@
+//! Operations on matrices. In each folder `mod.rs` states the contract and checks the arguments.
+
+pub(crate) mod convert;
+pub(crate) mod spmv;

@@ -1,0 +1,132 @@
+//! The product of a sparse matrix and a vector: y = alpha A x + beta y.
+//!
+//! x has at least as many elements as A has columns and y at least as many as it has rows; the rest are
+//! not touched. y overlaps neither x nor A. With beta zero, y is not read. The order of every sum depends
+//! on the matrix's pattern alone, so one device gives the same bits every time.
+
+mod analysis;
+mod cpu;
+mod cuda;
+mod plan;
+mod select;
+mod tiling;
+
+use std::sync::{Arc, Mutex};
+
+use num_complex::Complex64;
+
+use analysis::Analysis;
+pub(crate) use plan::RawPlan;
+pub use plan::{SpmvOptions, SpmvPlan};
+
+use crate::device::{Buffer, RawBuffer, Stream, Use, Work, lock};
+use crate::error::{Error, Result};
+use crate::matrix::{Compressed, SparseMatrix};
+use crate::scalar::Scalar;
+
+/// What is done to a matrix before it multiplies.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Operation {
+    /// The matrix as it is.
+    #[default]
+    None,
+    /// The transpose. Products refuse it; multiply by the result of `transpose` instead.
+    Transpose,
+    /// The conjugate transpose. Products refuse it.
+    ConjugateTranspose,
+}
+
+impl Operation {
+    fn expect_supported(self) -> Result<()> {
+        if self != Self::None {
+            return Err(Error::Unsupported(
+                "transposed products are not supported; transpose the matrix first".into(),
+            ));
+        }
+        Ok(())
+    }
+}
+
+/// Queues y = alpha A x + beta y.
+///
+/// The first call checks and analyses the matrix, and waits for that. Later calls reuse the analysis
+/// until the offsets or columns are written; if those are [exposed](Buffer::expose), every call repeats it.
+///
+/// # Errors
+/// When x or y is too short or on another device, y overlaps an input, or the matrix is malformed.
+pub fn spmv<T: Scalar>(
+    matrix: &(impl SparseMatrix<T> + ?Sized),
+    x: &Buffer<T>,
+    y: &Buffer<T>,
+    alpha: T::Sum,
+    beta: T::Sum,
+    operation: Operation,
+    stream: Option<&Stream>,
+) -> Result<()> {
+    multiply(matrix.storage(), &Operands::new(x, y, alpha, beta), operation, stream)
+}
+
+/// The dense side of a product, with its element type erased.
+pub(crate) struct Operands<'a> {
+    pub x: &'a RawBuffer,
+    pub y: &'a RawBuffer,
+    pub alpha: Complex64,
+    pub beta: Complex64,
+}
+
+impl<'a> Operands<'a> {
+    fn new<T: Scalar>(x: &'a Buffer<T>, y: &'a Buffer<T>, alpha: T::Sum, beta: T::Sum) -> Self {
+        Self { x: x.raw(), y: y.raw(), alpha: alpha.to_complex(), beta: beta.to_complex() }
+    }
+
+    /// Checks the arguments, and takes a turn on them and on the matrix.
+    fn begin(&self, matrix: &'a Compressed, stream: Option<&'a Stream>) -> Result<Work<'a>> {
+        let (device, element) = (matrix.device(), matrix.element());
+        let (rows, cols) = (matrix.shape.rows(), matrix.shape.cols());
+        self.x.expect("x", device, element, cols)?;
+        self.y.expect("y", device, element, rows)?;
+        if self.y.overlaps(rows, &self.x.extent(cols)) {
+            return Err(Error::argument("y", "overlaps x"));
+        }
+        matrix.expect_apart("y", self.y, rows)?;
+        for (parameter, factor) in [("alpha", self.alpha), ("beta", self.beta)] {
+            if factor.im != 0.0 && !element.is_complex() {
+                return Err(Error::argument(
+                    parameter,
+                    format!("is complex, but the matrix holds {element}"),
+                ));
+            }
+        }
+        let [offsets, columns, values, x] =
+            [&matrix.offsets, &matrix.columns, &matrix.values, self.x].map(Use::read);
+        Work::begin(Stream::resolve(stream, device)?, [offsets, columns, values, x, Use::write(self.y)])
+    }
+}
+
+/// The analysis that plain calls on a matrix share.
+#[derive(Default)]
+struct Cached(Mutex<Option<Arc<Analysis>>>);
+
+pub(crate) fn multiply(
+    matrix: &Compressed,
+    operands: &Operands<'_>,
+    operation: Operation,
+    stream: Option<&Stream>,
+) -> Result<()> {
+    operation.expect_supported()?;
+    let (analysis, carries);
+    let work = operands.begin(matrix, stream)?;
+    work.forbid_capture("run a plain product, whose workspace may move; use a plan")?;
+    analysis = {
+        let cached = matrix.derived::<Cached>();
+        let mut cached = lock(&cached.0);
+        let current = match cached.take() {
+            Some(analysis) if analysis.is_current(matrix) && !matrix.pattern_is_exposed() => analysis,
+            stale => Arc::new(Analysis::new(matrix, &work, stale.and_then(Arc::into_inner))?),
+        };
+        Arc::clone(cached.insert(current))
+    };
+    carries = analysis.carry_bytes().map(|bytes| work.stream().scratch(bytes)).transpose()?;
+    analysis.run(matrix, operands, carries.as_ref(), work)
+}

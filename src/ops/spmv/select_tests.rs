@@ -1,0 +1,122 @@
+//! The choices for GPUs are checked here against what the kernels assume, with no GPU.
+
+use proptest::prelude::*;
+use proptest::test_runner::RngSeed;
+
+use super::*;
+use crate::matrix::BlockOrder;
+
+const SCALARS: [ElementType; 6] = {
+    use ElementType::*;
+    [F32, F64, ComplexF32, ComplexF64, F16, BF16]
+};
+
+fn mesh(side: usize, element: ElementType, block_rows: usize, longest_row: usize) -> Statistics {
+    Statistics {
+        shape: BsrShape::new(block_rows, block_rows, side, side),
+        element,
+        blocks: 27 * block_rows,
+        longest_row,
+    }
+}
+
+#[test]
+fn each_kind_of_matrix_gets_its_kernel() {
+    let choose = |side, longest_row| for_gpu(&mesh(side, ElementType::F32, 50_000, longest_row));
+    assert!(matches!(choose(3, 27).kernel, Kernel::SpmvFixedShape(_)));
+    assert!(matches!(choose(11, 27).kernel, Kernel::SpmvAnyShape(_)));
+    assert!(matches!(choose(32, 27).kernel, Kernel::SpmvStreaming { wide: true, .. }));
+    assert!(matches!(choose(101, 27).kernel, Kernel::SpmvStreaming { wide: false, .. }));
+    for side in [3, 32] {
+        assert!(!choose(side, 27).tiling.cuts_rows());
+        assert!(choose(side, 40_000).tiling.cuts_rows());
+    }
+}
+
+#[test]
+fn the_cpu_shares_out_a_giant_row() {
+    assert!(!for_cpu(&mesh(3, ElementType::F64, 50_000, 27)).cuts_rows());
+    assert!(for_cpu(&mesh(3, ElementType::F64, 50_000, 500_000)).cuts_rows());
+}
+
+fn side() -> impl Strategy<Value = usize> {
+    prop_oneof![4 => 1..10usize, 2 => 10..70usize, 1 => 70..3000usize]
+}
+
+/// Runs of rows of one length: empty, short, long or giant.
+fn offsets() -> impl Strategy<Value = Vec<i32>> {
+    let run = prop_oneof![
+        (1..9000usize, Just(0)),
+        (1..900usize, 1..30),
+        (1..9usize, 30..700),
+        (Just(1), 700..90_000)
+    ];
+    prop::collection::vec(run, 1..5).prop_map(|runs| {
+        let lengths = runs.into_iter().flat_map(|(rows, length)| std::iter::repeat_n(length, rows));
+        std::iter::once(0)
+            .chain(lengths)
+            .scan(0, |end, length| Some(*end + length).inspect(|&next| *end = next))
+            .collect()
+    })
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig { cases: 1500, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default() })]
+
+    #[test]
+    fn choices_meet_the_kernels_assumptions(
+        offsets in offsets(),
+        (height, width) in (side(), side()),
+        element in prop::sample::select(&SCALARS[..]),
+        order in prop::sample::select(&[BlockOrder::RowMajor, BlockOrder::ColumnMajor][..]),
+    ) {
+        let rows = offsets.len() - 1;
+        let statistics = Statistics {
+            shape: BsrShape::new(rows, 1000, height, width).with_order(order),
+            element,
+            blocks: offsets[rows] as usize,
+            longest_row: offsets.windows(2).map(|row| (row[1] - row[0]) as usize).max().unwrap(),
+        };
+        let choice = for_gpu(&statistics);
+        for tiling in [choice.tiling, for_cpu(&statistics)] {
+            let extra = tiling.extra_bytes(&statistics);
+            prop_assert!(extra <= 1024 || extra * 50 < statistics.matrix_bytes(), "{tiling:?}");
+            if tiling.edges != Edges::RowCount {
+                prop_assert_eq!(tiling.start(&offsets, 0), TileStart::default());
+                prop_assert_eq!(tiling.start(&offsets, tiling.count), TileStart { row: rows as i32, block: offsets[rows] });
+            }
+        }
+        check_launch(&statistics, &choice, &offsets);
+    }
+}
+
+fn check_launch(statistics: &Statistics, choice: &GpuChoice, offsets: &[i32]) {
+    static COMPILED: std::sync::LazyLock<Vec<Kernel>> = std::sync::LazyLock::new(Kernel::all);
+    assert!(COMPILED.contains(&choice.kernel));
+    assert!(choice.threads.is_power_of_two() && (WARP..=MAX_THREADS).contains(&choice.threads));
+    assert!(choice.shared_bytes <= SHARED_BYTES);
+    let Statistics { shape, element, .. } = *statistics;
+    let (height, width) = (shape.row_block_dim, shape.col_block_dim);
+    if let Kernel::SpmvStreaming { wide, .. } = choice.kernel {
+        let per_thread = if wide { 16 / element.size() } else { 1 };
+        assert!(
+            choice.slab.0 <= choice.threads && choice.slab.0 * choice.slab.1 <= choice.threads * per_thread
+        );
+        return;
+    }
+    for tile in 0..choice.tiling.count {
+        let [start, end] = [tile, tile + 1].map(|tile| choice.tiling.start(offsets, tile));
+        let (rows, blocks) = ((end.row - start.row) as usize, (end.block - start.block) as usize);
+        let staged = 256 + (blocks * statistics.block_bytes()).next_multiple_of(16);
+        let before_sums = match choice.kernel {
+            Kernel::SpmvFixedShape(fixed) => {
+                assert!(blocks <= choice.threads * fixed.depth());
+                if height * width == 1 { 0 } else { staged }
+            }
+            _ => staged + (blocks * width * element.size()).next_multiple_of(16),
+        };
+        assert!(before_sums + blocks * height * element.sum_size() + (rows + 2) * 4 <= choice.shared_bytes);
+        // The limit of `Divisor`.
+        assert!(((rows + 1).max(blocks) * height * height.max(width)).max(blocks * width * width) < 1 << 31);
+    }
+}

@@ -1,0 +1,88 @@
+//! Public matrices with reference products, from the folder that `ASHLAR_TEST_DATA` names.
+
+use std::collections::HashMap;
+use std::path::PathBuf;
+use std::{env, fs};
+
+use ashlar::{BlockOrder, Complex64, CsrMatrix, Error, Scalar, SparseMatrix, read_matrix_market};
+
+use crate::support::{device, product};
+
+type Row = HashMap<String, String>;
+
+fn folder() -> PathBuf {
+    env::var_os("ASHLAR_TEST_DATA").expect("ASHLAR_TEST_DATA names the data folder").into()
+}
+
+fn table(name: &str) -> Vec<Row> {
+    let text = fs::read_to_string(folder().join(name)).unwrap();
+    let mut lines = text.lines().map(|line| line.split('\t').map(String::from));
+    let header: Vec<_> = lines.next().unwrap().collect();
+    let rows: Vec<_> = lines.map(|cells| header.iter().cloned().zip(cells).collect()).collect();
+    assert!(!rows.is_empty());
+    rows
+}
+
+fn check_product<T: Scalar>(a: &impl SparseMatrix<T>, row: &Row, tolerance: f64) {
+    let number = |name: &str| row[name].parse::<f64>().unwrap();
+    let x: Vec<_> = (0..a.cols()).map(|j| T::from_complex((1.0 + (j % 7) as f64 / 8.0).into())).collect();
+    let y: Vec<_> = product(a, &x).into_iter().map(T::to_complex).collect();
+    let norm = y.iter().map(Complex64::norm_sqr).sum::<f64>().sqrt();
+    let slack = tolerance * number(if row.contains_key("absy_norm2") { "absy_norm2" } else { "y_norm2" });
+    assert!((norm - number("y_norm2")).abs() <= slack, "{}: {norm}", row["file"]);
+    let error = y.iter().sum::<Complex64>() - Complex64::new(number("y_sum_re"), number("y_sum_im"));
+    assert!(error.norm() <= slack * (y.len() as f64).sqrt(), "{}: {error}", row["file"]);
+}
+
+fn check_sizes<T: Scalar>(a: &CsrMatrix<T>, row: &Row) {
+    assert_eq!(
+        [a.rows(), a.cols(), a.nnz()],
+        ["rows", "cols", "entries"].map(|name| row[name].parse().unwrap()),
+        "{}",
+        row["file"]
+    );
+}
+
+fn check_matrix<T: Scalar>(row: &Row, tolerance: f64) {
+    let a = read_matrix_market::<T>(device(), folder().join(&row["file"])).unwrap();
+    check_sizes(&a, row);
+    check_product(&a, row, tolerance);
+    let (tabled, suggested) = (row["block"].parse().unwrap_or(2), a.suggest_block_size().unwrap());
+    for (height, width) in [(tabled, tabled), suggested, (3, 5)] {
+        for order in [BlockOrder::RowMajor, BlockOrder::ColumnMajor] {
+            check_product(&a.to_bsr(height, width, order).unwrap(), row, tolerance);
+        }
+    }
+}
+
+#[test]
+#[ignore = "needs ASHLAR_TEST_DATA"]
+fn every_matrix_gives_its_reference_product() {
+    for row in table("matrices.tsv") {
+        if row["field"] == "complex" {
+            check_matrix::<Complex64>(&row, 1e-13);
+        } else {
+            check_matrix::<f64>(&row, 1e-13);
+            check_matrix::<f32>(&row, 1e-5);
+        }
+    }
+}
+
+#[test]
+#[ignore = "needs ASHLAR_TEST_DATA"]
+fn every_coordinate_form_is_read_or_refused() {
+    for row in table("mtx-forms.tsv") {
+        let path = folder().join(&row["file"]);
+        let is_array = fs::read_to_string(&path).unwrap().to_lowercase().contains("matrix array");
+        let read = read_matrix_market::<Complex64>(device(), path);
+        if is_array || row["file"].contains("/invalid/") {
+            assert!(matches!(read, Err(Error::InvalidFile { .. })), "{}: {read:?}", row["file"]);
+            continue;
+        }
+        let a = read.unwrap();
+        if row["y_norm2"].parse().is_ok_and(f64::is_finite) {
+            check_sizes(&a, &row);
+            check_product(&a, &row, 1e-13);
+        }
+    }
+}

@@ -1,0 +1,138 @@
+//! Living beside other users of CUDA in one process.
+
+use std::ffi::c_void;
+use std::ptr::null_mut;
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::SeqCst;
+use std::time::{Duration, Instant};
+
+use ashlar::{Buffer, Device, Operation, SparseMatrix, SpmvOptions, SpmvPlan, Stream, spmv};
+use cudarc::driver::sys::{self, CUresult};
+
+use crate::ordering::rotation;
+use crate::shapes::Sample;
+use crate::support::{Random, assert_fails, buffer, device, multiply_into, product};
+
+#[track_caller]
+fn succeed(result: CUresult) {
+    assert_eq!(result, CUresult::CUDA_SUCCESS);
+}
+
+fn current_context() -> sys::CUcontext {
+    let mut context = null_mut();
+    // SAFETY: the pointer is to a local.
+    succeed(unsafe { sys::cuCtxGetCurrent(&mut context) });
+    context
+}
+
+fn enter_primary_context() {
+    let (ordinal, mut context) = (device().ordinal().expect("these tests need a GPU"), null_mut());
+    // SAFETY: the pointer is to a local.
+    unsafe {
+        succeed(sys::cuDevicePrimaryCtxRetain(&mut context, ordinal as i32));
+        succeed(sys::cuCtxSetCurrent(context));
+    }
+}
+
+#[test]
+#[ignore = "needs a GPU"]
+fn the_callers_context_is_left_as_it_was() {
+    let work = || assert_eq!(product(&rotation(2), &[1.0, 2.0, 3.0, 4.0]), [3.0, 4.0, 1.0, 2.0]);
+    work();
+    assert!(current_context().is_null());
+    let mut own = null_mut();
+    // SAFETY: the pointer is to a local.
+    succeed(unsafe { sys::cuCtxCreate_v2(&mut own, 0, 0) });
+    work();
+    assert_eq!(current_context(), own);
+    // SAFETY: nothing else uses the context.
+    succeed(unsafe { sys::cuCtxDestroy_v2(own) });
+}
+
+#[test]
+#[ignore = "needs a GPU"]
+fn devices_and_their_memory_do_not_mix() {
+    let (a, on_cpu) = (rotation(1), Buffer::zeros(Device::cpu(), 2).unwrap());
+    assert_fails(
+        multiply_into(&a, &on_cpu, &buffer(&[0.0; 2])),
+        "x is on the CPU, but the other arguments are on GPU",
+    );
+    assert_fails(buffer(&[0.0]).clear(Some(&Stream::new(Device::cpu()).unwrap())), "stream is on the CPU");
+    // SAFETY: both calls are refused, so the memory is never used.
+    unsafe {
+        assert_fails(Buffer::wrap(device(), on_cpu.expose(), 2), "is not memory that CUDA knows");
+        assert_fails(Buffer::wrap(device(), a.values().expose(), 1 << 30), "bytes after it");
+    }
+}
+
+#[test]
+#[ignore = "needs a GPU"]
+fn a_plan_is_captured_in_the_callers_graph() {
+    enter_primary_context();
+    let sample = Sample::<f64>::uneven(&mut Random(12));
+    let a = sample.upload();
+    let ones = vec![1.0; a.cols()];
+    let (x, y, garbage) = (buffer(&ones), buffer(&vec![0.0; a.rows()]), buffer(&[0]));
+    let (plan, stale) = (
+        SpmvPlan::new(&a, &SpmvOptions::default()).unwrap(),
+        SpmvPlan::new(&a, &SpmvOptions::default()).unwrap(),
+    );
+    a.row_offsets().copy_from_host(&sample.offsets, None).unwrap();
+    plan.refresh().unwrap();
+
+    let (mut handle, mut graph, mut runnable) = (null_mut(), null_mut(), null_mut());
+    // SAFETY: the pointers are to locals, and the stream and the graph outlive their uses.
+    unsafe {
+        succeed(sys::cuStreamCreate(&mut handle, 1));
+        let stream = Stream::from_raw(device(), handle.cast()).unwrap();
+        succeed(sys::cuStreamBeginCapture_v2(
+            handle,
+            sys::CUstreamCaptureMode::CU_STREAM_CAPTURE_MODE_THREAD_LOCAL,
+        ));
+        plan.execute(&x, &y, 1.0, 1.0, Some(&stream)).unwrap();
+        assert_fails(stale.execute(&x, &y, 1.0, 1.0, Some(&stream)), "refresh it first");
+        assert_fails(spmv(&a, &x, &y, 1.0, 1.0, Operation::None, Some(&stream)), "use a plan");
+        assert_fails(x.copy_from_host(&ones, Some(&stream)), "cannot copy");
+        drop(garbage);
+        succeed(sys::cuStreamEndCapture(handle, &mut graph));
+        succeed(sys::cuGraphInstantiateWithFlags(&mut runnable, graph, 0));
+        (0..3).for_each(|_| succeed(sys::cuGraphLaunch(runnable, handle)));
+        stream.synchronize().unwrap();
+        succeed(sys::cuGraphExecDestroy(runnable));
+        succeed(sys::cuGraphDestroy(graph));
+        succeed(sys::cuStreamDestroy_v2(handle));
+    }
+    assert!(y.is_exposed() && !x.is_exposed());
+    assert_eq!(y.to_vec().unwrap(), sample.times(&vec![3.0; a.cols()]));
+}
+
+#[test]
+#[ignore = "needs a GPU"]
+fn reads_pass_a_stalled_read_and_writes_do_not() {
+    static RELEASED: AtomicBool = AtomicBool::new(false);
+    extern "C" fn stall(_: *mut c_void) {
+        let start = Instant::now();
+        while !RELEASED.load(SeqCst) && start.elapsed() < Duration::from_secs(20) {
+            std::thread::yield_now();
+        }
+    }
+    enter_primary_context();
+    let sample = Sample::<f64>::uneven(&mut Random(13));
+    let (a, [stalled, free]) = (sample.upload(), [(); 2].map(|()| Stream::new(device()).unwrap()));
+    let ones = vec![1.0; a.cols()];
+    let (x, [early, late]) = (buffer(&ones), [(); 2].map(|()| buffer(&vec![0.0; a.rows()])));
+    let run = |y, stream| spmv(&a, &x, y, 1.0, 0.0, Operation::None, Some(stream)).unwrap();
+    run(&late, &stalled);
+    run(&early, &free);
+
+    // SAFETY: the function touches only a static.
+    succeed(unsafe { sys::cuLaunchHostFunc(stalled.as_raw().cast(), Some(stall), null_mut()) });
+    run(&late, &stalled);
+    run(&early, &free);
+    let read_passed = free.poll(Duration::from_secs(10)).unwrap();
+    x.clear(Some(&free)).unwrap();
+    let write_passed = free.poll(Duration::from_millis(50)).unwrap();
+    RELEASED.store(true, SeqCst);
+    assert_eq!((read_passed, write_passed), (true, false));
+    assert_eq!(late.to_vec().unwrap(), sample.times(&ones));
+}

@@ -1,0 +1,21 @@
+//! The integration suite. It runs on the device that `ASHLAR_DEVICE` names, and fails if that is missing.
+//!
+//! Tests that need more are ignored unless asked for by module: `data::` needs `ASHLAR_TEST_DATA`,
+//! `gpu::` a GPU, and `huge::` 5 GB of memory.
+
+mod buffers;
+mod convert;
+mod data;
+mod errors;
+mod gpu;
+mod grids;
+mod huge;
+mod known_faults;
+mod matrix_market;
+mod oracle;
+mod ordering;
+mod plans;
+mod products;
+mod repeatability;
+mod shapes;
+mod support;

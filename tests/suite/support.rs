@@ -1,0 +1,75 @@
+//! Helpers that every part of the suite shares.
+
+use std::fmt::Debug;
+
+use ashlar::{Buffer, Complex64, Device, Element, Operation, Result, Scalar, SparseMatrix, spmv};
+use num_traits::{One, Zero};
+
+pub fn device() -> Device {
+    Device::preferred().unwrap()
+}
+
+pub fn buffer<T: Element>(values: &[T]) -> Buffer<T> {
+    Buffer::from_slice(device(), values).unwrap()
+}
+
+pub fn nan<T: Scalar>() -> T {
+    T::from_complex(Complex64::new(f64::NAN, f64::NAN))
+}
+
+/// y = A x, queued on the default stream.
+pub fn multiply_into<T: Scalar>(a: &impl SparseMatrix<T>, x: &Buffer<T>, y: &Buffer<T>) -> Result<()> {
+    spmv(a, x, y, One::one(), Zero::zero(), Operation::None, None)
+}
+
+/// A x, written over NaNs.
+pub fn product<T: Scalar>(a: &impl SparseMatrix<T>, x: &[T]) -> Vec<T> {
+    let y = buffer(&vec![nan(); a.rows()]);
+    multiply_into(a, &buffer(x), &y).unwrap();
+    y.to_vec().unwrap()
+}
+
+#[track_caller]
+pub fn assert_fails<T: Debug>(result: Result<T>, expected: &str) {
+    let message = result.unwrap_err().to_string();
+    assert!(message.contains(expected), "`{message}` does not contain `{expected}`");
+}
+
+/// A small seeded generator.
+pub struct Random(pub u64);
+
+impl Random {
+    pub fn below(&mut self, bound: usize) -> usize {
+        self.0 = self.0.wrapping_mul(6364136223846793005).wrapping_add(1442695040888963407);
+        (self.0 >> 33) as usize % bound
+    }
+
+    /// Whole numbers from -3 to 3, whose sums are exact in every type.
+    pub fn integers<T: Scalar>(&mut self, count: usize) -> Vec<T> {
+        (0..count)
+            .map(|_| T::from_complex(Complex64::new(self.below(7) as f64 - 3.0, self.below(7) as f64 - 3.0)))
+            .collect()
+    }
+
+    /// Fractions, whose sums depend on their order.
+    pub fn fractions(&mut self, count: usize) -> Vec<f32> {
+        (0..count).map(|_| self.below(1 << 24) as f32 / 8388607.0 - 1.0).collect()
+    }
+}
+
+/// Defines a module with one test for each element type.
+macro_rules! for_each_scalar {
+    ($check:ident) => {
+        $crate::support::for_each_scalar!($check: f32 f32, f64 f64, c32 ashlar::Complex32, c64 ashlar::Complex64,
+            f16 ashlar::f16, bf16 ashlar::bf16);
+    };
+    ($check:ident: $($name:ident $type:ty),*) => {
+        mod $check {
+            $(#[test]
+            fn $name() {
+                super::$check::<$type>();
+            })*
+        }
+    };
+}
+pub(crate) use for_each_scalar;
