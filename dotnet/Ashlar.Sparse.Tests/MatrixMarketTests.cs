@@ -1,0 +1,55 @@
+using System.Globalization;
+
+namespace NVMathNet.Tests;
+
+public class MatrixMarketTests
+{
+    [Fact]
+    public void FilesAreReadOrRefusedWithTheirLine()
+    {
+        string path = Path.Combine(Path.GetTempPath(), $"größe_of_{Guid.NewGuid()}.mtx");
+        Assert.Contains(path, Assert.Throws<FileNotFoundException>(() => MatrixMarket.Read<double>(path)).Message);
+        try
+        {
+            File.WriteAllText(path, "%%MatrixMarket matrix coordinate real skew-symmetric\n2 2 1\n2 1 1.5\n");
+            using CsrMatrix<float> a = MatrixMarket.Read<float>(path);
+            Assert.Equal([-1.5f, 1.5f], a.Values.ToArray());
+            File.AppendAllText(path, "2 1 1\n");
+            Assert.Contains("line 4", Assert.Throws<InvalidDataException>(() => MatrixMarket.Read<double>(path)).Message);
+        }
+        finally
+        {
+            File.Delete(path);
+        }
+    }
+
+    [Fact]
+    public void EveryPublicMatrixGivesItsReferenceProduct()
+    {
+        string? folder = Environment.GetEnvironmentVariable("ASHLAR_TEST_DATA");
+        Assert.SkipWhen(string.IsNullOrEmpty(folder), "ASHLAR_TEST_DATA is not set.");
+        string[][] table = [.. File.ReadLines(Path.Combine(folder, "matrices.tsv")).Select(line => line.Split('\t'))];
+        Assert.NotEmpty(table[1..]);
+        foreach (string[] cells in table[1..])
+        {
+            Dictionary<string, string> row = table[0].Zip(cells).ToDictionary();
+            (row["field"] == "complex" ? Check<Complex> : (Action<string, Dictionary<string, string>>)Check<double>)(folder, row);
+        }
+    }
+
+    private static void Check<T>(string folder, Dictionary<string, string> row)
+        where T : unmanaged, INumberBase<T>
+    {
+        double Number(string name) => double.Parse(row[name], CultureInfo.InvariantCulture);
+        using CsrMatrix<T> csr = MatrixMarket.Read<T>(Path.Combine(folder, row["file"]));
+        int side = int.TryParse(row["block"], out int tabled) ? tabled : 2;
+        using BsrMatrix<T> bsr = csr.ToBsr(side, side);
+        Assert.Equal(Number("entries"), csr.NNZ);
+        foreach (ISparseMatrix<T> a in new ISparseMatrix<T>[] { csr, bsr })
+        {
+            T[] y = Support.Product(a, [.. Enumerable.Range(0, (int)a.Cols).Select(j => T.CreateChecked(1 + (j % 7 / 8.0)))]);
+            double norm = Math.Sqrt(y.Sum(value => Math.Pow(double.CreateChecked(T.Abs(value)), 2)));
+            Assert.Equal(Number("y_norm2"), norm, 1e-13 * Number("absy_norm2"));
+        }
+    }
+}

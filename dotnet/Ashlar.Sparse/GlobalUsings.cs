@@ -1,0 +1,3 @@
+global using System.Numerics;
+global using Ashlar.Native;
+global using static Ashlar.Native.Interop;

@@ -1,0 +1,86 @@
+namespace NVMathNet.Sparse;
+
+/// <summary>The native matrix behind every format, and the buffers that it owns.</summary>
+internal sealed unsafe class MatrixCore<T> : IMultiplier, IDisposable
+    where T : unmanaged, INumberBase<T>
+{
+    private readonly NativeHandle _native;
+
+    /// <summary>Creates a matrix on the caller's buffers. If that fails, nothing is disposed.</summary>
+    public MatrixCore(DeviceBuffer<int> rowOffsets, DeviceBuffer<int> colIndices, DeviceBuffer<T> values, Creator create)
+    {
+        Element<T>.RequireScalar();
+        using Lease offsets = DeviceBuffer<int>.Lease(rowOffsets), columns = DeviceBuffer<int>.Lease(colIndices);
+        using Lease stored = DeviceBuffer<T>.Lease(values);
+        (RowOffsets, ColIndices, Values, Device) = (rowOffsets, colIndices, values, values.Device);
+        nint matrix;
+        Errors.Check(create(offsets, columns, stored, (nint)(&matrix)));
+        _native = new NativeHandle(matrix, ashlar_matrix_destroy);
+    }
+
+    /// <summary>Takes ownership of a matrix that the native library makes, and of its buffers.</summary>
+    public MatrixCore(Errors.Creator create)
+    {
+        Element<T>.RequireScalar();
+        _native = new NativeHandle(Errors.Create(create), ashlar_matrix_destroy);
+        Device = CudaDevice.FromCode((int)Get(ASHLAR_MATRIX_DEVICE));
+        RowOffsets = Part<int>(ASHLAR_PART_ROW_OFFSETS);
+        ColIndices = Part<int>(ASHLAR_PART_COL_INDICES);
+        Values = Part<T>(ASHLAR_PART_VALUES);
+    }
+
+    /// <summary>An export that makes a matrix from three buffers.</summary>
+    public delegate int Creator(nint rowOffsets, nint colIndices, nint values, nint output);
+
+    public CudaDevice Device { get; }
+
+    public DeviceBuffer<int> RowOffsets { get; }
+
+    public DeviceBuffer<int> ColIndices { get; }
+
+    public DeviceBuffer<T> Values { get; }
+
+    public bool IsPlan => false;
+
+    public bool IsExposed => Get(ASHLAR_MATRIX_EXPOSED) != 0;
+
+    public static MatrixCore<T> Of(ISparseMatrix<T> matrix)
+    {
+        ArgumentNullException.ThrowIfNull(matrix);
+        return matrix.Core;
+    }
+
+    public Lease Lease() => _native.Lease("matrix");
+
+    public long Get(int property)
+    {
+        using Lease self = Lease();
+        long value;
+        Errors.Check(ashlar_matrix_get(self, property, (nint)(&value)));
+        return value;
+    }
+
+    /// <summary>A new matrix from an export that takes this one and an output.</summary>
+    public MatrixCore<T> Derive(Func<nint, nint, int> export) => new(result =>
+    {
+        using Lease self = Lease();
+        return export(self, result);
+    });
+
+    public void Dispose()
+    {
+        _native.Dispose();
+        RowOffsets.Dispose();
+        ColIndices.Dispose();
+        Values.Dispose();
+    }
+
+    private DeviceBuffer<TElement> Part<TElement>(int part)
+        where TElement : unmanaged, INumberBase<TElement>
+    {
+        using Lease self = Lease();
+        nint buffer;
+        Errors.Check(ashlar_matrix_part(self, part, (nint)(&buffer)));
+        return new DeviceBuffer<TElement>(Device, BufferCore.Get(buffer, ASHLAR_BUFFER_LENGTH), buffer, ownsMemory: true);
+    }
+}
