@@ -1,0 +1,3 @@
+channels: [conda-forge]
+dependencies:
+  - dotnet-sdk=10.0.401

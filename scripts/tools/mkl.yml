@@ -1,0 +1,3 @@
+channels: [conda-forge]
+dependencies:
+  - mkl=2026.1
