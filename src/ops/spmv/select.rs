@@ -167,7 +167,7 @@ fn staged(
         .cuts_rows()
         .then_some(if shared_bytes < 24 << 10 { 70 } else { 85 })
         .filter(|_| depth.is_some());
-    (most_blocks <= capacity).then(|| GpuChoice {
+    (most_blocks <= capacity).then_some(GpuChoice {
         kernel,
         tiling,
         threads,
