@@ -21,8 +21,8 @@ impl<T: Scalar> Vector for Array<T> {
 
     #[inline(always)]
     unsafe fn load(from: *const T, count: usize) -> Self {
-        // SAFETY: the caller vouches for `count` elements.
         Self(std::array::from_fn(|lane| {
+            // SAFETY: the caller vouches for `count` elements.
             if lane < count { unsafe { *from.add(lane) }.widen() } else { Zero::zero() }
         }))
     }
