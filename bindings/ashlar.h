@@ -103,6 +103,16 @@
 #define ASHLAR_ERROR_INTERNAL 16
 
 /**
+ * Status: the caller's CUDA source does not compile. The message holds the compiler's log.
+ */
+#define ASHLAR_ERROR_COMPILE 17
+
+/**
+ * Status: one of the caller's callbacks asked to stop.
+ */
+#define ASHLAR_ERROR_STOPPED 18
+
+/**
  * Element type: float.
  */
 #define ASHLAR_TYPE_F32 1
@@ -213,6 +223,16 @@
 #define ASHLAR_FORMAT_BSR 2
 
 /**
+ * Format: compressed sparse columns.
+ */
+#define ASHLAR_FORMAT_CSC 3
+
+/**
+ * Format: a list of entries in any order.
+ */
+#define ASHLAR_FORMAT_COO 4
+
+/**
  * Matrix property: an ASHLAR_FORMAT_ constant.
  */
 #define ASHLAR_MATRIX_FORMAT 1
@@ -293,19 +313,149 @@
 #define ASHLAR_PART_VALUES 3
 
 /**
+ * Part of a CSC matrix: where each column starts among the entries, and then their number.
+ */
+#define ASHLAR_PART_COL_OFFSETS 4
+
+/**
+ * Part of a CSC or COO matrix: the row of each entry.
+ */
+#define ASHLAR_PART_ROW_INDICES 5
+
+/**
+ * Mapping: the number of threads is kept.
+ */
+#define ASHLAR_MAPPING_CONSTANT 0
+
+/**
+ * Mapping: the least of 2, 4, 8, 16 and 32 threads that is at least the mean length, or else 32.
+ */
+#define ASHLAR_MAPPING_AUTOMATIC 1
+
+/**
+ * Mapping: the same rule, under the name that LightSpMV gave it.
+ */
+#define ASHLAR_MAPPING_AUTOMATIC_LIGHT_SPMV 2
+
+/**
+ * Reduction: the sum.
+ */
+#define ASHLAR_REDUCE_SUM 0
+
+/**
+ * Reduction: the product.
+ */
+#define ASHLAR_REDUCE_PRODUCT 1
+
+/**
+ * Reduction: the least, not for complex numbers.
+ */
+#define ASHLAR_REDUCE_MIN 2
+
+/**
+ * Reduction: the greatest, not for complex numbers.
+ */
+#define ASHLAR_REDUCE_MAX 3
+
+/**
+ * Reduction: the sum of magnitudes.
+ */
+#define ASHLAR_REDUCE_ABS_SUM 4
+
+/**
+ * Reduction: the greatest magnitude.
+ */
+#define ASHLAR_REDUCE_ABS_MAX 5
+
+/**
+ * Reduction: the sum of squared magnitudes.
+ */
+#define ASHLAR_REDUCE_SUM_OF_SQUARES 6
+
+/**
+ * The largest value that callbacks can reduce, in bytes.
+ */
+#define ASHLAR_MAX_VALUE_BYTES 64
+
+/**
  * Operation: the matrix as it is.
  */
 #define ASHLAR_OPERATION_NONE 0
 
 /**
- * Operation: the transpose. Products refuse it with ASHLAR_ERROR_UNSUPPORTED.
+ * Operation: the transpose.
  */
 #define ASHLAR_OPERATION_TRANSPOSE 1
 
 /**
- * Operation: the conjugate transpose. Products refuse it with ASHLAR_ERROR_UNSUPPORTED.
+ * Operation: the conjugate transpose.
  */
 #define ASHLAR_OPERATION_CONJUGATE_TRANSPOSE 2
+
+/**
+ * Algorithm: chosen from the matrix's statistics, unless a policy or a light kernel is given.
+ */
+#define ASHLAR_SPMV_AUTO 0
+
+/**
+ * Algorithm: equal stretches of the merge path, for 1x1 blocks.
+ */
+#define ASHLAR_SPMV_MERGE_PATH 1
+
+/**
+ * Algorithm: a group of threads on each row, for 1x1 blocks.
+ */
+#define ASHLAR_SPMV_LIGHT 2
+
+/**
+ * Load: a plain one.
+ */
+#define ASHLAR_LOAD_DEFAULT 0
+
+/**
+ * Load: ld.ca.
+ */
+#define ASHLAR_LOAD_CA 1
+
+/**
+ * Load: ld.cg.
+ */
+#define ASHLAR_LOAD_CG 2
+
+/**
+ * Load: ld.cs.
+ */
+#define ASHLAR_LOAD_CS 3
+
+/**
+ * Load: ld.cv.
+ */
+#define ASHLAR_LOAD_CV 4
+
+/**
+ * Load: ld.global.nc.
+ */
+#define ASHLAR_LOAD_LDG 5
+
+/**
+ * Load: ld.volatile.
+ */
+#define ASHLAR_LOAD_VOLATILE 6
+
+/**
+ * Scan: one warp scans strips in shared memory.
+ */
+#define ASHLAR_SCAN_RAKING 0
+
+/**
+ * Scan: the same, with the strips kept in registers.
+ */
+#define ASHLAR_SCAN_RAKING_MEMOIZE 1
+
+/**
+ * Scan: each warp scans, then adds earlier warps' totals.
+ */
+#define ASHLAR_SCAN_WARP_SCANS 2
 
 /**
  * Plan property: the memory that it holds beside the matrix.
@@ -342,8 +492,8 @@ typedef struct AshlarEvent AshlarEvent;
 typedef struct AshlarMatrix AshlarMatrix;
 
 /**
- * A matrix analysed once, for many products. It renews itself when the library writes to the matrix's
- * offsets or columns. Its runs allocate nothing, never wait for a GPU, and can be captured into a CUDA
+ * A matrix analysed once, for many products. It renews itself when the library writes to the
+ * matrix. Its runs allocate nothing, never wait for a GPU, and can be captured into a CUDA
  * graph; the caller then orders replays, and keeps the plan unchanged and its buffers alive.
  */
 typedef struct AshlarSpmvPlan AshlarSpmvPlan;
@@ -417,6 +567,82 @@ typedef struct AshlarHostArrays {
 } AshlarHostArrays;
 
 /**
+ * Reduces segments with a group of GPU threads on each. Offsets of n + 1 elements describe n segments,
+ * and must not be negative or fall. On the CPU one thread folds a segment, whatever the settings.
+ */
+typedef struct AshlarLightKernel {
+  /**
+   * An ASHLAR_MAPPING_ constant.
+   */
+  int32_t threads_mapping;
+  /**
+   * A power of two from 1 to 128.
+   */
+  int32_t threads_per_segment;
+} AshlarLightKernel;
+
+/**
+ * Writes to `result` the value at a position of a segment. Each callback returns 0, or else stops the call.
+ */
+typedef int32_t (*AshlarFetch)(void *context,
+                               int64_t segment,
+                               int64_t local,
+                               int64_t global,
+                               void *result);
+
+/**
+ * Joins `other` into `total`, associatively and commutatively.
+ */
+typedef int32_t (*AshlarReduce)(void *context, void *total, const void *other);
+
+/**
+ * Takes a segment's result, once.
+ */
+typedef int32_t (*AshlarKeep)(void *context, int64_t segment, const void *result);
+
+/**
+ * A buffer that device functions take.
+ */
+typedef struct AshlarKernelBuffer {
+  const struct AshlarBuffer *buffer;
+  /**
+   * Nonzero if the functions may write to it.
+   */
+  int32_t written;
+} AshlarKernelBuffer;
+
+/**
+ * The parameters of the merge-path kernel. Start from `ashlar_merge_path_policy_default`. That, and the
+ * same with 64 x 5 tiles, are built in; others need NVRTC on a GPU.
+ */
+typedef struct AshlarMergePathPolicy {
+  /**
+   * A multiple of 32, up to 1,024.
+   */
+  int32_t block_threads;
+  /**
+   * From 1 to 64.
+   */
+  int32_t items_per_thread;
+  /**
+   * Nonzero: threads read entries as they walk. Zero: products are staged in shared memory.
+   */
+  int32_t direct_load_nonzeros;
+  /**
+   * An ASHLAR_SCAN_ constant.
+   */
+  int32_t scan_algorithm;
+  /**
+   * This and the rest are ASHLAR_LOAD_ constants.
+   */
+  int32_t row_offsets_search_load_modifier;
+  int32_t row_offsets_load_modifier;
+  int32_t column_indices_load_modifier;
+  int32_t values_load_modifier;
+  int32_t vector_values_load_modifier;
+} AshlarMergePathPolicy;
+
+/**
  * A factor for any element type, rounded to the type of its sums. `im` is 0 unless that is complex.
  */
 typedef struct AshlarScalar {
@@ -434,9 +660,25 @@ typedef struct AshlarSpmvOptions {
    */
   int32_t operation;
   /**
-   * Zero.
+   * An ASHLAR_SPMV_ constant.
    */
-  int32_t reserved;
+  int32_t algorithm;
+  /**
+   * Nonzero keeps the plan from making a lossless copy that is faster to multiply.
+   */
+  int32_t no_repack;
+  /**
+   * Nonzero makes the automatic choice time its candidates. Two such plans may differ in the last bits.
+   */
+  int32_t measure;
+  /**
+   * For the merge path; null for the default.
+   */
+  const struct AshlarMergePathPolicy *policy;
+  /**
+   * For the light kernel; null for the default. An automatic mapping is fitted to the matrix.
+   */
+  const struct AshlarLightKernel *light_kernel;
 } AshlarSpmvOptions;
 
 #ifdef __cplusplus
@@ -729,6 +971,28 @@ int32_t ashlar_csr_create(int64_t rows,
                           struct AshlarMatrix **matrix);
 
 /**
+ * Creates a CSC matrix of `nnz` entries in the same way.
+ */
+int32_t ashlar_csc_create(int64_t rows,
+                          int64_t cols,
+                          int64_t nnz,
+                          const struct AshlarBuffer *col_offsets,
+                          const struct AshlarBuffer *row_indices,
+                          const struct AshlarBuffer *values,
+                          struct AshlarMatrix **matrix);
+
+/**
+ * Creates a COO matrix of `nnz` entries in the same way. They may be in any order, and repeats sum.
+ */
+int32_t ashlar_coo_create(int64_t rows,
+                          int64_t cols,
+                          int64_t nnz,
+                          const struct AshlarBuffer *row_indices,
+                          const struct AshlarBuffer *col_indices,
+                          const struct AshlarBuffer *values,
+                          struct AshlarMatrix **matrix);
+
+/**
  * Copies a BSR matrix from the host to a device.
  */
 int32_t ashlar_bsr_from_host(int32_t device,
@@ -772,9 +1036,11 @@ int32_t ashlar_matrix_to_bsr(const struct AshlarMatrix *matrix,
                              struct AshlarMatrix **result);
 
 /**
- * Gives a new CSR matrix with an entry for every stored value.
+ * Gives a new matrix with an entry for every stored value. `format` is ASHLAR_FORMAT_CSR, _CSC or _COO.
  */
-int32_t ashlar_matrix_to_csr(const struct AshlarMatrix *matrix, struct AshlarMatrix **result);
+int32_t ashlar_matrix_convert(const struct AshlarMatrix *matrix,
+                              int32_t format,
+                              struct AshlarMatrix **result);
 
 /**
  * Gives the transpose, not conjugated, in the same format and block order.
@@ -795,6 +1061,77 @@ int32_t ashlar_matrix_market_read(int32_t device,
                                   int32_t element_type,
                                   const char *path,
                                   struct AshlarMatrix **matrix);
+
+/**
+ * Gives a new kernel's state: the automatic mapping, and 32 threads.
+ */
+int32_t ashlar_light_kernel_default(struct AshlarLightKernel *kernel);
+
+/**
+ * Gives a kernel with its threads fitted to the segments, under an automatic mapping.
+ */
+int32_t ashlar_light_kernel_init(struct AshlarLightKernel kernel,
+                                 const struct AshlarBuffer *offsets,
+                                 struct AshlarLightKernel *result);
+
+/**
+ * Checks a kernel's settings, and describes them.
+ */
+int32_t ashlar_light_kernel_setup(struct AshlarLightKernel kernel, const char **setup);
+
+/**
+ * Queues the reduction of the segments from `begin` to below `end`, each into the element of `results`
+ * with its number. Any element type but bytes will do. Integers wrap, a NaN wins a minimum or a maximum,
+ * and an empty segment gives the identity.
+ */
+int32_t ashlar_reduce_segments(struct AshlarLightKernel kernel,
+                               const struct AshlarBuffer *offsets,
+                               int64_t begin,
+                               int64_t end,
+                               const struct AshlarBuffer *values,
+                               const struct AshlarBuffer *results,
+                               int32_t reduction,
+                               const struct AshlarStream *stream);
+
+/**
+ * Reduces segments with callbacks, on several of the CPU's threads at once, wherever the offsets are.
+ * Values have `value_bytes` and are aligned to 16 bytes.
+ */
+int32_t ashlar_reduce_segments_with(const struct AshlarBuffer *offsets,
+                                    int64_t begin,
+                                    int64_t end,
+                                    void *context,
+                                    AshlarFetch on_fetch,
+                                    AshlarReduce on_reduce,
+                                    AshlarKeep on_keep,
+                                    const void *identity,
+                                    int64_t value_bytes);
+
+/**
+ * Queues the reduction of segments with CUDA C++, on the GPU that holds the offsets. NVRTC compiles a
+ * source once. It defines four device functions on a plain type V of its own choosing:
+ *
+ * - `V identity()`
+ * - `V fetch(int segment, int local, int global, ...)`
+ * - `V reduce(V a, V b)`
+ * - `void keep(int segment, V result, ...)`
+ *
+ * `...` is a typed pointer for each of at most ten buffers, `const` unless it is written. The functions
+ * must stay within those.
+ */
+int32_t ashlar_reduce_segments_cuda(struct AshlarLightKernel kernel,
+                                    const struct AshlarBuffer *offsets,
+                                    int64_t begin,
+                                    int64_t end,
+                                    const char *source,
+                                    const struct AshlarKernelBuffer *buffers,
+                                    int64_t buffer_count,
+                                    const struct AshlarStream *stream);
+
+/**
+ * Gives the default policy: 128 x 7 steps, staged, with warp scans and plain loads.
+ */
+int32_t ashlar_merge_path_policy_default(struct AshlarMergePathPolicy *policy);
 
 /**
  * Queues y = alpha op(A) x + beta y. x and y hold the matrix's type and may be longer than needed; y
@@ -834,7 +1171,7 @@ int32_t ashlar_spmv_plan_clone(const struct AshlarSpmvPlan *plan,
                                struct AshlarSpmvPlan **result);
 
 /**
- * Checks and analyses the matrix again. Call it after writing offsets or columns through a pointer.
+ * Catches up with writes to the matrix through a pointer, and waits for that.
  */
 int32_t ashlar_spmv_plan_refresh(const struct AshlarSpmvPlan *plan);
 

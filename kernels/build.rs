@@ -35,7 +35,7 @@ fn main() -> Result<()> {
     let architectures = architectures(&nvcc)?;
 
     let mut units = BTreeMap::<&str, String>::new();
-    for kernel in Kernel::all().into_iter().filter(|_| !architectures.is_empty()) {
+    for kernel in Kernel::embedded().into_iter().filter(|_| !architectures.is_empty()) {
         units.entry(kernel.unit()).or_default().push_str(&kernel.source());
     }
     thread::scope(|scope| {

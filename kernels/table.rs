@@ -16,6 +16,10 @@ impl Value {
     pub const C64: Self = Self::new("c64", "Complex<double>", 16);
     pub const F16: Self = Self::new("f16", "Half", 2);
     pub const BF16: Self = Self::new("bf16", "BFloat16", 2);
+    pub const I32: Self = Self::new("i32", "int", 4);
+    pub const I64: Self = Self::new("i64", "long long", 8);
+    pub const U8: Self = Self::new("u8", "unsigned char", 1);
+    /// The types that matrices hold.
     const ALL: [Self; 6] = [Self::F32, Self::F64, Self::C32, Self::C64, Self::F16, Self::BF16];
 
     const fn new(name: &'static str, cpp: &'static str, bytes: usize) -> Self {
@@ -42,6 +46,12 @@ impl FixedShape {
         (square || small).then_some(Self { value, height, width, column_major })
     }
 
+    /// Two bytes a block are worth saving while they are a twentieth of it. For the very smallest,
+    /// decoding costs more than it saves.
+    pub fn takes_narrow_columns(self) -> bool {
+        (5..=36).contains(&(self.height * self.width * self.value.bytes))
+    }
+
     /// The blocks that one thread takes. On an H100, 48 to 72 bytes a thread was best for every shape.
     pub fn depth(self) -> usize {
         match self.height * self.width * self.value.bytes {
@@ -53,32 +63,123 @@ impl FixedShape {
     }
 }
 
-/// No kernel is launched with more threads to a block.
+/// The threads to a block that kernels are compiled for, unless they say otherwise.
 pub const MAX_THREADS: usize = 256;
+
+/// The threads to a block of kernels that keep part of x in shared memory.
+pub const RESIDENT_THREADS: usize = 1024;
+
+/// `Load` and `Scan` in kernels/common, by number.
+const LOADS: [&str; 7] = ["Default", "Ca", "Cg", "Cs", "Cv", "Ldg", "Volatile"];
+const SCANS: [&str; 3] = ["Raking", "RakingMemoize", "WarpScans"];
+
+/// The compile-time parameters of the merge-path kernel.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct MergeShape {
+    pub threads: usize,
+    pub items: usize,
+    pub direct: bool,
+    pub scan: u8,
+    /// For a tile's offsets, columns, values and x.
+    pub loads: [u8; 4],
+}
+
+impl MergeShape {
+    /// The default policy, and one with smaller tiles that suits doubles.
+    pub const BUILT_IN: [Self; 2] = [Self::plain(128, 7), Self::plain(64, 5)];
+
+    const fn plain(threads: usize, items: usize) -> Self {
+        Self { threads, items, direct: false, scan: 2, loads: [0; 4] }
+    }
+}
+
+macro_rules! plain_kernels {
+    ($($header:literal: $($variant:ident $name:literal),+;)+) => {
+        /// A kernel that is no template, and is written out in its header. See kernels/common/items.cuh.
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+        pub enum Plain { $($($variant,)+)+ }
+
+        const PLAIN: &[(Plain, &str, &str)] = &[$($((Plain::$variant, $header, $name),)+)+];
+    };
+}
+
+plain_kernels! {
+    "primitives/check": Check "check";
+    "primitives/scan": ScanTotals "scan_totals", ScanTiles "scan_tiles";
+    "primitives/sort": SortCount "sort_count", SortScatter "sort_scatter";
+    "primitives/indices": RowsFromOffsets "rows_from_offsets", OffsetsFromRows "offsets_from_rows", Gather "gather";
+    "repack/blocks": TestBlocks "test_blocks", FormBlocks "form_blocks";
+    "repack/columns": SampleSectors "sample_sectors", NarrowColumns "narrow_columns", TileKeys "tile_keys", CountUses "count_uses",
+        UseKeys "use_keys", RankHot "rank_hot", HotCodes "hot_codes", MarkRowEnds "mark_row_ends",
+        ChunkRanks "chunk_ranks", SplitPanels "split_panels";
+}
+
+/// A kernel of the product whose only parameter is the element type.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Family {
+    AnyShape,
+    Carries,
+    Light,
+    HotGather,
+    HotSums,
+    HotFinish,
+    PanelParts,
+    PanelFinish,
+}
+
+/// Each family's header, function, argument and threads.
+const FAMILIES: [(Family, &str, &str, &str, usize); 8] = [
+    (Family::AnyShape, "spmv/any_shape", "spmv_any_shape", "Product", MAX_THREADS),
+    (Family::Carries, "spmv/carries", "spmv_carries", "Product", MAX_THREADS),
+    (Family::Light, "spmv/light", "spmv_light", "Product", MAX_THREADS),
+    (Family::HotGather, "spmv/hot_columns", "spmv_hot_gather", "HotProduct", MAX_THREADS),
+    (Family::HotSums, "spmv/hot_columns", "spmv_hot_sums", "HotProduct", RESIDENT_THREADS),
+    (Family::HotFinish, "spmv/hot_columns", "spmv_hot_finish", "HotProduct", MAX_THREADS),
+    (Family::PanelParts, "spmv/panels", "spmv_panel_parts", "PanelProduct", RESIDENT_THREADS),
+    (Family::PanelFinish, "spmv/panels", "spmv_panel_finish", "PanelProduct", MAX_THREADS),
+];
 
 /// A kernel and its compile-time parameters.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Kernel {
-    CheckPattern,
-    FindTiles,
+    Plain(Plain),
+    /// With the number of the load for offsets.
+    FindTiles(u8),
+    ReduceSegments(Value),
+    Spmv(Family, Value),
     SpmvFixedShape(FixedShape),
-    SpmvAnyShape(Value),
+    SpmvMergePath(MergeShape, Value),
+    SpmvEvenRows {
+        value: Value,
+        narrow: bool,
+    },
     /// `wide` threads load 16 bytes at a time, others one element.
     SpmvStreaming {
         value: Value,
         wide: bool,
         column_major: bool,
     },
-    SpmvCarries(Value),
+}
+
+/// How a kernel is written: `ashlar_<name>` calls `body` on one argument.
+struct Definition {
+    header: &'static str,
+    name: String,
+    argument: String,
+    body: String,
+    launch_bounds: String,
 }
 
 impl Kernel {
-    /// Everything that the library can ask for.
-    #[allow(dead_code, reason = "the library itself needs the list only in its tests")]
-    pub fn all() -> Vec<Self> {
-        let mut all = vec![Self::CheckPattern, Self::FindTiles];
+    /// What the fatbins hold: everything but merge-path policies of the caller's own.
+    pub fn embedded() -> Vec<Self> {
+        let mut all: Vec<_> = PLAIN.iter().map(|plain| Self::Plain(plain.0)).collect();
+        all.extend((0..LOADS.len() as u8).map(Self::FindTiles));
+        all.extend([Value::I32, Value::I64].into_iter().chain(Value::ALL).map(Self::ReduceSegments));
         for value in Value::ALL {
-            all.extend([Self::SpmvAnyShape(value), Self::SpmvCarries(value)]);
+            all.extend(FAMILIES.map(|family| Self::Spmv(family.0, value)));
+            all.extend(MergeShape::BUILT_IN.map(|shape| Self::SpmvMergePath(shape, value)));
+            all.extend([false, true].map(|narrow| Self::SpmvEvenRows { value, narrow }));
             for column_major in [false, true] {
                 all.extend([false, true].map(|wide| Self::SpmvStreaming { value, wide, column_major }));
                 let shapes = (1..=8).flat_map(|height| (1..=8).map(move |width| (height, width)));
@@ -93,65 +194,126 @@ impl Kernel {
         all
     }
 
-    /// The fatbin that holds this kernel. A program loads only those of the types it uses.
+    /// The fatbin that would hold this kernel. A program loads only those of the types it uses.
     pub fn unit(self) -> &'static str {
         match self {
-            Self::CheckPattern | Self::FindTiles => "indices",
+            Self::Plain(_) | Self::FindTiles(_) | Self::ReduceSegments(_) => "primitives",
             Self::SpmvFixedShape(FixedShape { value, .. })
-            | Self::SpmvAnyShape(value)
-            | Self::SpmvStreaming { value, .. }
-            | Self::SpmvCarries(value) => value.name,
+            | Self::Spmv(_, value)
+            | Self::SpmvMergePath(_, value)
+            | Self::SpmvEvenRows { value, .. }
+            | Self::SpmvStreaming { value, .. } => value.name,
         }
+    }
+
+    /// Whether a launch may ask for more shared memory than every GPU gives unasked.
+    pub fn takes_all_shared_memory(self) -> bool {
+        matches!(self, Self::SpmvMergePath(..) | Self::Spmv(Family::HotSums | Family::PanelParts, _))
     }
 
     /// The symbol in the compiled module.
     pub fn name(self) -> String {
-        let order = |column_major| if column_major { "col" } else { "row" };
-        match self {
-            Self::CheckPattern => "ashlar_check_pattern".into(),
-            Self::FindTiles => "ashlar_find_tiles".into(),
-            Self::SpmvFixedShape(FixedShape { value, height, width, column_major }) => {
-                format!("ashlar_spmv_{height}x{width}_{}_{}", order(column_major), value.name)
-            }
-            Self::SpmvAnyShape(value) => format!("ashlar_spmv_any_shape_{}", value.name),
-            Self::SpmvStreaming { value, wide, column_major } => {
-                let loads = if wide { "wide" } else { "narrow" };
-                format!("ashlar_spmv_streaming_{loads}_{}_{}", order(column_major), value.name)
-            }
-            Self::SpmvCarries(value) => format!("ashlar_spmv_carries_{}", value.name),
-        }
+        format!("ashlar_{}", self.definition().name)
     }
 
     /// CUDA C++ that defines this kernel. Several can be joined into one file.
     pub fn source(self) -> String {
-        let product = |value: Value| format!("Product<{}>", value.cpp);
-        let (header, arguments, body) = match self {
-            Self::CheckPattern => ("pattern/check", "PatternCheck".into(), "check_pattern".into()),
-            Self::FindTiles => ("spmv/find_tiles", "TileSearch".into(), "find_tiles".into()),
-            Self::SpmvFixedShape(shape @ FixedShape { value, height, width, column_major }) => {
-                let (cpp, depth) = (value.cpp, shape.depth());
-                let body = match height * width {
-                    1 => format!("spmv_entries<{cpp}, {depth}>"),
-                    _ => format!("spmv_fixed_shape<{cpp}, {height}, {width}, {column_major}, {depth}>"),
-                };
-                ("spmv/fixed_shape", product(value), body)
+        let Definition { header, name, argument, body, launch_bounds } = self.definition();
+        let include = format!("#include \"{header}.cuh\"\nusing namespace ashlar;\n");
+        if matches!(self, Self::Plain(_)) {
+            return include;
+        }
+        format!(
+            "{include}extern \"C\" __global__ __launch_bounds__({launch_bounds})\n\
+             void ashlar_{name}(const __grid_constant__ {argument} argument) {{ {body}(argument); }}\n"
+        )
+    }
+
+    fn definition(self) -> Definition {
+        let define = |header, name: String, argument: &str, body: String| Definition {
+            header,
+            name,
+            argument: argument.into(),
+            body,
+            launch_bounds: MAX_THREADS.to_string(),
+        };
+        let typed = |header, stem: &str, value: Value, argument: &str, body| {
+            define(header, format!("{stem}_{}", value.name), &format!("{argument}<{}>", value.cpp), body)
+        };
+        let order = |column_major| if column_major { "col" } else { "row" };
+        match self {
+            Self::Plain(plain) => {
+                define(PLAIN[plain as usize].1, PLAIN[plain as usize].2.into(), "", String::new())
             }
-            Self::SpmvAnyShape(value) => ("spmv/any_shape", product(value), "spmv_any_shape".into()),
+            Self::FindTiles(load) => {
+                let body = format!("find_tiles<Load::{}>", LOADS[usize::from(load)]);
+                define("spmv/find_tiles", format!("find_tiles_{load}"), "TileSearch", body)
+            }
+            Self::ReduceSegments(value) => {
+                typed("segments/built_in", "reduce_segments", value, "Segments", "reduce_built_in".into())
+            }
+            Self::Spmv(family, value) => {
+                let (_, header, function, argument, threads) = FAMILIES[family as usize];
+                Definition {
+                    launch_bounds: threads.to_string(),
+                    ..typed(header, function, value, argument, function.into())
+                }
+            }
+            Self::SpmvFixedShape(shape @ FixedShape { value, height, width, column_major }) => {
+                let (cpp, depth, narrow) = (value.cpp, shape.depth(), shape.takes_narrow_columns());
+                let body = match height * width {
+                    1 => format!("spmv_entries<{cpp}, {depth}, {narrow}>"),
+                    _ => format!(
+                        "spmv_fixed_shape<{cpp}, {height}, {width}, {column_major}, {depth}, {narrow}>"
+                    ),
+                };
+                typed(
+                    "spmv/fixed_shape",
+                    &format!("spmv_{height}x{width}_{}", order(column_major)),
+                    value,
+                    "Product",
+                    body,
+                )
+            }
+            Self::SpmvMergePath(MergeShape { threads, items, direct, scan, loads }, value) => {
+                let modifiers = loads.map(|load| format!("Load::{}", LOADS[usize::from(load)])).join(", ");
+                let (cpp, algorithm) = (value.cpp, SCANS[usize::from(scan)]);
+                let body = format!(
+                    "spmv_merge_path<{cpp}, {threads}, {items}, {direct}, Scan::{algorithm}, {modifiers}>"
+                );
+                let (staging, loads) =
+                    (if direct { "direct" } else { "staged" }, loads.map(|load| load.to_string()).concat());
+                let stem = format!("spmv_merge_path_{threads}x{items}_{staging}_{scan}_{loads}");
+                Definition {
+                    launch_bounds: threads.to_string(),
+                    ..typed("spmv/merge_path", &stem, value, "Product", body)
+                }
+            }
+            Self::SpmvEvenRows { value, narrow } => {
+                let (stem, column) = if narrow {
+                    ("spmv_even_rows_narrow", "unsigned short")
+                } else {
+                    ("spmv_even_rows", "int")
+                };
+                typed(
+                    "spmv/even_rows",
+                    stem,
+                    value,
+                    "Product",
+                    format!("spmv_even_rows<{}, {column}>", value.cpp),
+                )
+            }
             Self::SpmvStreaming { value, wide, column_major } => {
-                let width = if wide { 16 / value.bytes } else { 1 };
+                let (loads, width) = if wide { ("wide", 16 / value.bytes) } else { ("single", 1) };
                 let in_flight = if width * value.bytes <= 4 { 8 } else { 4 };
                 let body = format!("spmv_streaming<{}, {width}, {column_major}, {in_flight}>", value.cpp);
-                ("spmv/streaming", product(value), body)
+                let stem = format!("spmv_streaming_{loads}_{}", order(column_major));
+                // Left alone, it takes over 100 registers a thread and starves its loads.
+                Definition {
+                    launch_bounds: format!("{MAX_THREADS}, 4"),
+                    ..typed("spmv/streaming", &stem, value, "Product", body)
+                }
             }
-            Self::SpmvCarries(value) => ("spmv/carries", product(value), "spmv_carries".into()),
-        };
-        // Left alone, the streaming kernel takes over 100 registers a thread and starves its loads.
-        let resident = if matches!(self, Self::SpmvStreaming { .. }) { ", 4" } else { "" };
-        format!(
-            "#include \"{header}.cuh\"\nusing namespace ashlar;\n\
-             extern \"C\" __global__ __launch_bounds__({MAX_THREADS}{resident})\n\
-             void {}(const __grid_constant__ {arguments} arguments) {{ {body}(arguments); }}\n",
-            self.name()
-        )
+        }
     }
 }

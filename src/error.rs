@@ -76,6 +76,9 @@ pub enum Error {
     /// No compiled kernel suits this GPU, and none could be compiled.
     #[error("{0}")]
     NoKernel(String),
+    /// The caller's CUDA source does not compile. The message holds the compiler's log.
+    #[error("{0}")]
+    Compile(String),
     /// A launch grid cannot be formed, or exceeds the device's limits.
     #[error("{0}")]
     InvalidGrid(String),

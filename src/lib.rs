@@ -13,13 +13,14 @@
 //! # Ok::<(), ashlar::Error>(())
 //! ```
 
-// Imports run one way: error, scalar <- device <- matrix <- ops <- io <- ffi.
+// Imports run one way: error, scalar <- device <- primitives <- matrix <- ops <- io <- ffi.
 mod device;
 mod error;
 mod ffi;
 mod io;
 mod matrix;
 mod ops;
+mod primitives;
 mod scalar;
 
 pub use device::{
@@ -32,7 +33,11 @@ pub use error::{Error, Result};
 pub use ffi::inventory::inventory;
 pub use half::{bf16, f16};
 pub use io::read_matrix_market;
-pub use matrix::{BlockOrder, BsrMatrix, BsrShape, CsrMatrix, SparseMatrix};
+pub use matrix::{BlockOrder, BsrMatrix, BsrShape, CooMatrix, CscMatrix, CsrMatrix, SparseMatrix};
 pub use num_complex::{Complex32, Complex64};
-pub use ops::spmv::{Operation, SpmvOptions, SpmvPlan, spmv};
+pub use ops::spmv::{
+    BlockScanAlgorithm, CacheLoadModifier, MergePathPolicy, Operation, SpmvAlgorithm, SpmvOptions, SpmvPlan,
+    spmv,
+};
+pub use primitives::segments::{CsrLightKernel, CudaFunctions, LightThreadsMapping, SegmentReduction};
 pub use scalar::{Element, ElementType, Scalar};

@@ -13,13 +13,14 @@ use std::process::ExitCode;
 
 use ashlar::{Backend, Device};
 use report::Report;
-use suites::Bench;
+use suites::Runner;
 
 type Result<T> = std::result::Result<T, Box<dyn std::error::Error>>;
 
 const USAGE: &str = "usage: ashlar-bench [--json FILE] [--only TEXT] [SUITE | MATRIX.mtx[.gz]]...
 
-  SUITE        bsr-spmv (needs a GPU) or cpu-bsr; by default, the one for the preferred device
+  SUITE        on a GPU: bsr-spmv, bsr-spmv-other, csr-spmv, csr-spmv-planned, csr-spmv-transposed;
+               on the CPU: cpu-bsr, cpu-csr; on the preferred device: real-spmv (needs ASHLAR_TEST_DATA)
   MATRIX       a real Matrix Market file, timed in f64 with its suggested block on the preferred device
   --json FILE  also append a line for each case to FILE
   --only TEXT  run only the cases whose names contain TEXT";
@@ -53,20 +54,14 @@ fn run() -> Result<()> {
     if targets.is_empty() {
         targets.push(if on_gpu { "bsr-spmv" } else { "cpu-bsr" }.into());
     }
-    let mut report = Report::new(json.as_deref())?;
+    let mut runner = Runner { report: Report::new(json.as_deref())?, only, patterns: Default::default() };
     for target in &targets {
-        match target.as_str() {
-            "bsr-spmv" => suites::run(&gpu::Gpu::new()?, target, &suites::BSR_SPMV, &only, &mut report)?,
-            "cpu-bsr" => suites::run(&cpu::Cpu::new()?, target, &suites::CPU_BSR, &only, &mut report)?,
-            path if !std::fs::exists(path)? => {
-                return Err(format!("{path} is neither a suite nor a file\n{USAGE}").into());
-            }
-            path if on_gpu => {
-                report.add("files", gpu::Gpu::new()?.measure(&case::Case::from_file(path)?)?)?
-            }
-            path => report.add("files", cpu::Cpu::new()?.measure(&case::Case::from_file(path)?)?)?,
+        let needs_gpu = target.starts_with("bsr-spmv") || target.starts_with("csr-spmv");
+        if needs_gpu || on_gpu && !target.starts_with("cpu-") {
+            runner.run(&gpu::Gpu::new()?, target)?;
+        } else {
+            runner.run(&cpu::Cpu::new()?, target)?;
         }
-        report.summarise();
     }
     Ok(())
 }

@@ -9,7 +9,7 @@ pub struct Pattern {
     pub columns: Vec<i32>,
 }
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Generator {
     /// The 27-point stencil on a cube of this side.
     Mesh27(i32),
@@ -17,6 +17,14 @@ pub enum Generator {
     Mesh7(i32),
     /// Graph500's R-MAT with 2^scale vertices: ids shuffled, symmetric, without loops or repeats.
     Rmat(u32),
+    /// The 27-point stencil with three unknowns a node, as single entries.
+    Fem3(i32),
+    /// 2^22 rows of 16 random columns.
+    Uniform,
+    /// 2^23 rows with a diagonal, one of 16 hubs, and about two near neighbours.
+    Circuit,
+    /// 4,096 rows of 16,384 random columns out of 2^20.
+    Wide,
 }
 
 /// The SplitMix64 finaliser. kernels.cu has the same.
@@ -33,30 +41,39 @@ impl Generator {
             Self::Mesh27(_) => "mesh27".into(),
             Self::Mesh7(_) => "mesh7".into(),
             Self::Rmat(scale) => format!("rmat{scale}"),
+            Self::Fem3(_) => "fem3".into(),
+            Self::Uniform => "uniform".into(),
+            Self::Circuit => "circuit".into(),
+            Self::Wide => "wide".into(),
         }
     }
 
     pub fn generate(self) -> Pattern {
         match self {
-            Self::Mesh27(side) => mesh(side, 3),
-            Self::Mesh7(side) => mesh(side, 1),
+            Self::Mesh27(side) => mesh(side, 3, 1),
+            Self::Mesh7(side) => mesh(side, 1, 1),
             Self::Rmat(scale) => rmat(scale),
+            Self::Fem3(side) => mesh(side, 3, 3),
+            Self::Uniform => uniform(1 << 22, 1 << 22, 16),
+            Self::Circuit => circuit(),
+            Self::Wide => uniform(4096, 1 << 20, 16384),
         }
     }
 }
 
 /// Neighbours differ by one step along at most `reach` axes.
-fn mesh(side: i32, reach: i32) -> Pattern {
+fn mesh(side: i32, reach: i32, unknowns: i32) -> Pattern {
     let steps = (0..27).map(|step| [step / 9 - 1, step / 3 % 3 - 1, step % 3 - 1]);
     let steps: Vec<[i32; 3]> =
         steps.filter(|step: &[i32; 3]| step.iter().map(|d| d.abs()).sum::<i32>() <= reach).collect();
-    let (mut offsets, mut columns) = (vec![0], Vec::with_capacity(side.pow(3) as usize * steps.len()));
-    for node in 0..side.pow(3) {
+    let (mut offsets, mut columns) =
+        (vec![0], Vec::with_capacity(side.pow(3) as usize * steps.len() * unknowns.pow(2) as usize));
+    for node in (0..side.pow(3) * unknowns).map(|row| row / unknowns) {
         let at = [node / side / side, node / side % side, node % side];
         for step in &steps {
             let [z, y, x] = [0, 1, 2].map(|axis| at[axis] + step[axis]);
             if [z, y, x].iter().all(|coordinate| (0..side).contains(coordinate)) {
-                columns.push((z * side + y) * side + x);
+                columns.extend((0..unknowns).map(|unknown| ((z * side + y) * side + x) * unknowns + unknown));
             }
         }
         offsets.push(columns.len() as i32);
@@ -80,9 +97,39 @@ fn rmat(scale: u32) -> Pattern {
         (shuffle(from), shuffle(to))
     };
     let edges = (0..16u64 << scale).into_par_iter().map(edge).filter(|(from, to)| from != to);
-    let mut edges: Vec<_> = edges.flat_map_iter(|(from, to)| [from << 32 | to, to << 32 | from]).collect();
-    edges.par_sort_unstable();
-    edges.dedup();
-    let offsets = (0..=mask + 1).map(|row| edges.partition_point(|&edge| edge >> 32 < row) as i32).collect();
-    Pattern { cols: 1 << scale, offsets, columns: edges.into_iter().map(|edge| edge as i32).collect() }
+    from_entries(1 << scale, 1 << scale, edges.flat_map_iter(|(from, to)| [(from, to), (to, from)]))
+}
+
+fn uniform(rows: u64, cols: u64, per_row: u64) -> Pattern {
+    from_entries(
+        rows,
+        cols,
+        (0..rows * per_row).into_par_iter().map(|entry| (entry / per_row, mix(entry) % cols)),
+    )
+}
+
+fn circuit() -> Pattern {
+    const NODES: u64 = 1 << 23;
+    let entry = |number: u64| {
+        let (node, hub) = (number / 7, (mix(number / 7) % 16) << 19);
+        match number % 7 {
+            0 => Some((node, node)),
+            1 => Some((node, hub)),
+            2 => Some((hub, node)),
+            _ => mix(number)
+                .is_multiple_of(2)
+                .then(|| (node, (node + NODES + mix(!number) % 2048 - 1024) % NODES)),
+        }
+    };
+    from_entries(NODES, NODES, (0..7 * NODES).into_par_iter().filter_map(entry))
+}
+
+/// Drops repeats.
+fn from_entries(rows: u64, cols: u64, entries: impl ParallelIterator<Item = (u64, u64)>) -> Pattern {
+    let mut keys: Vec<_> = entries.map(|(row, column)| row << 32 | column).collect();
+    keys.par_sort_unstable();
+    keys.dedup();
+    let offsets =
+        (0..=rows).into_par_iter().map(|row| keys.partition_point(|&key| key >> 32 < row) as i32).collect();
+    Pattern { cols: cols as usize, offsets, columns: keys.par_iter().map(|&key| key as i32).collect() }
 }

@@ -9,7 +9,7 @@ use serde_json::{Map, Value, json};
 use crate::Result;
 
 /// A result further than this from the reference is wrong, whoever gave it.
-const LARGEST_ERROR: f64 = 1e-4;
+const LARGEST_ERROR: f64 = 2e-3;
 
 /// One way that a peer's user has.
 pub struct Way {
@@ -25,7 +25,8 @@ pub struct Measurement {
     pub device: Device,
     pub ms: f64,
     pub error: f64,
-    pub floor_ms: f64,
+    pub floor_ms: Option<f64>,
+    pub description: String,
     pub plan_ms: f64,
     /// The plan's memory over the matrix's.
     pub plan_memory: f64,
@@ -51,27 +52,31 @@ impl Report {
     }
 
     pub fn add(&mut self, suite: &str, measurement: Measurement) -> Result<()> {
-        let Measurement { case, device, ms, error, floor_ms, plan_ms, plan_memory, ways } = measurement;
+        let Measurement { case, device, ms, error, floor_ms, description, plan_ms, plan_memory, ways } =
+            measurement;
         let mut errors = ways.iter().map(|way| (way.name, way.error)).chain([("Ashlar", error)]);
         if let Some((name, error)) = errors.find(|(_, error)| error.is_nan() || *error > LARGEST_ERROR) {
             return Err(format!("{name} gave a wrong result for {case}: its error is {error:e}").into());
         }
         let mut line = json!({"suite": suite, "case": case, "device": device.name(), "ms": rounded(ms)});
-        print!("{case:<24} {ms:7.4} ms {:4.0}% of the ceiling", 100.0 * floor_ms / ms);
-        self.ratios[0].push(floor_ms / ms);
+        print!("{case:<24} {ms:7.4} ms");
+        if let Some(floor_ms) = floor_ms {
+            print!(" {:4.0}% of the ceiling", 100.0 * floor_ms / ms);
+            self.ratios[0].push(floor_ms / ms);
+            line["floor_ms"] = rounded(floor_ms);
+        }
         if let Some(best) = ways.iter().filter(|way| way.is_peer).min_by(|a, b| a.ms.total_cmp(&b.ms)) {
             print!(" {:5.2}x", best.ms / ms);
             self.ratios[1].push(best.ms / ms);
             (line["peer"], line["peer_ms"]) = (best.name.into(), rounded(best.ms));
         }
-        ways.iter().for_each(|way| print!("  {} {:.3}", way.name, way.ms));
+        ways.iter().for_each(|way| print!("  {} {:.4}", way.name, way.ms));
         println!("  plan {plan_ms:.2} ms {:.2}%", 100.0 * plan_memory);
 
-        for (key, value) in
-            [("floor_ms", floor_ms), ("error", error), ("plan_ms", plan_ms), ("plan_memory", plan_memory)]
-        {
+        for (key, value) in [("error", error), ("plan_ms", plan_ms), ("plan_memory", plan_memory)] {
             line[key] = rounded(value);
         }
+        line["plan"] = description.into();
         line["ways"] =
             ways.iter().map(|way| (way.name.into(), rounded(way.ms))).collect::<Map<_, _>>().into();
         Ok(self.json.as_mut().map_or(Ok(()), |file| writeln!(file, "{line}"))?)

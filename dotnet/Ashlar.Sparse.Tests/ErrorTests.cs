@@ -28,6 +28,8 @@ public sealed class ErrorTests : IDisposable
         Assert.Throws<ArgumentNullException>("rowOffsets", () => new BsrMatrix<double>(2, 2, 2, 2, null!, _a.ColIndices, _a.Values));
         Assert.Throws<ArgumentNullException>("colIndices", () => new BsrMatrix<double>(2, 2, 2, 2, _a.RowOffsets, null!, _a.Values));
         Assert.Throws<ArgumentNullException>("values", () => new CsrMatrix<double>(2, 2, _a.RowOffsets, _a.ColIndices, null!));
+        Assert.Throws<ArgumentNullException>("colOffsets", () => new CscMatrix<double>(2, 2, null!, _a.ColIndices, _a.Values));
+        Assert.Throws<ArgumentNullException>("values", () => new CooMatrix<double>(2, 2, _a.ColIndices, _a.ColIndices, null!));
         Assert.Throws<ArgumentNullException>("manager", () => new DeviceBuffer<double>(1, null!));
         Assert.Throws<ArgumentNullException>("stream", () => _y.CopyFrom(_x, null!));
         Assert.Throws<ArgumentNullException>("pointer", () => DeviceBuffer.Wrap<double>(0, 1));
@@ -59,8 +61,9 @@ public sealed class ErrorTests : IDisposable
     {
         Assert.Contains("Int32", Assert.Throws<NotSupportedException>(() => new CsrMatrix<int>(2, 2, _a.RowOffsets, _a.ColIndices, _a.ColIndices)).Message);
         Assert.Contains("Decimal", Assert.Throws<NotSupportedException>(() => SparseMatrix.FromCsr<decimal>(0, 0, [0], [], [])).Message);
-        Assert.Throws<NotSupportedException>(() => SpMV(_a, _x, _y, transpose: true));
-        Assert.Throws<NotSupportedException>(() => new SpmvPlan<double>(_a, new() { Operation = MatrixOperation.ConjugateTranspose }));
+        Assert.Throws<ArgumentException>("options", () => new SpmvPlan<double>(_a, new() { Algorithm = SpmvAlgorithm.Light }));
+        Assert.Throws<ArgumentException>("options", () => new SpmvPlan<double>(_a, new() { Policy = new(), LightKernel = new() }));
+        Assert.Throws<ArgumentOutOfRangeException>("blockThreads", () => new SpmvPlan<double>(_a, new() { Policy = new() { BlockThreads = 50 } }));
         Assert.Throws<ArgumentOutOfRangeException>(() => new SpmvPlan<double>(_a, new() { Operation = (MatrixOperation)7 }));
     }
 

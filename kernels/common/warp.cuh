@@ -18,6 +18,17 @@ __device__ inline Complex<Real> exchange(Complex<Real> value, int distance) {
   return {exchange(value.re, distance), exchange(value.im, distance)};
 }
 
+// Lane `source`'s value, of any plain type. The lane's number counts modulo the warp.
+template <class V>
+__device__ inline V shuffle(V value, int source) {
+  unsigned words[(sizeof(V) + 3) / 4] = {};
+  memcpy(words, &value, sizeof(V));
+#pragma unroll
+  for (unsigned& word : words) word = __shfl_sync(kAllLanes, word, source & (kWarp - 1));
+  memcpy(&value, words, sizeof(V));
+  return value;
+}
+
 // Gives each aligned group of `lanes` lanes, a power of two, the sum of its values.
 template <class S>
 __device__ inline S sum_lanes(S value, int lanes) {

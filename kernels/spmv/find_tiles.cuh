@@ -3,11 +3,12 @@
 // Assumes a checked pattern. `Tiling::start` in src/ops/spmv/tiling.rs is the same search on the host.
 #pragma once
 
+#include "common/load.cuh"
 #include "spmv/product.cuh"
 
 namespace ashlar {
 
-// Mirrors `Search` in src/ops/spmv/cuda.rs.
+// Mirrors `Search` in src/ops/spmv/cuda/tiled.rs.
 struct TileSearch {
   const int* offsets;
   TileStart* tiles;
@@ -18,10 +19,11 @@ struct TileSearch {
   int cut_rows;
 };
 
+template <Load kOffsets>
 __device__ inline void find_tiles(const TileSearch& s) {
   const i64 tile = i64(blockIdx.x) * blockDim.x + threadIdx.x;
   if (tile > s.tile_count) return;
-  const auto row_start = [&](int row) { return i64(s.offsets[row]) * s.block_length + row; };
+  const auto row_start = [&](int row) { return i64(load<kOffsets>(s.offsets + row)) * s.block_length + row; };
   const i64 position = min(tile * s.tile_length, row_start(s.block_rows));
   int low = 0, high = s.block_rows;
   while (low < high) {

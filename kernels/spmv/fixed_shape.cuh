@@ -46,15 +46,27 @@ __device__ inline Run<Sum<T>, R> multiply_block(const T* block, Run<T, C> x) {
   return sums;
 }
 
-// Loads the piece of x under each of this thread's blocks. No load waits for another of its kind.
-template <class T, int C, int Depth>
-__device__ inline void gather(Run<T, C> (&x)[Depth], const Product<T>& p, const Tile& tile) {
-  const int* const stored = p.columns + tile.first_block;
-  int columns[Depth];
+// Loads the piece of x under each of this thread's blocks, which are numbered `first`, then blockDim.x
+// apart, and may lie outside the tile. No load waits for another of its kind.
+template <bool MayBeNarrow, class T, int C, int Depth>
+__device__ inline void gather(Run<T, C> (&x)[Depth], const Product<T>& p, const Tile& tile, int first) {
+  const auto inside = [&](int d) { return first + d * blockDim.x < unsigned(tile.blocks); };
+  const i64 own = i64(tile.first_block) + first;
+  int columns[Depth], page = -1;
+  if (MayBeNarrow && p.codes) {
+    page = p.pages[i64(tile.index) * kPages + threadIdx.x % kWarp];
 #pragma unroll
-  for (int d = 0; d < Depth; ++d) {
-    const int block = d * blockDim.x + threadIdx.x;
-    columns[d] = block < tile.blocks ? __ldcs(stored + block) : -1;
+    for (int d = 0; d < Depth; ++d) columns[d] = inside(d) ? __ldcs(p.codes + own + d * blockDim.x) : 0;
+#pragma unroll
+    for (int d = 0; d < Depth; ++d) {
+      const unsigned code = columns[d];
+      const int column = __shfl_sync(kAllLanes, page, code / kPageSize) + code % kPageSize;
+      columns[d] = inside(d) ? column : -1;
+    }
+  }
+  if (page < 0) {
+#pragma unroll
+    for (int d = 0; d < Depth; ++d) columns[d] = inside(d) ? __ldcs(p.columns + own + d * blockDim.x) : -1;
   }
   const auto load_all = [&](bool aligned) {
 #pragma unroll
@@ -69,17 +81,17 @@ __device__ inline void gather(Run<T, C> (&x)[Depth], const Product<T>& p, const 
   }
 }
 
-template <class T, int R, int C, bool ColumnMajor, int Depth>
+template <class T, int R, int C, bool ColumnMajor, int Depth, bool MayBeNarrow>
 __device__ inline void spmv_fixed_shape(const Product<T>& p) {
   admit_next_kernel();
-  const Tile tile = load_tile(p, blockIdx.x);
+  const Tile tile = load_tile(p, p.tile_order ? p.tile_order[blockIdx.x] : blockIdx.x);
   await_earlier_kernels();
   const Stage<T> stage(shared_memory(), p.values, p.value_count, i64(tile.first_block) * (R * C),
                        tile.blocks * (R * C), p.allow_bulk_copy);
   const RowSums<T, FixedDivisor<R>> rows(shared_memory() + stage_size(tile.blocks * R * C * sizeof(T)), p,
                                          tile, {});
   Run<T, C> x[Depth] = {};
-  gather(x, p, tile);
+  gather<MayBeNarrow>(x, p, tile, threadIdx.x);
   rows.store_offsets();
 
   const T* const values = stage.wait();
@@ -94,26 +106,28 @@ __device__ inline void spmv_fixed_shape(const Product<T>& p) {
   rows.finish();
 }
 
-// The same for 1x1 blocks. A warp's values are contiguous, so they go straight to registers.
-template <class T, int Depth>
+// The same for 1x1 blocks. A warp's values are contiguous, so they go straight to registers. Threads
+// start at a multiple of a warp of entries, so a tile leaves that much of their room unused.
+template <class T, int Depth, bool MayBeNarrow>
 __device__ inline void spmv_entries(const Product<T>& p) {
   admit_next_kernel();
-  const Tile tile = load_tile(p, blockIdx.x);
+  const Tile tile = load_tile(p, p.tile_order ? p.tile_order[blockIdx.x] : blockIdx.x);
   await_earlier_kernels();
   const RowSums<T, FixedDivisor<1>> rows(shared_memory(), p, tile, {});
-  const T* const values = p.values + tile.first_block;
+  const int first = threadIdx.x - tile.first_block % kWarp;
+  const T* const values = p.values + tile.first_block + first;
   Run<T, 1> a[Depth] = {}, x[Depth] = {};
 #pragma unroll
   for (int d = 0; d < Depth; ++d) {
-    const int entry = d * blockDim.x + threadIdx.x;
-    if (entry < tile.blocks) load_run<Reuse::Streaming>(a[d], values + entry);
+    if (first + d * blockDim.x < unsigned(tile.blocks))
+      load_run<Reuse::Streaming>(a[d], values + d * blockDim.x);
   }
-  gather(x, p, tile);
+  gather<MayBeNarrow>(x, p, tile, first);
   rows.store_offsets();
 #pragma unroll
   for (int d = 0; d < Depth; ++d) {
-    const int entry = d * blockDim.x + threadIdx.x;
-    if (entry < tile.blocks) rows.partials()[entry] = widen(a[d].at[0]) * widen(x[d].at[0]);
+    const unsigned entry = first + d * blockDim.x;
+    if (entry < unsigned(tile.blocks)) rows.partials()[entry] = widen(a[d].at[0]) * widen(x[d].at[0]);
   }
   rows.finish();
 }

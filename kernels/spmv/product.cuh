@@ -17,17 +17,27 @@ struct alignas(8) TileStart {
   int row, block;
 };
 
-// Mirrors `Arguments` in src/ops/spmv/cuda.rs.
+// Narrow columns are 16-bit codes: the number of one of the tile's pages, then a place in that page.
+constexpr int kPages = 32, kPageSize = 2048;
+
+// Hot columns are 32-bit codes in chunks: two flags, then a column or a rank among the hot ones.
+constexpr unsigned kEndsRow = 1u << 31, kIsHot = 1u << 30;
+constexpr int kChunk = 256;
+
+// Mirrors `Arguments` in src/ops/spmv/cuda/arguments.rs.
 template <class T>
 struct Product {
   alignas(16) Sum<T> alpha;
   alignas(16) Sum<T> beta;
   alignas(16) const int* offsets;
   const int* columns;
+  const unsigned short* codes;  // narrow columns, or null
+  const int* pages;  // the first column of each page of each tile; negative if the tile is not narrow
   const T* values;
   const T* x;
   T* y;
   const TileStart* tiles;
+  const int* tile_order;  // which tile each thread block takes, or null for its own number
   Sum<T>* carries;
   i64 value_count;
   i64 tile_length;
@@ -40,6 +50,7 @@ struct Product {
   int allow_bulk_copy;
   int slab_rows;  // streaming kernel: the part of a block that the threads cover at once
   int slab_columns;
+  int lanes;  // kernels with a group of threads on each row
 };
 
 struct Tile {

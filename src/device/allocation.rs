@@ -35,6 +35,9 @@ unsafe impl Send for Owner {}
 // SAFETY: as for `Send`.
 unsafe impl Sync for Owner {}
 
+/// A range of addresses and a count of writes, then what was derived from the contents they name.
+type Memo = ((std::ops::Range<usize>, u64), [usize; 2]);
+
 pub(super) struct Allocation {
     pub device: Device,
     pub address: usize,
@@ -44,6 +47,7 @@ pub(super) struct Allocation {
     pub gate: RwLock<()>,
     /// The queued work that uses this memory. Empty on the CPU.
     pub history: Mutex<History>,
+    pub memo: Mutex<Option<Memo>>,
     writes: AtomicU64,
     exposed: AtomicBool,
 }
@@ -87,13 +91,13 @@ impl Allocation {
 
     fn own(device: Device, address: usize, bytes: usize, owner: Owner) -> Result<Self> {
         let outside = match owner {
-            Owner::Foreign => Some("pointer"),
+            Owner::Foreign if bytes > 0 => Some("pointer"),
             Owner::Custom(..) => Some("allocator"),
             _ => None,
         };
         let exposed = AtomicBool::new(matches!(owner, Owner::Foreign));
-        let (gate, history, writes) = Default::default();
-        let allocation = Self { device, address, bytes, owner, gate, history, writes, exposed };
+        let (gate, history, memo, writes) = Default::default();
+        let allocation = Self { device, address, bytes, owner, gate, history, memo, writes, exposed };
         if let Some(gpu) = device.gpu() {
             lock(&allocation.history).prepare(gpu)?;
             outside.map_or(Ok(()), |parameter| gpu.check_reachable(parameter, address, bytes))?;

@@ -28,7 +28,7 @@ pub use pinned::PinnedBuffer;
 pub(crate) use raw::RawBuffer;
 pub use registry::{Backend, Device};
 pub use stream::Stream;
-pub(crate) use work::{Use, Work};
+pub(crate) use work::{MAX_USES, Temporary, Use, Work};
 
 /// Locks a mutex even if a panic poisoned it: no state here is left half updated by one.
 pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {

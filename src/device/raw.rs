@@ -40,6 +40,11 @@ impl RawBuffer {
         Self::new(device, ElementType::U8, bytes, Placement::Builtin)
     }
 
+    /// A buffer with no memory, which stands in a turn for others that are always used together.
+    pub fn token(device: Device) -> Result<Self> {
+        Self::whole(Allocation::foreign(device, 0, 0)?, ElementType::U8, 0, "token")
+    }
+
     /// A copy of `values`, or one zero if there are none: no buffer is empty.
     pub fn upload<T: Element>(device: Device, values: &[T]) -> Result<Self> {
         let buffer = Self::new(device, T::TYPE, values.len().max(1), Placement::Default)?;
@@ -181,6 +186,27 @@ impl RawBuffer {
         unsafe { std::slice::from_raw_parts(self.address as *const T, len) }
     }
 
+    /// The first `len` elements of a CPU buffer, for writing.
+    ///
+    /// # Safety
+    /// As for [`Self::host_slice`], and nothing else may use them meanwhile.
+    #[expect(clippy::mut_from_ref, reason = "a turn, not a borrow, gives the right to write")]
+    pub unsafe fn host_slice_mut<T>(&self, len: usize) -> &mut [T] {
+        debug_assert!(self.device().gpu().is_none() && len * size_of::<T>() <= self.bytes());
+        // SAFETY: the caller's promises.
+        unsafe { std::slice::from_raw_parts_mut(self.address as *mut T, len) }
+    }
+
+    /// What `derive` gives for this buffer, which a turn covers. The last answer is kept until the memory
+    /// is written or exposed.
+    pub fn remember(&self, derive: impl FnOnce() -> Result<[usize; 2]>) -> Result<[usize; 2]> {
+        let (key, mut memo) = ((self.extent(self.len), self.writes()), super::lock(&self.allocation.memo));
+        match &*memo {
+            Some((known, answer)) if *known == key && !self.is_exposed() => Ok(*answer),
+            _ => Ok(memo.insert((key, derive()?)).1),
+        }
+    }
+
     /// Fills the start of the buffer from the host, and waits.
     pub fn write<T: Element>(&self, source: &[T], stream: Option<&Stream>) -> Result<()> {
         assert_eq!(T::TYPE, self.element);
@@ -262,12 +288,8 @@ impl RawBuffer {
     /// Queues the zeroing of the whole buffer.
     pub fn clear(&self, stream: Option<&Stream>) -> Result<()> {
         let work = Work::begin(Stream::resolve(stream, self.device())?, [Use::write(self)])?;
-        match work.queue() {
-            // SAFETY: the range is this buffer, under this turn.
-            Some(queue) => unsafe { queue.zero(self.address, self.bytes())? },
-            // SAFETY: as above.
-            None => unsafe { std::ptr::write_bytes(self.address as *mut u8, 0, self.bytes()) },
-        }
+        // SAFETY: the range is this buffer, under this turn.
+        unsafe { work.zero(self.address, self.bytes())? };
         work.finish()
     }
 

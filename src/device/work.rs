@@ -8,8 +8,9 @@ use std::sync::{PoisonError, RwLockReadGuard, RwLockWriteGuard};
 
 use super::allocation::Allocation;
 use super::cuda::{Fence, Queue};
-use super::{RawBuffer, Stream, lock};
+use super::{Placement, RawBuffer, Stream, lock};
 use crate::error::{Error, Result};
+use crate::scalar::ElementType;
 
 /// How a call uses a buffer.
 #[derive(Clone, Copy)]
@@ -35,7 +36,7 @@ enum Guard<'a> {
 }
 
 /// The most allocations that one call touches.
-const MAX_USES: usize = 8;
+pub(crate) const MAX_USES: usize = 12;
 
 pub(crate) struct Work<'a> {
     stream: &'a Stream,
@@ -46,20 +47,20 @@ pub(crate) struct Work<'a> {
 
 impl<'a> Work<'a> {
     /// Takes a turn on `uses`, after everything that earlier calls queued on them.
-    pub fn begin<const N: usize>(stream: &'a Stream, uses: [Use<'a>; N]) -> Result<Self> {
+    pub fn begin(stream: &'a Stream, mut uses: impl AsMut<[Use<'a>]>) -> Result<Self> {
         let queue = stream.native().map(Queue::open).transpose()?;
         let mut work = Self { stream, held: Default::default(), count: 0, queue };
-        work.acquire(uses)?;
+        work.acquire(uses.as_mut())?;
         Ok(work)
     }
 
-    /// Adds a buffer of the library's own. Those are always locked after the caller's, and a tile table
+    /// Adds a buffer of the library's own. Those are always locked after the caller's, and an analysis's token
     /// before a workspace, so the locks cannot cross.
     pub fn add_private(&mut self, private: Use<'a>) -> Result<()> {
-        self.acquire([private])
+        self.acquire(&mut [private])
     }
 
-    fn acquire<const N: usize>(&mut self, mut uses: [Use<'a>; N]) -> Result<()> {
+    fn acquire(&mut self, uses: &mut [Use<'a>]) -> Result<()> {
         // Of two uses of one allocation, the write comes first and covers both.
         uses.sort_unstable_by_key(|used| (std::ptr::from_ref(used.allocation), !used.writes));
         for group in uses.chunk_by(|a, b| std::ptr::eq(a.allocation, b.allocation)) {
@@ -122,6 +123,38 @@ impl<'a> Work<'a> {
         Ok(words)
     }
 
+    /// Runs `launch` on the address of `N` zeroed 32-bit counters on the GPU, waits, and reads them.
+    pub fn count<const N: usize>(&self, launch: impl FnOnce(usize) -> Result<()>) -> Result<[i32; N]> {
+        let counters = self.stream.scratch(size_of::<[i32; N]>())?;
+        let work = Work::begin(self.stream, [Use::write(&counters)])?;
+        // SAFETY: the scratch has these bytes, under this turn.
+        unsafe { work.zero(counters.address(), size_of::<[i32; N]>())? };
+        launch(counters.address())?;
+        work.read_words(&counters, 0)
+    }
+
+    /// # Safety
+    /// The range must be covered by this turn.
+    pub unsafe fn zero(&self, address: usize, bytes: usize) -> Result<()> {
+        match self.queue() {
+            // SAFETY: the caller's promise.
+            Some(queue) => unsafe { queue.zero(address, bytes)? },
+            // SAFETY: as above.
+            None => unsafe { std::ptr::write_bytes(address as *mut u8, 0, bytes) },
+        }
+        Ok(())
+    }
+
+    /// New memory that counts as covered by this turn.
+    pub fn temporary(&self, element: ElementType, len: usize) -> Result<Temporary<'a>> {
+        let buffer = RawBuffer::new(self.stream.device(), element, len.max(1), Placement::Builtin)?;
+        Ok(Temporary { buffer, stream: self.stream })
+    }
+
+    pub fn indices(&self, len: usize) -> Result<Temporary<'a>> {
+        self.temporary(ElementType::I32, len)
+    }
+
     /// Ends the turn and leaves the work queued.
     pub fn finish(mut self) -> Result<()> {
         self.release().map(drop)
@@ -153,6 +186,34 @@ impl<'a> Work<'a> {
             }
         }
         fence
+    }
+}
+
+/// A buffer that only one stream uses, untracked. Dropping it waits for that stream, so a clone of the
+/// buffer that is kept then holds finished contents.
+pub(crate) struct Temporary<'a> {
+    buffer: RawBuffer,
+    stream: &'a Stream,
+}
+
+impl Temporary<'_> {
+    pub fn keep(self) -> RawBuffer {
+        self.buffer.clone()
+    }
+}
+
+impl std::ops::Deref for Temporary<'_> {
+    type Target = RawBuffer;
+
+    fn deref(&self) -> &RawBuffer {
+        &self.buffer
+    }
+}
+
+impl Drop for Temporary<'_> {
+    fn drop(&mut self) {
+        // If waiting fails the device is lost, which the next call reports.
+        let _ = self.stream.synchronize();
     }
 }
 

@@ -5,10 +5,8 @@ use std::ptr::NonNull;
 use std::sync::Arc;
 
 use interoptopus::ffi;
-use interoptopus::inventory::{Inventory, TypeId};
-use interoptopus::lang::types::{Type, TypeInfo, TypeKind};
 
-use super::arguments::{Output, device_code};
+use super::arguments::{Output, device_code, passed_as_pointer};
 use super::guard::{Failure, guard};
 use super::handles::{self, Handle};
 use crate::device::{Allocator, Device, set_default_allocator};
@@ -37,35 +35,6 @@ pub struct AshlarFree(
 /// Says, on any thread, that an allocator's context will not be used again.
 #[repr(transparent)]
 pub struct AshlarRelease(Option<unsafe extern "C" fn(context: *mut c_void)>);
-
-/// Interoptopus has no nullable function pointer, so it is told of a plain pointer.
-macro_rules! passed_as_pointer {
-    ($($callback:ty),*) => {$(
-        unsafe impl TypeInfo for $callback {
-            const WIRE_SAFE: bool = false;
-            const RAW_SAFE: bool = true;
-            const ASYNC_SAFE: bool = false;
-            const SERVICE_SAFE: bool = false;
-            const SERVICE_CTOR_SAFE: bool = false;
-
-            fn id() -> TypeId {
-                <*const c_void>::id()
-            }
-
-            fn kind() -> TypeKind {
-                <*const c_void>::kind()
-            }
-
-            fn ty() -> Type {
-                <*const c_void>::ty()
-            }
-
-            fn register(inventory: &mut impl Inventory) {
-                <*const c_void>::register(inventory);
-            }
-        }
-    )*};
-}
 
 passed_as_pointer!(AshlarAllocate, AshlarFree, AshlarRelease);
 

@@ -1,6 +1,6 @@
 //! Checks on what C passes in: pointers, sizes and constants.
 
-use std::ffi::c_void;
+use std::ffi::{CStr, c_char, c_void};
 use std::time::Duration;
 
 use super::guard::{Failure, Outcome};
@@ -144,6 +144,14 @@ pub(super) unsafe fn host_slice<'a, T>(
     }
 }
 
+/// `pointer` must be null or a string that ends in a zero.
+pub(super) unsafe fn text<'a>(parameter: &'static str, pointer: *const c_char) -> Outcome<&'a str> {
+    if pointer.is_null() {
+        return Err(Failure::null(parameter));
+    }
+    Ok(unsafe { CStr::from_ptr(pointer) }.to_str().map_err(|_| Error::argument(parameter, "is not UTF-8"))?)
+}
+
 /// Reads a struct that begins with its own size as a `uint64_t`. A longer one comes from a newer header,
 /// and is accepted if the fields that this library lacks are zero.
 pub(super) unsafe fn sized_struct<T: Copy>(parameter: &'static str, pointer: *const T) -> Outcome<T> {
@@ -169,3 +177,38 @@ pub(super) unsafe fn sized_struct<T: Copy>(parameter: &'static str, pointer: *co
     }
     Ok(unsafe { pointer.read_unaligned() })
 }
+
+/// The choice that a constant names, where the constants count from 0 and begin with `prefix`.
+pub(super) fn choice<T: Copy>(parameter: &'static str, code: i32, prefix: &str, choices: &[T]) -> Result<T> {
+    choices.get(code as usize).copied().ok_or_else(|| unknown(parameter, code, prefix))
+}
+
+/// Interoptopus has no nullable function pointer, so it is told of a plain pointer.
+macro_rules! passed_as_pointer {
+    ($($callback:ty),*) => {$(
+        unsafe impl interoptopus::lang::types::TypeInfo for $callback {
+            const WIRE_SAFE: bool = false;
+            const RAW_SAFE: bool = true;
+            const ASYNC_SAFE: bool = false;
+            const SERVICE_SAFE: bool = false;
+            const SERVICE_CTOR_SAFE: bool = false;
+
+            fn id() -> interoptopus::inventory::TypeId {
+                <*const c_void>::id()
+            }
+
+            fn kind() -> interoptopus::lang::types::TypeKind {
+                <*const c_void>::kind()
+            }
+
+            fn ty() -> interoptopus::lang::types::Type {
+                <*const c_void>::ty()
+            }
+
+            fn register(inventory: &mut impl interoptopus::inventory::Inventory) {
+                <*const c_void>::register(inventory);
+            }
+        }
+    )*};
+}
+pub(super) use passed_as_pointer;

@@ -1,16 +1,16 @@
 //! New matrices from others, and from files. Each has sorted, unique columns.
 
-use std::ffi::{CStr, c_char};
+use std::ffi::c_char;
 use std::path::Path;
 
 use interoptopus::ffi;
 
 use super::arguments::{self, Output, size};
-use super::guard::{Failure, guard};
+use super::guard::guard;
 use super::handles;
-use super::matrix::AshlarMatrix;
-use crate::error::Error;
+use super::matrix::{ASHLAR_FORMAT_COO, ASHLAR_FORMAT_CSC, ASHLAR_FORMAT_CSR, AshlarMatrix};
 use crate::io::read_matrix_market_as;
+use crate::matrix::Format;
 use crate::ops::convert;
 use crate::scalar::with_scalar;
 
@@ -30,11 +30,22 @@ pub unsafe fn ashlar_matrix_to_bsr(
     })
 }
 
-/// Gives a new CSR matrix with an entry for every stored value.
+/// Gives a new matrix with an entry for every stored value. `format` is ASHLAR_FORMAT_CSR, _CSC or _COO.
 #[ffi]
-pub unsafe fn ashlar_matrix_to_csr(matrix: *const AshlarMatrix, result: *mut *mut AshlarMatrix) -> i32 {
+pub unsafe fn ashlar_matrix_convert(
+    matrix: *const AshlarMatrix,
+    format: i32,
+    result: *mut *mut AshlarMatrix,
+) -> i32 {
     guard(|| {
-        unsafe { Output::new("result", result) }?.give(convert::to_csr(&*handles::get("matrix", matrix)?)?)
+        let format = match format {
+            ASHLAR_FORMAT_CSR => Format::Csr,
+            ASHLAR_FORMAT_CSC => Format::Csc,
+            ASHLAR_FORMAT_COO => Format::Coo,
+            _ => return Err(arguments::unknown("format", format, "ASHLAR_FORMAT_CSR, _CSC and _COO").into()),
+        };
+        unsafe { Output::new("result", result) }?
+            .give(convert::to_entries(&*handles::get("matrix", matrix)?, format)?)
     })
 }
 
@@ -73,11 +84,7 @@ pub unsafe fn ashlar_matrix_market_read(
 ) -> i32 {
     guard(|| {
         let (matrix, device) = (unsafe { Output::new("matrix", matrix) }?, arguments::device(device)?);
-        if path.is_null() {
-            return Err(Failure::null("path"));
-        }
-        let path =
-            unsafe { CStr::from_ptr(path) }.to_str().map_err(|_| Error::argument("path", "is not UTF-8"))?;
+        let path = unsafe { arguments::text("path", path) }?;
         matrix.give(with_scalar!(arguments::scalar_type(element_type)?, T => read_matrix_market_as::<T>(device, Path::new(path)))?)
     })
 }

@@ -43,6 +43,10 @@ pub const ASHLAR_ERROR_UNSUPPORTED: i32 = 14;
 pub const ASHLAR_ERROR_INVALID_OPERATION: i32 = 15;
 /// Status: a fault in the library itself.
 pub const ASHLAR_ERROR_INTERNAL: i32 = 16;
+/// Status: the caller's CUDA source does not compile. The message holds the compiler's log.
+pub const ASHLAR_ERROR_COMPILE: i32 = 17;
+/// Status: one of the caller's callbacks asked to stop.
+pub const ASHLAR_ERROR_STOPPED: i32 = 18;
 
 #[derive(Default)]
 pub(super) struct Failure {
@@ -93,6 +97,7 @@ impl From<Error> for Failure {
             Error::OutOfMemory { .. } => ASHLAR_ERROR_OUT_OF_MEMORY,
             Error::NoDevice(_) => ASHLAR_ERROR_NO_DEVICE,
             Error::NoKernel(_) => ASHLAR_ERROR_NO_KERNEL,
+            Error::Compile(_) => ASHLAR_ERROR_COMPILE,
             Error::InvalidGrid(_) => ASHLAR_ERROR_INVALID_GRID,
             Error::Unsupported(_) => ASHLAR_ERROR_UNSUPPORTED,
             Error::InvalidOperation(_) => ASHLAR_ERROR_INVALID_OPERATION,

@@ -8,8 +8,8 @@ use super::arguments::{self, Output, host_slice, size};
 use super::buffer::AshlarBuffer;
 use super::guard::{Outcome, guard};
 use super::handles::{self, Handle};
-use crate::error::Result;
-use crate::matrix::{BlockOrder, BsrShape, Compressed, Format, Parts};
+use crate::error::{Error, Result};
+use crate::matrix::{BlockOrder, BsrShape, Format, Parts, Storage};
 use crate::scalar::with_scalar;
 
 /// A sparse matrix. It shares its buffers with the caller, who may rewrite them between calls.
@@ -20,7 +20,7 @@ use crate::scalar::with_scalar;
 pub struct AshlarMatrix {}
 
 impl Handle for AshlarMatrix {
-    type Object = Compressed;
+    type Object = Storage;
     const NOUN: &'static str = "a matrix";
 }
 
@@ -28,6 +28,10 @@ impl Handle for AshlarMatrix {
 pub const ASHLAR_FORMAT_CSR: i32 = 1;
 /// Format: block compressed sparse rows.
 pub const ASHLAR_FORMAT_BSR: i32 = 2;
+/// Format: compressed sparse columns.
+pub const ASHLAR_FORMAT_CSC: i32 = 3;
+/// Format: a list of entries in any order.
+pub const ASHLAR_FORMAT_COO: i32 = 4;
 
 /// Matrix property: an ASHLAR_FORMAT_ constant.
 pub const ASHLAR_MATRIX_FORMAT: i32 = 1;
@@ -62,6 +66,10 @@ pub const ASHLAR_PART_ROW_OFFSETS: i32 = 1;
 pub const ASHLAR_PART_COL_INDICES: i32 = 2;
 /// Part of a matrix: the stored values, block after block.
 pub const ASHLAR_PART_VALUES: i32 = 3;
+/// Part of a CSC matrix: where each column starts among the entries, and then their number.
+pub const ASHLAR_PART_COL_OFFSETS: i32 = 4;
+/// Part of a CSC or COO matrix: the row of each entry.
+pub const ASHLAR_PART_ROW_INDICES: i32 = 5;
 
 /// The sizes of a BSR matrix, all positive, and the layout of its blocks.
 #[ffi]
@@ -98,11 +106,11 @@ unsafe fn create(
     matrix: *mut *mut AshlarMatrix,
 ) -> Outcome {
     let parts = Parts {
-        offsets: &*handles::get("row_offsets", buffers[0])?,
-        columns: &*handles::get("col_indices", buffers[1])?,
+        offsets: &*handles::get(format.arrays()[0], buffers[0])?,
+        columns: &*handles::get(format.arrays()[1], buffers[1])?,
         values: &*handles::get("values", buffers[2])?,
     };
-    unsafe { Output::new("matrix", matrix) }?.give(Compressed::new(format, shape, Some(blocks), parts)?)
+    unsafe { Output::new("matrix", matrix) }?.give(Storage::new(format, shape, Some(blocks), parts)?)
 }
 
 /// Creates a BSR matrix of `block_nnz` stored blocks on the caller's buffers, which may be longer than
@@ -149,6 +157,45 @@ pub unsafe fn ashlar_csr_create(
     })
 }
 
+/// Creates a CSC matrix of `nnz` entries in the same way.
+#[ffi]
+pub unsafe fn ashlar_csc_create(
+    rows: i64,
+    cols: i64,
+    nnz: i64,
+    col_offsets: *const AshlarBuffer,
+    row_indices: *const AshlarBuffer,
+    values: *const AshlarBuffer,
+    matrix: *mut *mut AshlarMatrix,
+) -> i32 {
+    guard(|| {
+        let stored = BsrShape::csr(size("cols", cols)?, size("rows", rows)?);
+        unsafe { create(Format::Csc, stored, size("nnz", nnz)?, [col_offsets, row_indices, values], matrix) }
+    })
+}
+
+/// Creates a COO matrix of `nnz` entries in the same way. They may be in any order, and repeats sum.
+#[ffi]
+pub unsafe fn ashlar_coo_create(
+    rows: i64,
+    cols: i64,
+    nnz: i64,
+    row_indices: *const AshlarBuffer,
+    col_indices: *const AshlarBuffer,
+    values: *const AshlarBuffer,
+    matrix: *mut *mut AshlarMatrix,
+) -> i32 {
+    guard(|| unsafe {
+        create(
+            Format::Coo,
+            csr_shape(rows, cols)?,
+            size("nnz", nnz)?,
+            [row_indices, col_indices, values],
+            matrix,
+        )
+    })
+}
+
 /// A compressed matrix's arrays on the host, each with its length in elements. The last offset says how
 /// much of the other two is used.
 #[ffi]
@@ -176,7 +223,7 @@ unsafe fn upload(
     let columns = unsafe { host_slice("col_indices", arrays.col_indices, arrays.col_indices_length) }?;
     with_scalar!(arguments::scalar_type(arrays.element_type)?, T => {
         let values = unsafe { host_slice::<T>("values", arrays.values.cast(), arrays.values_length) }?;
-        matrix.give(Compressed::upload(device, format, shape, Parts { offsets, columns, values })?)
+        matrix.give(Storage::upload(device, format, shape, Parts { offsets, columns, values })?)
     })
 }
 
@@ -208,10 +255,18 @@ pub unsafe fn ashlar_csr_from_host(
 pub unsafe fn ashlar_matrix_get(matrix: *const AshlarMatrix, property: i32, result: *mut i64) -> i32 {
     guard(|| {
         let matrix = handles::get("matrix", matrix)?;
-        let shape = matrix.shape;
+        let shape = if matrix.format == Format::Csc {
+            BsrShape::csr(matrix.rows(), matrix.cols())
+        } else {
+            matrix.shape
+        };
         unsafe { Output::new("result", result) }?.set(match property {
-            ASHLAR_MATRIX_FORMAT if matrix.format == Format::Csr => ASHLAR_FORMAT_CSR.into(),
-            ASHLAR_MATRIX_FORMAT => ASHLAR_FORMAT_BSR.into(),
+            ASHLAR_MATRIX_FORMAT => i64::from(match matrix.format {
+                Format::Csr => ASHLAR_FORMAT_CSR,
+                Format::Bsr => ASHLAR_FORMAT_BSR,
+                Format::Csc => ASHLAR_FORMAT_CSC,
+                Format::Coo => ASHLAR_FORMAT_COO,
+            }),
             ASHLAR_MATRIX_ELEMENT_TYPE => arguments::type_code(matrix.element()).into(),
             ASHLAR_MATRIX_DEVICE => arguments::device_code(matrix.device()).into(),
             ASHLAR_MATRIX_ROWS => shape.rows() as i64,
@@ -241,12 +296,19 @@ pub unsafe fn ashlar_matrix_part(
 ) -> i32 {
     guard(|| {
         let matrix = handles::get("matrix", matrix)?;
-        unsafe { Output::new("buffer", buffer) }?.give(match part {
-            ASHLAR_PART_ROW_OFFSETS => matrix.offsets.clone(),
-            ASHLAR_PART_COL_INDICES => matrix.columns.clone(),
-            ASHLAR_PART_VALUES => matrix.values.clone(),
+        let name = match part {
+            ASHLAR_PART_ROW_OFFSETS => "row_offsets",
+            ASHLAR_PART_COL_INDICES => "col_indices",
+            ASHLAR_PART_VALUES => "values",
+            ASHLAR_PART_COL_OFFSETS => "col_offsets",
+            ASHLAR_PART_ROW_INDICES => "row_indices",
             _ => return Err(arguments::unknown("part", part, "ASHLAR_PART_").into()),
-        })
+        };
+        let [first, second] = matrix.format.arrays();
+        let parts = [(first, &matrix.offsets), (second, &matrix.columns), ("values", &matrix.values)];
+        let missing = || Error::argument("part", format!("names {name}, which this format does not have"));
+        unsafe { Output::new("buffer", buffer) }?
+            .give(parts.iter().find(|part| part.0 == name).ok_or_else(missing)?.1.clone())
     })
 }
 

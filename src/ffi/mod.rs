@@ -3,7 +3,10 @@
 #![allow(clippy::missing_safety_doc, reason = "the header's preamble is the contract")]
 #![allow(clippy::undocumented_unsafe_blocks, reason = "each rests on the header's rules for pointers")]
 #![allow(clippy::too_many_arguments, reason = "C has no builders")]
-#![cfg_attr(not(feature = "inventory"), allow(dead_code, reason = "`#[ffi]` adds a type for each function"))]
+#![allow(
+    dead_code,
+    reason = "some constants, and the type that `#[ffi]` adds to a function, are for generators"
+)]
 
 mod allocator;
 mod arguments;
@@ -17,5 +20,7 @@ mod handles;
 #[cfg(feature = "inventory")]
 pub mod inventory;
 mod matrix;
+mod segments;
 mod spmv;
+mod spmv_options;
 mod stream;

@@ -10,17 +10,11 @@ use super::buffer::AshlarBuffer;
 use super::guard::{Outcome, guard, lend};
 use super::handles::{self, Handle};
 use super::matrix::AshlarMatrix;
+use super::spmv_options::{self, AshlarSpmvOptions};
 use super::stream::AshlarStream;
 use crate::device::Stream;
 use crate::error::Result;
-use crate::ops::spmv::{Operands, Operation, RawPlan, SpmvOptions, multiply};
-
-/// Operation: the matrix as it is.
-pub const ASHLAR_OPERATION_NONE: i32 = 0;
-/// Operation: the transpose. Products refuse it with ASHLAR_ERROR_UNSUPPORTED.
-pub const ASHLAR_OPERATION_TRANSPOSE: i32 = 1;
-/// Operation: the conjugate transpose. Products refuse it with ASHLAR_ERROR_UNSUPPORTED.
-pub const ASHLAR_OPERATION_CONJUGATE_TRANSPOSE: i32 = 2;
+use crate::ops::spmv::{Operands, RawPlan, SpmvOptions, multiply};
 
 /// Plan property: the memory that it holds beside the matrix.
 pub const ASHLAR_PLAN_WORKSPACE_BYTES: i32 = 1;
@@ -35,19 +29,8 @@ pub struct AshlarScalar {
     pub im: f64,
 }
 
-/// How a plan is to multiply. Zero it, set `struct_size` to its sizeof, then set fields.
-#[ffi]
-#[derive(Clone, Copy)]
-pub struct AshlarSpmvOptions {
-    pub struct_size: u64,
-    /// An ASHLAR_OPERATION_ constant.
-    pub operation: i32,
-    /// Zero.
-    pub reserved: i32,
-}
-
-/// A matrix analysed once, for many products. It renews itself when the library writes to the matrix's
-/// offsets or columns. Its runs allocate nothing, never wait for a GPU, and can be captured into a CUDA
+/// A matrix analysed once, for many products. It renews itself when the library writes to the
+/// matrix. Its runs allocate nothing, never wait for a GPU, and can be captured into a CUDA
 /// graph; the caller then orders replays, and keeps the plan unchanged and its buffers alive.
 #[ffi(opaque)]
 pub struct AshlarSpmvPlan {}
@@ -55,15 +38,6 @@ pub struct AshlarSpmvPlan {}
 impl Handle for AshlarSpmvPlan {
     type Object = RawPlan;
     const NOUN: &'static str = "an SpMV plan";
-}
-
-fn operation(code: i32) -> Result<Operation> {
-    match code {
-        ASHLAR_OPERATION_NONE => Ok(Operation::None),
-        ASHLAR_OPERATION_TRANSPOSE => Ok(Operation::Transpose),
-        ASHLAR_OPERATION_CONJUGATE_TRANSPOSE => Ok(Operation::ConjugateTranspose),
-        _ => Err(arguments::unknown("operation", code, "ASHLAR_OPERATION_")),
-    }
 }
 
 fn with_operands(
@@ -92,7 +66,7 @@ pub fn ashlar_spmv(
     stream: *const AshlarStream,
 ) -> i32 {
     guard(|| {
-        let (matrix, operation) = (handles::get("matrix", matrix)?, self::operation(operation)?);
+        let (matrix, operation) = (handles::get("matrix", matrix)?, spmv_options::operation(operation)?);
         with_operands([x, y], [alpha, beta], stream, |operands, stream| {
             multiply(&matrix, operands, operation, stream)
         })
@@ -107,15 +81,13 @@ pub unsafe fn ashlar_spmv_plan_create(
     plan: *mut *mut AshlarSpmvPlan,
 ) -> i32 {
     guard(|| {
-        let (plan, mut chosen) = (unsafe { Output::new("plan", plan) }?, SpmvOptions::default());
-        if !options.is_null() {
-            let options = unsafe { arguments::sized_struct("options", options) }?;
-            if options.reserved != 0 {
-                return Err(crate::Error::argument("options", "has a reserved field that is not zero").into());
-            }
-            chosen.operation = operation(options.operation)?;
-        }
-        plan.give(RawPlan::new(handles::get("matrix", matrix)?, &chosen)?)
+        let plan = unsafe { Output::new("plan", plan) }?;
+        let options = if options.is_null() {
+            SpmvOptions::default()
+        } else {
+            unsafe { AshlarSpmvOptions::read(options) }?
+        };
+        plan.give(RawPlan::new(handles::get("matrix", matrix)?, &options)?)
     })
 }
 
@@ -141,7 +113,7 @@ pub unsafe fn ashlar_spmv_plan_clone(plan: *const AshlarSpmvPlan, result: *mut *
     guard(|| unsafe { Output::new("result", result) }?.give(handles::get("plan", plan)?.try_clone()?))
 }
 
-/// Checks and analyses the matrix again. Call it after writing offsets or columns through a pointer.
+/// Catches up with writes to the matrix through a pointer, and waits for that.
 #[ffi]
 pub fn ashlar_spmv_plan_refresh(plan: *const AshlarSpmvPlan) -> i32 {
     guard(|| Ok(handles::get("plan", plan)?.refresh()?))

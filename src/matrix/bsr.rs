@@ -1,21 +1,22 @@
 //! Block compressed sparse rows.
 
-use std::marker::PhantomData;
-use std::sync::Arc;
-
-use super::{BsrShape, Compressed, Format, Parts, SparseMatrix, Stored};
+use super::typed::typed_matrix;
+use super::{BsrShape, Format, Parts, Storage};
 use crate::device::{Buffer, Device};
 use crate::error::Result;
 use crate::scalar::Scalar;
 
-/// A sparse matrix of dense blocks, all of one shape. A clone is the same matrix.
-///
-/// It shares its buffers with the caller, who may rewrite them between calls. Constructors check sizes;
-/// the first use checks contents. Columns may be unsorted, and repeated blocks sum.
-#[derive(Clone, Debug)]
-pub struct BsrMatrix<T> {
-    storage: Arc<Compressed>,
-    element: PhantomData<T>,
+typed_matrix! {
+    /// A sparse matrix of dense blocks, all of one shape. A clone is the same matrix.
+    ///
+    /// It shares its buffers with the caller, who may rewrite them between calls. Constructors check sizes;
+    /// the first use checks contents. Columns may be unsorted, and repeated blocks sum.
+    BsrMatrix {
+        /// Where each block row starts among the stored blocks, and then their number.
+        row_offsets,
+        /// The block column of each stored block.
+        col_indices
+    }
 }
 
 impl<T: Scalar> BsrMatrix<T> {
@@ -29,7 +30,7 @@ impl<T: Scalar> BsrMatrix<T> {
         block_nnz: Option<usize>,
     ) -> Result<Self> {
         let parts = Parts { offsets: row_offsets.raw(), columns: col_indices.raw(), values: values.raw() };
-        Compressed::new(Format::Bsr, shape, block_nnz, parts).map(Self::from_storage)
+        Storage::new(Format::Bsr, shape, block_nnz, parts).map(Self::from_storage)
     }
 
     /// A copy of host arrays. The last offset says how many blocks there are.
@@ -41,7 +42,7 @@ impl<T: Scalar> BsrMatrix<T> {
         values: &[T],
     ) -> Result<Self> {
         let parts = Parts { offsets: row_offsets, columns: col_indices, values };
-        Compressed::upload(device, Format::Bsr, shape, parts).map(Self::from_storage)
+        Storage::upload(device, Format::Bsr, shape, parts).map(Self::from_storage)
     }
 
     /// The sizes and the block order.
@@ -52,32 +53,5 @@ impl<T: Scalar> BsrMatrix<T> {
     /// The number of stored blocks.
     pub fn block_nnz(&self) -> usize {
         self.storage.blocks
-    }
-
-    /// Where each block row starts among the stored blocks, and then their number.
-    pub fn row_offsets(&self) -> Buffer<i32> {
-        Buffer::from_raw(self.storage.offsets.clone())
-    }
-
-    /// The block column of each stored block.
-    pub fn col_indices(&self) -> Buffer<i32> {
-        Buffer::from_raw(self.storage.columns.clone())
-    }
-
-    /// The stored values.
-    pub fn values(&self) -> Buffer<T> {
-        Buffer::from_raw(self.storage.values.clone())
-    }
-
-    pub(crate) fn from_storage(storage: Arc<Compressed>) -> Self {
-        Self { storage, element: PhantomData }
-    }
-}
-
-impl<T: Scalar> SparseMatrix<T> for BsrMatrix<T> {}
-
-impl<T> Stored for BsrMatrix<T> {
-    fn storage(&self) -> &Arc<Compressed> {
-        &self.storage
     }
 }

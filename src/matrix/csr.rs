@@ -1,19 +1,20 @@
 //! Compressed sparse rows.
 
-use std::marker::PhantomData;
-use std::sync::Arc;
-
-use super::{BsrShape, Compressed, Format, Parts, SparseMatrix, Stored};
+use super::typed::typed_matrix;
+use super::{BsrShape, Format, Parts, Storage};
 use crate::device::{Buffer, Device};
 use crate::error::Result;
 use crate::scalar::Scalar;
 
-/// A sparse matrix stored row by row. It follows the rules of [`super::BsrMatrix`], and may have no rows
-/// or no columns.
-#[derive(Clone, Debug)]
-pub struct CsrMatrix<T> {
-    storage: Arc<Compressed>,
-    element: PhantomData<T>,
+typed_matrix! {
+    /// A sparse matrix stored row by row. It follows the rules of [`super::BsrMatrix`], and may have no rows
+    /// or no columns.
+    CsrMatrix {
+        /// Where each row starts among the entries, and then their number.
+        row_offsets,
+        /// The column of each entry.
+        col_indices
+    }
 }
 
 impl<T: Scalar> CsrMatrix<T> {
@@ -28,7 +29,7 @@ impl<T: Scalar> CsrMatrix<T> {
         nnz: Option<usize>,
     ) -> Result<Self> {
         let parts = Parts { offsets: row_offsets.raw(), columns: col_indices.raw(), values: values.raw() };
-        Compressed::new(Format::Csr, BsrShape::csr(rows, cols), nnz, parts).map(Self::from_storage)
+        Storage::new(Format::Csr, BsrShape::csr(rows, cols), nnz, parts).map(Self::from_storage)
     }
 
     /// A copy of host arrays. The last offset says how many entries there are.
@@ -41,38 +42,11 @@ impl<T: Scalar> CsrMatrix<T> {
         values: &[T],
     ) -> Result<Self> {
         let parts = Parts { offsets: row_offsets, columns: col_indices, values };
-        Compressed::upload(device, Format::Csr, BsrShape::csr(rows, cols), parts).map(Self::from_storage)
+        Storage::upload(device, Format::Csr, BsrShape::csr(rows, cols), parts).map(Self::from_storage)
     }
 
     /// The number of stored entries.
     pub fn nnz(&self) -> usize {
         self.storage.blocks
-    }
-
-    /// Where each row starts among the stored entries, and then their number.
-    pub fn row_offsets(&self) -> Buffer<i32> {
-        Buffer::from_raw(self.storage.offsets.clone())
-    }
-
-    /// The column of each stored entry.
-    pub fn col_indices(&self) -> Buffer<i32> {
-        Buffer::from_raw(self.storage.columns.clone())
-    }
-
-    /// The stored values.
-    pub fn values(&self) -> Buffer<T> {
-        Buffer::from_raw(self.storage.values.clone())
-    }
-
-    pub(crate) fn from_storage(storage: Arc<Compressed>) -> Self {
-        Self { storage, element: PhantomData }
-    }
-}
-
-impl<T: Scalar> SparseMatrix<T> for CsrMatrix<T> {}
-
-impl<T> Stored for CsrMatrix<T> {
-    fn storage(&self) -> &Arc<Compressed> {
-        &self.storage
     }
 }

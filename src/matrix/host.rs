@@ -1,13 +1,14 @@
-//! A compressed matrix in host vectors, for code that does not run on the device.
+//! Matrices in host vectors, for code that does not run on the device.
 
 use std::sync::Arc;
 
-use super::{BsrShape, Compressed, Format, Parts, check};
+use super::{BsrShape, Format, Parts, Storage, check};
 use crate::device::{Device, RawBuffer};
-use crate::error::{Result, reserve};
+use crate::error::{Result, filled};
+use crate::primitives::indices::fill_rows;
 use crate::scalar::{Element, Scalar};
 
-/// Its pattern is valid, and its vectors have no spare length.
+/// Compressed rows with a valid pattern.
 pub(crate) struct HostMatrix<T> {
     pub shape: BsrShape,
     pub offsets: Vec<i32>,
@@ -16,34 +17,49 @@ pub(crate) struct HostMatrix<T> {
 }
 
 impl<T: Scalar> HostMatrix<T> {
-    /// Copies and checks a matrix.
-    pub fn download(matrix: &Compressed) -> Result<Self> {
-        let Self { shape, offsets, columns, .. } = Self::download_pattern(matrix)?;
-        Ok(Self { shape, offsets, columns, values: prefix(&matrix.values, matrix.value_count())? })
+    pub fn upload(&self, device: Device, format: Format) -> Result<Arc<Storage>> {
+        let first = if format == Format::Coo { &rows_of(&self.offsets)? } else { &self.offsets };
+        let parts = Parts {
+            offsets: &RawBuffer::upload(device, first)?,
+            columns: &RawBuffer::upload(device, &self.columns)?,
+            values: &RawBuffer::upload(device, &self.values)?,
+        };
+        Storage::new(format, self.shape, Some(self.columns.len()), parts)
+    }
+}
+
+/// The stored blocks of a matrix of any format, each with its row and column as stored, all in range.
+pub(crate) struct HostBlocks<T> {
+    pub shape: BsrShape,
+    pub rows: Vec<i32>,
+    pub columns: Vec<i32>,
+    pub values: Vec<T>,
+}
+
+impl<T: Scalar> HostBlocks<T> {
+    pub fn download(matrix: &Storage) -> Result<Self> {
+        let (first, columns) = download_pattern(matrix)?;
+        let rows = if matrix.format == Format::Coo { first } else { rows_of(&first)? };
+        Ok(Self { shape: matrix.shape, rows, columns, values: prefix(&matrix.values, matrix.value_count())? })
     }
 
-    /// The same, with no values.
-    pub fn download_pattern(matrix: &Compressed) -> Result<Self> {
-        let offsets = prefix(&matrix.offsets, matrix.shape.block_rows + 1)?;
-        let columns = prefix(&matrix.columns, matrix.blocks)?;
-        check::copy_of(matrix, &offsets, &columns)?;
-        Ok(Self { shape: matrix.shape, offsets, columns, values: Vec::new() })
+    pub fn transposed(self) -> Self {
+        Self { shape: self.shape.transposed(), rows: self.columns, columns: self.rows, values: self.values }
     }
+}
 
-    pub fn upload(&self, device: Device, format: Format) -> Result<Arc<Compressed>> {
-        let parts = Parts { offsets: &*self.offsets, columns: &*self.columns, values: &*self.values };
-        Compressed::upload(device, format, self.shape, parts)
-    }
+/// Copies and checks a matrix's two index arrays.
+pub(crate) fn download_pattern(matrix: &Storage) -> Result<(Vec<i32>, Vec<i32>)> {
+    let (offsets, columns) =
+        (prefix(&matrix.offsets, matrix.offset_count())?, prefix(&matrix.columns, matrix.blocks)?);
+    check::copy_of(matrix, &offsets, &columns)?;
+    Ok((offsets, columns))
+}
 
-    /// The block row of each stored block.
-    pub fn block_rows(&self) -> Result<Vec<i32>> {
-        let mut rows = Vec::new();
-        reserve(&mut rows, self.columns.len())?;
-        for (row, &end) in self.offsets[1..].iter().enumerate() {
-            rows.resize(end as usize, row as i32);
-        }
-        Ok(rows)
-    }
+fn rows_of(offsets: &[i32]) -> Result<Vec<i32>> {
+    let mut rows = filled(0, offsets[offsets.len() - 1] as usize)?;
+    fill_rows(offsets, &mut rows);
+    Ok(rows)
 }
 
 fn prefix<T: Element>(buffer: &RawBuffer, len: usize) -> Result<Vec<T>> {

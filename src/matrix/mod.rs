@@ -1,20 +1,26 @@
-//! Sparse matrices. There is one compressed structure: CSR is BSR with 1x1 blocks.
+//! Sparse matrices. There is one compressed structure: CSR is BSR with 1x1 blocks, and CSC is
+//! the CSR of the transpose. COO is compressed when it is first multiplied.
 
 mod bsr;
 pub(crate) mod check;
-mod compressed;
+mod coo;
+mod csc;
 mod csr;
 mod host;
 mod shape;
+mod storage;
+mod typed;
 
 use std::sync::Arc;
 
 pub use bsr::BsrMatrix;
-pub(crate) use compressed::{Compressed, Format, Parts};
+pub use coo::CooMatrix;
+pub use csc::CscMatrix;
 pub use csr::CsrMatrix;
-pub(crate) use host::HostMatrix;
+pub(crate) use host::{HostBlocks, HostMatrix, download_pattern};
 pub(crate) use shape::MAX_INDEX;
 pub use shape::{BlockOrder, BsrShape};
+pub(crate) use storage::{Format, Parts, Storage};
 
 use crate::device::Device;
 use crate::scalar::Scalar;
@@ -24,12 +30,12 @@ use crate::scalar::Scalar;
 pub trait SparseMatrix<T: Scalar>: Stored {
     /// The number of rows.
     fn rows(&self) -> usize {
-        self.storage().shape.rows()
+        self.storage().rows()
     }
 
     /// The number of columns.
     fn cols(&self) -> usize {
-        self.storage().shape.cols()
+        self.storage().cols()
     }
 
     /// The device that holds the matrix.
@@ -39,5 +45,5 @@ pub trait SparseMatrix<T: Scalar>: Stored {
 }
 
 pub(crate) trait Stored {
-    fn storage(&self) -> &Arc<Compressed>;
+    fn storage(&self) -> &Arc<Storage>;
 }

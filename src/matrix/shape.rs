@@ -51,6 +51,13 @@ impl BsrShape {
         Self::new(rows, cols, 1, 1)
     }
 
+    /// The shape in which the same values are the transpose: a block's rows become its columns.
+    pub(crate) fn transposed(&self) -> Self {
+        let order =
+            if self.order == BlockOrder::RowMajor { BlockOrder::ColumnMajor } else { BlockOrder::RowMajor };
+        Self::new(self.block_cols, self.block_rows, self.col_block_dim, self.row_block_dim).with_order(order)
+    }
+
     pub(crate) fn rows(&self) -> usize {
         self.block_rows * self.row_block_dim
     }

@@ -98,7 +98,8 @@ static void reads_each_property(const Problem* p) {
 
 static void multiplies(const Problem* p) {
   const AshlarScalar two = {2, 0};
-  const AshlarSpmvOptions options = {sizeof options, ASHLAR_OPERATION_NONE, 0};
+  const AshlarSpmvOptions options = {
+      sizeof options, ASHLAR_OPERATION_NONE, ASHLAR_SPMV_MERGE_PATH, 0, 0, NULL, NULL};
   AshlarSpmvPlan* plan = NULL;
   AshlarStream* stream = NULL;
   AshlarMatrix* csr = NULL;
@@ -106,7 +107,7 @@ static void multiplies(const Problem* p) {
   EXPECT(holds_product_times(p->y, 1));
 
   SUCCEEDS(ashlar_stream_create(ASHLAR_DEVICE_PREFERRED, 1, &stream));
-  SUCCEEDS(ashlar_matrix_to_csr(p->a, &csr));
+  SUCCEEDS(ashlar_matrix_convert(p->a, ASHLAR_FORMAT_CSR, &csr));
   SUCCEEDS(ashlar_spmv_plan_create(csr, &options, &plan));
   SUCCEEDS(ashlar_matrix_destroy(csr));
   SUCCEEDS(ashlar_spmv_plan_execute(plan, p->x, p->y, two, ONE, stream));
@@ -117,7 +118,7 @@ static void multiplies(const Problem* p) {
 
 static void names_bad_arguments(const Problem* p) {
   const AshlarScalar imaginary = {0, 1};
-  const AshlarSpmvOptions unsized = {0, ASHLAR_OPERATION_NONE, 0};
+  const AshlarSpmvOptions unsized = {0, 0, 0, 0, 0, NULL, NULL};
   const float single[9] = {0};
   AshlarBuffer *floats = upload(ASHLAR_TYPE_F32, single, 9), *again = NULL;
   AshlarMatrix* untouched = p->a;
@@ -174,6 +175,63 @@ static void names_bad_structure(const Problem* p) {
   SUCCEEDS(ashlar_buffer_copy_from_host(p->columns, ASHLAR_TYPE_I32, COLUMNS, 3, NULL));
 }
 
+/* The transpose of the transpose, through each of the other formats. */
+static void transposes_each_format(const Problem* p) {
+  const int32_t formats[] = {ASHLAR_FORMAT_CSR, ASHLAR_FORMAT_CSC, ASHLAR_FORMAT_COO};
+  AshlarMatrix *flipped = NULL, *converted = NULL;
+  AshlarBuffer* rows = NULL;
+  SUCCEEDS(ashlar_matrix_transpose(p->a, &flipped));
+  for (int i = 0; i < 3; ++i) {
+    SUCCEEDS(ashlar_matrix_convert(flipped, formats[i], &converted));
+    EXPECT(property(converted, ASHLAR_MATRIX_FORMAT) == formats[i] &&
+           property(converted, ASHLAR_MATRIX_ROWS) == 9);
+    EXPECT((ashlar_matrix_part(converted, ASHLAR_PART_ROW_INDICES, &rows) == ASHLAR_OK) == (i > 0));
+    SUCCEEDS(ashlar_buffer_destroy(rows));
+    SUCCEEDS(ashlar_spmv(converted, p->x, p->y, ONE, ONE, ASHLAR_OPERATION_TRANSPOSE, NULL));
+    EXPECT(holds_product_times(p->y, 4 + i));
+    SUCCEEDS(ashlar_matrix_destroy(converted));
+  }
+  SUCCEEDS(ashlar_matrix_destroy(flipped));
+}
+
+static int32_t fetch_column(void* context, int64_t segment, int64_t local, int64_t global, void* result) {
+  (void)context, (void)segment, (void)local;
+  *(int32_t*)result = COLUMNS[global];
+  return 0;
+}
+
+static int32_t add(void* context, void* total, const void* other) {
+  (void)context;
+  *(int32_t*)total += *(const int32_t*)other;
+  return 0;
+}
+
+static int32_t keep_sum(void* context, int64_t segment, const void* result) {
+  if (context) ((int32_t*)context)[segment] = *(const int32_t*)result;
+  return context == NULL;
+}
+
+static void reduces_segments(const Problem* p) {
+  const int32_t hundred = 100;
+  int32_t sums[2] = {0, 0};
+  AshlarBuffer* results = upload(ASHLAR_TYPE_I32, sums, 2);
+  AshlarLightKernel kernel;
+  SUCCEEDS(ashlar_light_kernel_default(&kernel));
+  SUCCEEDS(ashlar_light_kernel_init(kernel, p->offsets, &kernel));
+  SUCCEEDS(ashlar_reduce_segments(kernel, p->offsets, 0, 2, p->columns, results, ASHLAR_REDUCE_SUM_OF_SQUARES,
+                                  NULL));
+  SUCCEEDS(ashlar_buffer_copy_to_host(results, ASHLAR_TYPE_I32, sums, 2, NULL));
+  EXPECT(kernel.threads_per_segment == 2 && sums[0] == 4 && sums[1] == 1);
+  SUCCEEDS(ashlar_reduce_segments_with(p->offsets, 1, 2, sums, fetch_column, add, keep_sum, &hundred, 4));
+  EXPECT(sums[0] == 4 && sums[1] == 101);
+  FAILS(ashlar_reduce_segments_with(p->offsets, 0, 2, NULL, fetch_column, add, keep_sum, &hundred, 4),
+        ASHLAR_ERROR_STOPPED, "a callback", "asked to stop");
+  kernel.threads_per_segment = 3;
+  FAILS(ashlar_reduce_segments(kernel, p->offsets, 0, 2, p->columns, results, 0, NULL),
+        ASHLAR_ERROR_OUT_OF_RANGE, "threads_per_segment", "is 3");
+  SUCCEEDS(ashlar_buffer_destroy(results));
+}
+
 /* The context counts the blocks that are out, and is set to -1 on release. */
 static void* count_allocate(void* context, int32_t device, uint64_t bytes) {
   ++*(int*)context;
@@ -213,6 +271,8 @@ int main(void) {
   names_bad_arguments(&p);
   names_bad_structure(&p);
   EXPECT(holds_product_times(p.y, 3));
+  transposes_each_format(&p);
+  reduces_segments(&p);
   uses_the_callers_allocator();
 
   /* The matrix outlives the handles of its buffers, and the device has survived every mistake. */

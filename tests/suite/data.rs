@@ -47,6 +47,8 @@ fn check_matrix<T: Scalar>(row: &Row, tolerance: f64) {
     let a = read_matrix_market::<T>(device(), folder().join(&row["file"])).unwrap();
     check_sizes(&a, row);
     check_product(&a, row, tolerance);
+    check_product(&a.to_csc().unwrap(), row, tolerance);
+    check_product(&a.to_coo().unwrap(), row, tolerance);
     let (tabled, suggested) = (row["block"].parse().unwrap_or(2), a.suggest_block_size().unwrap());
     for (height, width) in [(tabled, tabled), suggested, (3, 5)] {
         for order in [BlockOrder::RowMajor, BlockOrder::ColumnMajor] {

@@ -1,6 +1,6 @@
 //! Bad arguments and bad structure give errors that name them, and leave everything usable.
 
-use ashlar::{BlockOrder, BsrMatrix, BsrShape, CsrMatrix, Error, Operation, SpmvOptions, SpmvPlan, spmv};
+use ashlar::{BlockOrder, BsrMatrix, BsrShape, CsrMatrix, Operation, SpmvOptions, SpmvPlan, spmv};
 
 use crate::support::{assert_fails, buffer, device, multiply_into, product};
 
@@ -78,8 +78,10 @@ fn operands_must_fit_and_lie_apart() {
     assert_fails(multiply_into(&a, &all, &all), "y overlaps x");
     assert_fails(multiply_into(&a, &part(0, 3), &part(2, 2)), "y overlaps x");
     assert_fails(multiply_into(&a, &all, &a.values().slice(4, 2).unwrap()), "y overlaps the matrix's values");
-    let transposed = spmv(&a, &part(0, 3), &part(3, 3), 1.0, 0.0, Operation::Transpose, None);
-    assert!(matches!(transposed, Err(Error::Unsupported(_))));
+    assert_fails(
+        spmv(&a, &part(0, 2), &part(3, 2), 1.0, 0.0, Operation::Transpose, None),
+        "y has 2 elements, but needs 3",
+    );
     multiply_into(&a, &all, &part(3, 2)).unwrap();
     assert_eq!(all.to_vec().unwrap(), [1.0, 1.0, 1.0, 3.0, 3.0, 1.0, 1.0, 1.0]);
 }

@@ -10,8 +10,9 @@ use ashlar::{Buffer, Device, Operation, SparseMatrix, SpmvOptions, SpmvPlan, Str
 use cudarc::driver::sys::{self, CUresult};
 
 use crate::ordering::rotation;
+use crate::repacking;
 use crate::shapes::Sample;
-use crate::support::{Random, assert_fails, buffer, device, multiply_into, product};
+use crate::support::{Random, assert_fails, buffer, device, multiply_into, options, product};
 
 #[track_caller]
 fn succeed(result: CUresult) {
@@ -135,4 +136,19 @@ fn reads_pass_a_stalled_read_and_writes_do_not() {
     RELEASED.store(true, SeqCst);
     assert_eq!((read_passed, write_passed), (true, false));
     assert_eq!(late.to_vec().unwrap(), sample.times(&ones));
+}
+
+#[test]
+#[ignore = "needs a GPU"]
+fn a_plan_with_no_room_to_repack_says_what_to_do() {
+    let a = repacking::hidden_blocks::<f64>(3, 200_000).upload();
+    let unpacked = options(|options| options.repack = false);
+    drop((SpmvPlan::new(&a, &unpacked).unwrap(), SpmvPlan::new(&a, &SpmvOptions::default()).unwrap()));
+    let (spare, mut ballast) = (Buffer::<u8>::zeros(device(), 8 << 20).unwrap(), Vec::new());
+    for bytes in [4 << 30, 256 << 20, 8 << 20] {
+        ballast.extend(std::iter::from_fn(|| Buffer::<u8>::zeros(device(), bytes).ok()));
+    }
+    drop(spare);
+    assert_fails(SpmvPlan::new(&a, &SpmvOptions::default()), "Repack = false");
+    SpmvPlan::new(&a, &unpacked).unwrap();
 }

@@ -3,6 +3,7 @@
 //! Tests that need more are ignored unless asked for by module: `data::` needs `ASHLAR_TEST_DATA`,
 //! `gpu::` a GPU, and `huge::` 5 GB of memory.
 
+mod algorithms;
 mod buffers;
 mod convert;
 mod data;
@@ -16,6 +17,9 @@ mod oracle;
 mod ordering;
 mod plans;
 mod products;
+mod repacking;
 mod repeatability;
+mod segments;
 mod shapes;
 mod support;
+mod transposed;

@@ -6,7 +6,7 @@ use std::cell::Cell;
 use ashlar::{BlockOrder, Buffer, CsrMatrix, SparseMatrix, SpmvOptions, SpmvPlan, Stream};
 
 use crate::shapes::{self, Sample};
-use crate::support::{Random, assert_fails, buffer, device, multiply_into, product};
+use crate::support::{Random, assert_fails, buffer, device, multiply_into, options, product};
 
 fn plan_product(plan: &SpmvPlan<f64>, x: &[f64], rows: usize) -> Vec<f64> {
     let y = Buffer::zeros(device(), rows).unwrap();
@@ -82,7 +82,9 @@ fn a_plan_holds_under_two_percent_of_its_matrix() {
         for (name, lengths) in shapes::row_lengths(200_000 / (side * side)) {
             let sample = Sample::<f32>::new((side, side, BlockOrder::RowMajor), &lengths, &mut Random(6));
             let bytes = 4 * (sample.offsets.len() + sample.columns.len() + sample.values.len());
-            let held = SpmvPlan::new(&sample.upload(), &SpmvOptions::default()).unwrap().workspace_bytes();
+            let held = SpmvPlan::new(&sample.upload(), &options(|options| options.repack = false))
+                .unwrap()
+                .workspace_bytes();
             assert!(held <= 1024 || held * 50 < bytes, "{held} of {bytes} bytes for {name}, side {side}");
         }
     }

@@ -1,21 +1,20 @@
 //! The product against the oracle, on the table of shapes.
 
 use ashlar::{
-    BlockOrder, BsrMatrix, Buffer, Complex64, CsrMatrix, Element, Operation, Scalar, SpmvOptions, SpmvPlan,
-    spmv,
+    BlockOrder, BsrMatrix, Buffer, CsrMatrix, Element, Operation, Scalar, SpmvOptions, SpmvPlan, spmv,
 };
 use num_traits::{One, Zero};
 
 use crate::shapes::{self, Sample};
-use crate::support::{Random, buffer, device, for_each_scalar, multiply_into, nan, product};
+use crate::support::{Random, buffer, check_plan, device, for_each_scalar, multiply_into, nan, product};
 
 /// `values` at the very end of an allocation, after `lead` other elements.
-fn placed<T: Element>(values: &[T], lead: usize) -> Buffer<T> {
+pub fn placed<T: Element>(values: &[T], lead: usize) -> Buffer<T> {
     let values = if values.is_empty() { &[T::default()] } else { values };
     buffer(&[&vec![T::default(); lead], values].concat()).slice(lead, values.len()).unwrap()
 }
 
-/// Tries a plain call over NaNs and a plan with factors. Bits 0 and 1 of `variant` misalign the matrix
+/// Tries a plan and a plain call. Bits 0 and 1 of `variant` misalign the matrix
 /// and the vectors.
 fn check<T: Scalar>(name: &str, sample: &Sample<T>, variant: usize, random: &mut Random) {
     let (matrix_lead, vector_lead, dense) = (variant & 1, variant >> 1 & 1, sample.dense());
@@ -28,28 +27,13 @@ fn check<T: Scalar>(name: &str, sample: &Sample<T>, variant: usize, random: &mut
         Some(sample.columns.len()),
     )
     .unwrap();
-    let (x, start) = (random.integers::<T>(dense.cols), random.integers::<T>(dense.rows));
-    let (exact, x) = (dense.times(&x), placed(&x, vector_lead));
-    let plan = SpmvPlan::new(&a, &SpmvOptions::default()).unwrap();
-    let compare = |y: &Buffer<T>, expected: &dyn Fn(usize) -> Complex64| {
-        for (row, value) in y.to_vec().unwrap().into_iter().enumerate() {
-            assert_eq!(
-                value,
-                T::from_complex(expected(row)),
-                "row {row} of {name}, {:?}, variant {variant}: {plan:?}",
-                sample.shape
-            );
-        }
-    };
-
-    let y = placed(&vec![nan(); dense.rows], vector_lead);
+    let x = random.integers::<T>(dense.cols);
+    let (exact, x, y) =
+        (dense.times(&x), placed(&x, vector_lead), placed(&vec![nan(); dense.rows], vector_lead));
+    let what = format!("{name}, {:?}, variant {variant}", sample.shape);
+    check_plan(&SpmvPlan::new(&a, &SpmvOptions::default()).unwrap(), &x, &exact, &what);
     multiply_into(&a, &x, &y).unwrap();
-    compare(&y, &|row| exact[row]);
-
-    let [alpha, beta] = [Complex64::new(2.0, 1.0), Complex64::new(-3.0, 2.0)].map(T::Sum::from_complex);
-    y.copy_from_host(&start, None).unwrap();
-    plan.execute(&x, &y, alpha, beta, None).unwrap();
-    compare(&y, &|row| alpha.to_complex() * exact[row] + beta.to_complex() * start[row].to_complex());
+    assert!(y.to_vec().unwrap().into_iter().eq(exact.into_iter().map(T::from_complex)), "{what}");
 }
 
 fn every_shape<T: Scalar>() {
@@ -89,6 +73,7 @@ fn shared_memory_paths() {
         (48, 48, RowMajor),
     ]);
     paths::<f64>(&[(2, 2, RowMajor), (12, 12, ColumnMajor), (35, 35, ColumnMajor)]);
+    check("even rows", &Sample::<f32>::new((1, 1, RowMajor), &[25; 2800], &mut Random(1)), 0, &mut Random(2));
     paths::<ashlar::f16>(&[(3, 3, ColumnMajor)]);
 }
 
@@ -114,6 +99,23 @@ fn full_tiles<T: Scalar>() {
     }
 }
 for_each_scalar!(full_tiles);
+
+fn rows_of_like_lengths<T: Scalar>() {
+    let mut random = Random(15);
+    for (variant, longest) in [1, 7, 8, 11, 12, 27, 32, 64, 81, 170, 352, 600, 900].into_iter().enumerate() {
+        let lengths: Vec<_> = (0..140_000 / longest)
+            .map(|_| longest - random.below(longest / 2 + 1) * random.below(2))
+            .collect();
+        let lengths = [vec![0; 2], lengths, vec![0]].concat();
+        check(
+            "like rows",
+            &Sample::<T>::new((1, 1, BlockOrder::RowMajor), &lengths, &mut random),
+            variant,
+            &mut random,
+        );
+    }
+}
+for_each_scalar!(rows_of_like_lengths);
 
 /// An infinity or a NaN in x reaches only the block rows that store its column.
 fn bad_x_stays_in_its_rows<T: Scalar>() {

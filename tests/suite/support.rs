@@ -2,7 +2,9 @@
 
 use std::fmt::Debug;
 
-use ashlar::{Buffer, Complex64, Device, Element, Operation, Result, Scalar, SparseMatrix, spmv};
+use ashlar::{
+    Buffer, Complex64, Device, Element, Operation, Result, Scalar, SparseMatrix, SpmvOptions, SpmvPlan, spmv,
+};
 use num_traits::{One, Zero};
 
 pub fn device() -> Device {
@@ -27,6 +29,28 @@ pub fn product<T: Scalar>(a: &impl SparseMatrix<T>, x: &[T]) -> Vec<T> {
     let y = buffer(&vec![nan(); a.rows()]);
     multiply_into(a, &buffer(x), &y).unwrap();
     y.to_vec().unwrap()
+}
+
+pub fn options(set: impl FnOnce(&mut SpmvOptions)) -> SpmvOptions {
+    let mut options = SpmvOptions::default();
+    set(&mut options);
+    options
+}
+
+/// Checks a plan against `exact`, its matrix times x: once over NaNs, and once with factors.
+#[track_caller]
+pub fn check_plan<T: Scalar>(plan: &SpmvPlan<T>, x: &Buffer<T>, exact: &[Complex64], what: &str) {
+    let start = Random(0).integers::<T>(exact.len());
+    let factors = [Complex64::new(2.0, 1.0), Complex64::new(-3.0, 2.0)].map(T::Sum::from_complex);
+    for ([alpha, beta], y) in
+        [([One::one(), Zero::zero()], buffer(&vec![nan(); exact.len()])), (factors, buffer(&start))]
+    {
+        plan.execute(x, &y, alpha, beta, None).unwrap();
+        for (row, value) in y.to_vec().unwrap().into_iter().enumerate() {
+            let expected = alpha.to_complex() * exact[row] + beta.to_complex() * start[row].to_complex();
+            assert_eq!(value, T::from_complex(expected), "row {row} of {what}: {plan:?}");
+        }
+    }
 }
 
 #[track_caller]

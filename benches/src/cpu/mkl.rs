@@ -4,11 +4,11 @@
 use std::ffi::{CStr, c_void};
 use std::ptr::null_mut;
 
-use ashlar::{BlockOrder, Buffer, Device, ElementType};
+use ashlar::{BlockOrder, Buffer, Device, ElementType, Scalar};
 use libloading::Library;
 
 use crate::Result;
-use crate::case::{Case, Real};
+use crate::case::Case;
 use crate::peer::{self, call, check};
 
 type Handle = *mut c_void;
@@ -45,7 +45,7 @@ pub struct Product<'a, T> {
     multiply: Multiply<T>,
 }
 
-impl<T: Real> Product<'_, T> {
+impl<T: Scalar> Product<'_, T> {
     pub fn run(&self) -> Result<()> {
         // SAFETY: the handle's arrays and both vectors are alive, and of the matrix's sizes.
         check(self.name, unsafe {
@@ -95,13 +95,13 @@ impl Mkl {
         Ok(Self { version: format!("MKL {}", number.trim_end_matches("-Product")), library })
     }
 
-    /// The case as BSR, where MKL takes its blocks, and as CSR.
-    pub fn prepare<T: Real>(&self, case: &Case<T>) -> Result<Vec<Product<'_, T>>> {
+    /// An untransposed case in f32 or f64 as BSR, where MKL takes its blocks, and as CSR.
+    pub fn prepare<T: Scalar>(&self, case: &Case<T>) -> Result<Vec<Product<'_, T>>> {
         let (mut offsets, mut columns, mut values) = (vec![0], Vec::new(), Vec::new());
         for row in 0..case.rows() {
-            case.entries(row).for_each(|(column, value)| {
+            case.entries(row).for_each(|(column, place)| {
                 columns.push(column as i32);
-                values.push(value);
+                values.push(case.value(place));
             });
             offsets.push(columns.len() as i32);
         }
@@ -121,7 +121,7 @@ impl Mkl {
         ])
     }
 
-    fn optimise<T: Real>(
+    fn optimise<T: Scalar>(
         &self,
         case: &Case<T>,
         side: Option<i32>,

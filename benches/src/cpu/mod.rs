@@ -7,10 +7,10 @@ use std::num::NonZero;
 use std::time::Duration;
 use std::{env, thread};
 
-use ashlar::{Buffer, Device, Stream};
+use ashlar::{Buffer, Device, Scalar, Stream};
 
 use crate::Result;
-use crate::case::{Case, Real};
+use crate::case::Case;
 use crate::report::{Measurement, Way};
 use crate::suites::Bench;
 use crate::timing::{median, samples};
@@ -66,16 +66,15 @@ fn read_bandwidth(stream: &Stream, threads: usize) -> Result<f64> {
 }
 
 impl Bench for Cpu {
-    fn measure<T: Real>(&self, case: &Case<T>) -> Result<Measurement> {
+    fn measure<T: Scalar>(&self, case: &Case<T>) -> Result<Measurement> {
         let device = Device::cpu();
-        let (plan, plan_ms) = case.plan(&Buffer::from_slice(device, &case.values())?)?;
-        let (x, y) = (Buffer::from_slice(device, &case.x)?, case.poisoned_y(device)?);
+        let contender = case.contender(&Buffer::from_slice(device, &case.values())?)?;
         let products = self.mkl.as_ref().map_or(Ok(Vec::new()), |mkl| mkl.prepare(case))?;
 
         let (mut own, mut others) = (Vec::new(), vec![Vec::new(); products.len()]);
         for _ in 0..ROUNDS {
             thread::sleep(PAUSE);
-            own.extend(samples(&self.stream, || Ok(plan.execute(&x, &y, T::one(), T::zero(), None)?))?);
+            own.extend(samples(&self.stream, || contender.run())?);
             for (product, times) in products.iter().zip(&mut others) {
                 times.extend(samples(&self.stream, || product.run())?);
             }
@@ -92,10 +91,11 @@ impl Bench for Cpu {
             case: case.name.clone(),
             device,
             ms: median(own),
-            error: case.error(&y)?,
-            floor_ms: case.floor_bytes() as f64 / self.bytes_per_ms,
-            plan_ms,
-            plan_memory: plan.workspace_bytes() as f64 / case.matrix_bytes() as f64,
+            error: case.error(&contender.y)?,
+            floor_ms: Some(case.floor_bytes() as f64 / self.bytes_per_ms),
+            description: contender.description,
+            plan_ms: contender.plan_ms,
+            plan_memory: contender.plan_memory,
             ways: products.iter().zip(others).map(way).collect::<Result<_>>()?,
         })
     }

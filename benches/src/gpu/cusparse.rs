@@ -3,11 +3,10 @@
 use std::ffi::c_void;
 use std::ptr::null_mut;
 
-use ashlar::{BlockOrder, BsrShape, Buffer, ElementType, Stream};
+use ashlar::{BlockOrder, BsrShape, Buffer, ElementType, Scalar, Stream};
 use libloading::Library;
 
 use crate::Result;
-use crate::case::Real;
 use crate::peer::{self, call, check};
 
 type Handle = *mut c_void;
@@ -17,6 +16,28 @@ pub const CSR_ALG2: i32 = 3;
 const DEFAULT_ALGORITHM: i32 = 0;
 const INDEX_32: i32 = 2;
 const NOT_SUPPORTED: i32 = 10;
+
+/// CUDA's number for a type, and its letter in the names of legacy routines.
+fn type_of<T: Scalar>() -> (i32, char) {
+    match T::TYPE {
+        ElementType::F32 => (0, 'S'),
+        ElementType::F64 => (1, 'D'),
+        ElementType::F16 => (2, 'H'),
+        ElementType::ComplexF64 => (5, 'Z'),
+        other => unreachable!("no suite has {other}"),
+    }
+}
+
+/// cuSPARSE reads a complex factor as one aligned piece.
+#[derive(Clone, Copy)]
+#[repr(align(16))]
+struct Aligned<T>(T);
+
+impl<T> Aligned<T> {
+    fn pointer(&self) -> *const T {
+        &self.0
+    }
+}
 
 pub struct Matrix<T> {
     pub shape: BsrShape,
@@ -85,24 +106,28 @@ impl Cusparse {
     }
 
     /// `None` where cuSPARSE has no such product.
-    pub fn prepare<'a, T: Real>(
+    pub fn prepare<'a, T: Scalar>(
         &'a self,
         routine: Routine,
+        transpose: bool,
         a: &'a Matrix<T>,
         x: &'a Buffer<T>,
         y: &'a Buffer<T>,
     ) -> Result<Option<Product<'a>>> {
         match routine {
-            Routine::Csr(_) => self.generic(routine, a, x, y),
+            Routine::Csr(_) => self.generic(routine, transpose, a, x, y),
             _ if a.shape.row_block_dim != a.shape.col_block_dim || a.shape.row_block_dim == 1 => Ok(None),
-            Routine::GenericBsr => self.generic(routine, a, x, y),
+            _ if transpose => Ok(None),
+            Routine::GenericBsr => self.generic(routine, transpose, a, x, y),
+            Routine::LegacyBsr if T::TYPE == ElementType::F16 => Ok(None),
             Routine::LegacyBsr => self.legacy(a, x, y).map(Some),
         }
     }
 
-    fn generic<'a, T: Real>(
+    fn generic<'a, T: Scalar>(
         &'a self,
         routine: Routine,
+        transpose: bool,
         a: &'a Matrix<T>,
         x: &'a Buffer<T>,
         y: &'a Buffer<T>,
@@ -119,7 +144,8 @@ impl Cusparse {
             i32,
             *mut c_void,
         ) -> i32;
-        let (library, data_type) = (&self.library, i32::from(T::TYPE == ElementType::F64));
+        let (library, data_type, sum_type) = (&self.library, type_of::<T>().0, type_of::<T::Sum>().0);
+        let (one, zero) = (Aligned(T::one().widen()), Aligned(T::zero().widen()));
         let [rows, cols, count, side] =
             [a.shape.block_rows, a.shape.block_cols, a.columns.len(), a.shape.row_block_dim]
                 .map(|size| size as i64);
@@ -151,16 +177,16 @@ impl Cusparse {
                 ("cusparseDestroyDnVec", output),
             ];
             let mut product = Product { library, run: Box::new(|| NOT_SUPPORTED), descriptors };
-            let stage = move |function: Stage<T>, last| {
+            let stage = move |function: Stage<T::Sum>, last| {
                 function(
                     self.handle,
-                    0,
-                    &T::one(),
+                    transpose.into(),
+                    one.pointer(),
                     matrix,
                     input,
-                    &T::zero(),
+                    zero.pointer(),
                     output,
-                    data_type,
+                    sum_type,
                     algorithm,
                     last,
                 )
@@ -186,7 +212,7 @@ impl Cusparse {
         }
     }
 
-    fn legacy<'a, T: Real>(
+    fn legacy<'a, T: Scalar>(
         &'a self,
         a: &'a Matrix<T>,
         x: &'a Buffer<T>,
@@ -204,11 +230,7 @@ impl Cusparse {
             (a.offsets.expose(), a.columns.expose(), a.values.expose(), x.expose(), y.expose());
         // SAFETY: the signatures are those of cusparse.h, and the product borrows every buffer.
         unsafe {
-            let bsrmv: Bsrmv<T> = *self.library.get(if T::TYPE == ElementType::F64 {
-                "cusparseDbsrmv"
-            } else {
-                "cusparseSbsrmv"
-            })?;
+            let bsrmv: Bsrmv<T> = *self.library.get(format!("cusparse{}bsrmv", type_of::<T>().1))?;
             check(
                 "cusparseCreateMatDescr",
                 call!(self.library, "cusparseCreateMatDescr", &mut descriptor => *mut Handle),
@@ -221,14 +243,14 @@ impl Cusparse {
                     rows,
                     cols,
                     count,
-                    &T::one(),
+                    Aligned(T::one()).pointer(),
                     descriptor,
                     values,
                     offsets,
                     columns,
                     side,
                     x,
-                    &T::zero(),
+                    Aligned(T::zero()).pointer(),
                     y,
                 )
             };

@@ -1,6 +1,8 @@
 // The benchmark's own kernels: the bandwidth ceiling, random values, and the peer's CSR copy. Each
 // strides over its items, so any grid will do.
 
+#include <cuda_fp16.h>
+
 using u64 = unsigned long long;
 
 #define FOR_EACH(i, count) \
@@ -24,7 +26,9 @@ extern "C" __global__ void fill(void* values, u64 count, u64 seed, u64 value_byt
     z = (z ^ z >> 30) * 0xbf58476d1ce4e5b9;
     z = (z ^ z >> 27) * 0x94d049bb133111eb;
     const double value = double((z ^ z >> 31) >> 11) * 0x1p-52 - 1;
-    if (value_bytes == 4) {
+    if (value_bytes == 2) {
+      static_cast<__half*>(values)[i] = __double2half(value);
+    } else if (value_bytes == 4) {
       static_cast<float*>(values)[i] = value;
     } else {
       static_cast<double*>(values)[i] = value;
@@ -32,9 +36,9 @@ extern "C" __global__ void fill(void* values, u64 count, u64 seed, u64 value_byt
   }
 }
 
-// Writes every value of a BSR matrix as a CSR entry. A warp takes a row; a value is `words` words.
-extern "C" __global__ void expand(const int* offsets, const int* columns, const unsigned* values,
-                                  int* csr_offsets, int* csr_columns, unsigned* csr_values, u64 rows,
+// Writes every value of a BSR matrix as a CSR entry. A warp takes a row; a value is `words` half-words.
+extern "C" __global__ void expand(const int* offsets, const int* columns, const unsigned short* values,
+                                  int* csr_offsets, int* csr_columns, unsigned short* csr_values, u64 rows,
                                   u64 height, u64 width, u64 column_major, u64 words) {
   FOR_EACH(thread, rows * 32) {
     const u64 row = thread / 32, r = row % height;

@@ -5,11 +5,11 @@ mod cusparse;
 use std::ffi::{CStr, CString};
 use std::ptr::null_mut;
 
-use ashlar::{BlockOrder, BsrShape, Buffer, Device, Element, Stream};
+use ashlar::{BlockOrder, BsrShape, Buffer, Device, Element, Scalar, Stream};
 use cudarc::driver::sys;
 
 use crate::Result;
-use crate::case::{Case, Real, VALUE_SEED};
+use crate::case::{Call, Case, VALUE_SEED};
 use crate::report::{Measurement, Way};
 use crate::suites::Bench;
 use crate::timing::{median, samples};
@@ -89,13 +89,18 @@ impl Gpu {
         }
     }
 
-    fn noise<T: Real>(&self, count: usize) -> Result<Buffer<T>> {
+    fn noise<T: Scalar>(&self, count: usize) -> Result<Buffer<T>> {
         let values = Buffer::zeros(self.stream.device(), count)?;
-        self.launch(c"fill", &[address(&values), count as u64, VALUE_SEED, size_of::<T>() as u64])?;
+        // A complex double is filled as two doubles.
+        let part = size_of::<T>().min(8);
+        self.launch(
+            c"fill",
+            &[address(&values), (count * size_of::<T>() / part) as u64, VALUE_SEED, part as u64],
+        )?;
         Ok(values)
     }
 
-    fn expand<T: Real>(&self, bsr: &Matrix<T>) -> Result<Matrix<T>> {
+    fn expand<T: Scalar>(&self, bsr: &Matrix<T>) -> Result<Matrix<T>> {
         let (device, count, BsrShape { row_block_dim: height, col_block_dim: width, .. }) =
             (self.stream.device(), bsr.values.len(), bsr.shape);
         let shape = BsrShape::new(bsr.shape.block_rows * height, bsr.shape.block_cols * width, 1, 1);
@@ -109,29 +114,35 @@ impl Gpu {
             height,
             width,
             usize::from(bsr.shape.order == BlockOrder::ColumnMajor),
-            size_of::<T>() / 4,
+            size_of::<T>() / 2,
         ];
         self.launch(c"expand", &[arrays.as_flattened(), &sizes.map(|size| size as u64)].concat())?;
         Ok(csr)
     }
 
-    fn time_peer<T: Real>(&self, cusparse: &Cusparse, case: &Case<T>, values: Buffer<T>) -> Result<Vec<Way>> {
+    fn time_peer<T: Scalar>(
+        &self,
+        cusparse: &Cusparse,
+        case: &Case<T>,
+        values: Buffer<T>,
+    ) -> Result<Vec<Way>> {
         let device = self.stream.device();
         let (offsets, columns) = (
             Buffer::from_slice(device, &case.pattern.offsets)?,
             Buffer::from_slice(device, &case.pattern.columns)?,
         );
         let bsr = Matrix { shape: case.shape, offsets, columns, values };
-        let (csr, x) = (self.expand(&bsr)?, Buffer::from_slice(device, &case.x)?);
+        let expanded = (bsr.values.len() > bsr.columns.len()).then(|| self.expand(&bsr)).transpose()?;
+        let (csr, x) = (expanded.as_ref().unwrap_or(&bsr), Buffer::from_slice(device, &case.x)?);
         let mut ways = Vec::new();
         for (name, matrix, routine) in [
             ("cusparse-bsr", &bsr, Routine::GenericBsr),
             ("cusparse-bsrmv", &bsr, Routine::LegacyBsr),
-            ("cusparse-csr1", &csr, Routine::Csr(cusparse::CSR_ALG1)),
-            ("cusparse-csr2", &csr, Routine::Csr(cusparse::CSR_ALG2)),
+            ("cusparse-csr1", csr, Routine::Csr(cusparse::CSR_ALG1)),
+            ("cusparse-csr2", csr, Routine::Csr(cusparse::CSR_ALG2)),
         ] {
             let y = case.poisoned_y(device)?;
-            if let Some(product) = cusparse.prepare(routine, matrix, &x, &y)? {
+            if let Some(product) = cusparse.prepare(routine, case.call == Call::Transposed, matrix, &x, &y)? {
                 let ms = median(samples(&self.stream, || product.run())?);
                 ways.push(Way { name, ms, error: case.error(&y)?, is_peer: true });
             }
@@ -141,7 +152,7 @@ impl Gpu {
 }
 
 impl Bench for Gpu {
-    fn measure<T: Real>(&self, case: &Case<T>) -> Result<Measurement> {
+    fn measure<T: Scalar>(&self, case: &Case<T>) -> Result<Measurement> {
         let device = self.stream.device();
         let peers_values = match &case.given_values {
             Some(values) => Buffer::from_slice(device, values)?,
@@ -149,17 +160,17 @@ impl Bench for Gpu {
         };
         let values = Buffer::zeros(device, case.value_count())?;
         values.copy_from(&peers_values, None)?;
-        let (plan, plan_ms) = case.plan(&values)?;
-        let (x, y) = (Buffer::from_slice(device, &case.x)?, case.poisoned_y(device)?);
-        let ms = median(samples(&self.stream, || Ok(plan.execute(&x, &y, T::one(), T::zero(), None)?))?);
+        let own = case.contender(&values)?;
+        let ms = median(samples(&self.stream, || own.run())?);
         Ok(Measurement {
             case: case.name.clone(),
             device,
             ms,
-            error: case.error(&y)?,
-            floor_ms: case.floor_bytes() as f64 / self.bytes_per_ms,
-            plan_ms,
-            plan_memory: plan.workspace_bytes() as f64 / case.matrix_bytes() as f64,
+            error: case.error(&own.y)?,
+            floor_ms: Some(case.floor_bytes() as f64 / self.bytes_per_ms),
+            description: own.description,
+            plan_ms: own.plan_ms,
+            plan_memory: own.plan_memory,
             ways: self
                 .cusparse
                 .as_ref()

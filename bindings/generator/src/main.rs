@@ -11,7 +11,7 @@ use std::{env, fs};
 type Result<T> = std::result::Result<T, Box<dyn Error>>;
 
 /// The files of src/ffi, in the order that the header presents them.
-const MODULES: [&str; 11] = [
+const MODULES: [&str; 13] = [
     "guard",
     "arguments",
     "device",
@@ -22,6 +22,8 @@ const MODULES: [&str; 11] = [
     "buffer",
     "matrix",
     "convert",
+    "segments",
+    "spmv_options",
     "spmv",
 ];
 

@@ -65,6 +65,7 @@ internal static unsafe partial class Errors
             ASHLAR_ERROR_INVALID_ARGUMENT => new ArgumentException(CamelCase(message), parameter),
             ASHLAR_ERROR_DESTROYED => Disposed(parameter),
             ASHLAR_ERROR_INVALID_MATRIX => new ArgumentException(CamelCase(message)),
+            ASHLAR_ERROR_COMPILE => new ArgumentException(message),
             ASHLAR_ERROR_INVALID_FILE => new InvalidDataException(message),
             ASHLAR_ERROR_FILE_NOT_FOUND => new FileNotFoundException(message),
             ASHLAR_ERROR_IO => new IOException(message),

@@ -84,10 +84,10 @@ public sealed class BsrMatrix<T> : ISparseMatrix<T>
     public bool ColumnMajorBlocks { get; }
 
     /// <summary>Where each block row starts among the stored blocks, and then their number.</summary>
-    public DeviceBuffer<int> RowOffsets => _core.RowOffsets;
+    public DeviceBuffer<int> RowOffsets => _core.First;
 
     /// <summary>The block column of each stored block.</summary>
-    public DeviceBuffer<int> ColIndices => _core.ColIndices;
+    public DeviceBuffer<int> ColIndices => _core.Second;
 
     /// <summary>The values, block after block.</summary>
     public DeviceBuffer<T> Values => _core.Values;
@@ -98,7 +98,7 @@ public sealed class BsrMatrix<T> : ISparseMatrix<T>
     MatrixCore<T> ISparseMatrix<T>.Core => _core;
 
     /// <summary>A new matrix with an entry for every stored value, zeros too. It is made on the host.</summary>
-    public CsrMatrix<T> ToCsr() => new(_core.Derive(ashlar_matrix_to_csr));
+    public CsrMatrix<T> ToCsr() => new(_core.Convert(ASHLAR_FORMAT_CSR));
 
     /// <summary>A new matrix that is the transpose, not conjugated, in the same block order. It is made on the host.</summary>
     public BsrMatrix<T> Transpose() => new(_core.Derive(ashlar_matrix_transpose));

@@ -41,10 +41,10 @@ public sealed class CsrMatrix<T> : ISparseMatrix<T>
     public long NNZ { get; }
 
     /// <summary>Where each row starts among the entries, and then their number.</summary>
-    public DeviceBuffer<int> RowOffsets => _core.RowOffsets;
+    public DeviceBuffer<int> RowOffsets => _core.First;
 
     /// <summary>The column of each entry.</summary>
-    public DeviceBuffer<int> ColIndices => _core.ColIndices;
+    public DeviceBuffer<int> ColIndices => _core.Second;
 
     /// <summary>The value of each entry.</summary>
     public DeviceBuffer<T> Values => _core.Values;
@@ -56,6 +56,12 @@ public sealed class CsrMatrix<T> : ISparseMatrix<T>
 
     /// <summary>A new matrix that is the transpose, not conjugated. It is made on the host.</summary>
     public CsrMatrix<T> Transpose() => new(_core.Derive(ashlar_matrix_transpose));
+
+    /// <summary>A new matrix with the same entries, column by column. It is made on the host.</summary>
+    public CscMatrix<T> ToCsc() => new(_core.Convert(ASHLAR_FORMAT_CSC));
+
+    /// <summary>A new matrix that lists the same entries, by row and then column. It is made on the host.</summary>
+    public CooMatrix<T> ToCoo() => new(_core.Convert(ASHLAR_FORMAT_COO));
 
     /// <summary>A new matrix of dense blocks, padded with zeros up to whole blocks. It is made on the host.</summary>
     /// <param name="rowBlockDim">The rows of one block.</param>

@@ -1,3 +1,5 @@
+using System.Runtime.CompilerServices;
+
 namespace NVMathNet.Sparse;
 
 /// <summary>The native matrix behind every format, and the buffers that it owns.</summary>
@@ -7,12 +9,14 @@ internal sealed unsafe class MatrixCore<T> : IMultiplier, IDisposable
     private readonly NativeHandle _native;
 
     /// <summary>Creates a matrix on the caller's buffers. If that fails, nothing is disposed.</summary>
-    public MatrixCore(DeviceBuffer<int> rowOffsets, DeviceBuffer<int> colIndices, DeviceBuffer<T> values, Creator create)
+    public MatrixCore(
+        DeviceBuffer<int> first, DeviceBuffer<int> second, DeviceBuffer<T> values, Creator create,
+        [CallerArgumentExpression(nameof(first))] string firstName = "", [CallerArgumentExpression(nameof(second))] string secondName = "")
     {
         Element<T>.RequireScalar();
-        using Lease offsets = DeviceBuffer<int>.Lease(rowOffsets), columns = DeviceBuffer<int>.Lease(colIndices);
+        using Lease offsets = DeviceBuffer<int>.Lease(first, firstName), columns = DeviceBuffer<int>.Lease(second, secondName);
         using Lease stored = DeviceBuffer<T>.Lease(values);
-        (RowOffsets, ColIndices, Values, Device) = (rowOffsets, colIndices, values, values.Device);
+        (First, Second, Values, Device) = (first, second, values, values.Device);
         nint matrix;
         Errors.Check(create(offsets, columns, stored, (nint)(&matrix)));
         _native = new NativeHandle(matrix, ashlar_matrix_destroy);
@@ -24,19 +28,24 @@ internal sealed unsafe class MatrixCore<T> : IMultiplier, IDisposable
         Element<T>.RequireScalar();
         _native = new NativeHandle(Errors.Create(create), ashlar_matrix_destroy);
         Device = CudaDevice.FromCode((int)Get(ASHLAR_MATRIX_DEVICE));
-        RowOffsets = Part<int>(ASHLAR_PART_ROW_OFFSETS);
-        ColIndices = Part<int>(ASHLAR_PART_COL_INDICES);
+        (First, Second) = Get(ASHLAR_MATRIX_FORMAT) switch
+        {
+            ASHLAR_FORMAT_CSC => (Part<int>(ASHLAR_PART_COL_OFFSETS), Part<int>(ASHLAR_PART_ROW_INDICES)),
+            ASHLAR_FORMAT_COO => (Part<int>(ASHLAR_PART_ROW_INDICES), Part<int>(ASHLAR_PART_COL_INDICES)),
+            _ => (Part<int>(ASHLAR_PART_ROW_OFFSETS), Part<int>(ASHLAR_PART_COL_INDICES)),
+        };
         Values = Part<T>(ASHLAR_PART_VALUES);
     }
 
     /// <summary>An export that makes a matrix from three buffers.</summary>
-    public delegate int Creator(nint rowOffsets, nint colIndices, nint values, nint output);
+    public delegate int Creator(nint first, nint second, nint values, nint output);
 
     public CudaDevice Device { get; }
 
-    public DeviceBuffer<int> RowOffsets { get; }
+    /// <summary>The format's two index arrays, in the order that its constructor takes them.</summary>
+    public DeviceBuffer<int> First { get; }
 
-    public DeviceBuffer<int> ColIndices { get; }
+    public DeviceBuffer<int> Second { get; }
 
     public DeviceBuffer<T> Values { get; }
 
@@ -67,11 +76,13 @@ internal sealed unsafe class MatrixCore<T> : IMultiplier, IDisposable
         return export(self, result);
     });
 
+    public MatrixCore<T> Convert(int format) => Derive((matrix, result) => ashlar_matrix_convert(matrix, format, result));
+
     public void Dispose()
     {
         _native.Dispose();
-        RowOffsets.Dispose();
-        ColIndices.Dispose();
+        First.Dispose();
+        Second.Dispose();
         Values.Dispose();
     }
 

@@ -13,10 +13,9 @@ public static class SparseLinearAlgebra
     /// <param name="y">At least as many elements as A has rows, apart from x and A. It is not read when beta is 0.</param>
     /// <param name="alpha">The factor of the product.</param>
     /// <param name="beta">The factor of the old y.</param>
-    /// <param name="transpose">Must be false.</param>
+    /// <param name="transpose">Whether A is the transpose of the matrix, not conjugated. Except for CSC, the matrix then keeps a sorted copy.</param>
     /// <param name="stream">The stream, or null for the default.</param>
     /// <exception cref="ArgumentException">An operand does not fit, or the matrix is malformed.</exception>
-    /// <exception cref="NotSupportedException"><paramref name="transpose"/> is true.</exception>
     public static void SpMV<T>(
         ISparseMatrix<T> matrix, DeviceBuffer<T> x, DeviceBuffer<T> y, double alpha = 1, double beta = 0,
         bool transpose = false, CudaStream? stream = null)
@@ -37,11 +36,10 @@ public static class SparseLinearAlgebra
     /// <param name="y">At least as many elements as A has rows, apart from x and A. It is not read when beta is 0.</param>
     /// <param name="alpha">The factor of the product.</param>
     /// <param name="beta">The factor of the old y.</param>
-    /// <param name="transpose">Must be false.</param>
+    /// <param name="transpose">Whether A is the transpose of the matrix, not conjugated. Except for CSC, the matrix then keeps a sorted copy.</param>
     /// <param name="stream">The stream, or null for the default.</param>
     /// <param name="ct">Abandons the wait, not the work. If it is already cancelled, nothing is queued.</param>
     /// <exception cref="ArgumentException">An operand does not fit, or the matrix is malformed.</exception>
-    /// <exception cref="NotSupportedException"><paramref name="transpose"/> is true.</exception>
     public static Task SpMVAsync<T>(
         ISparseMatrix<T> matrix, DeviceBuffer<T> x, DeviceBuffer<T> y, double alpha = 1, double beta = 0,
         bool transpose = false, CudaStream? stream = null, CancellationToken ct = default)

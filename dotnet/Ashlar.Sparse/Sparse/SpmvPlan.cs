@@ -2,8 +2,9 @@ namespace NVMathNet.Sparse;
 
 /// <summary>
 /// A matrix analysed once, for many products. A run allocates nothing and never waits for a GPU. The plan
-/// renews itself when the library writes to the matrix's offsets or columns, and always uses its present
-/// values. It is thread-safe, but has one workspace, so its runs may queue behind each other.
+/// renews itself when the library writes to the matrix; new values alone cost at most one pass. It is
+/// thread-safe, but has one workspace, so its runs may queue behind each other. A stands for the matrix after the
+/// plan's operation.
 /// </summary>
 /// <typeparam name="T">The element type.</typeparam>
 public sealed unsafe class SpmvPlan<T> : IDisposable, IMultiplier
@@ -15,18 +16,12 @@ public sealed unsafe class SpmvPlan<T> : IDisposable, IMultiplier
     /// <summary>Checks and analyses a matrix, whose memory the plan keeps alive.</summary>
     /// <param name="matrix">The matrix.</param>
     /// <param name="options">How to multiply; null for the defaults.</param>
-    /// <exception cref="ArgumentException">The matrix is malformed.</exception>
+    /// <exception cref="ArgumentException">The matrix is malformed, or the options cannot run on it here.</exception>
     public SpmvPlan(ISparseMatrix<T> matrix, SpmvOptions? options = null)
         : this(MatrixCore<T>.Of(matrix).Device, plan =>
         {
             using Lease source = matrix.Core.Lease();
-            var chosen = new AshlarSpmvOptions
-            {
-                struct_size = (ulong)sizeof(AshlarSpmvOptions),
-                operation = (int)(options?.Operation ?? MatrixOperation.None),
-                reserved = 0,
-            };
-            return ashlar_spmv_plan_create(source, (nint)(&chosen), plan);
+            return (options ?? new()).CreatePlan(source, plan);
         })
     {
         if (NVMathLog.IsEnabled(NVMathLogLevel.Debug))
@@ -87,7 +82,7 @@ public sealed unsafe class SpmvPlan<T> : IDisposable, IMultiplier
     /// <summary>A plan that shares this one's analysis and has its own workspace, so that both can run at once.</summary>
     public SpmvPlan<T> Clone() => new(_device, result => Call(ashlar_spmv_plan_clone, result));
 
-    /// <summary>Checks and analyses the matrix again. Call it after writing offsets or columns through a pointer.</summary>
+    /// <summary>Catches up with writes to the matrix through a pointer, and waits for that.</summary>
     /// <exception cref="ArgumentException">The matrix is malformed.</exception>
     public void Refresh() => Errors.Create(_ => Call(static (plan, _) => ashlar_spmv_plan_refresh(plan), 0));
 

@@ -14,6 +14,14 @@ use crate::error::Result;
 const OLDEST_DRIVER: u32 = 12000;
 const OLDEST_ARCHITECTURE: u32 = 75;
 
+/// What a GPU has room for.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Limits {
+    pub multiprocessors: usize,
+    /// The most shared memory of one thread block.
+    pub shared_bytes: usize,
+}
+
 pub(crate) struct Gpu {
     ordinal: usize,
     handle: sys::CUdevice,
@@ -21,6 +29,7 @@ pub(crate) struct Gpu {
     /// The compute capability, as 90 for 9.0.
     pub(super) architecture: u32,
     pub(super) has_memory_pools: bool,
+    pub(super) limits: Limits,
     pub(super) max_blocks: [u32; 3],
     /// Retained on first use and never released, so that nothing depends on the order of exit.
     context: OnceLock<usize>,
@@ -76,6 +85,11 @@ impl Gpu {
             architecture: 10 * attribute(Attribute::CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR)?
                 + attribute(Attribute::CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR)?,
             has_memory_pools: attribute(Attribute::CU_DEVICE_ATTRIBUTE_MEMORY_POOLS_SUPPORTED)? != 0,
+            limits: Limits {
+                multiprocessors: attribute(Attribute::CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT)? as usize,
+                shared_bytes: attribute(Attribute::CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN)?
+                    as usize,
+            },
             max_blocks: [
                 attribute(Attribute::CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_X)?,
                 attribute(Attribute::CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_Y)?,

@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 use std::ffi::CString;
 use std::ptr::null_mut;
+use std::sync::LazyLock;
 
 use cudarc::driver::sys::{self, CUfunction_attribute as Attribute, CUresult};
 
@@ -45,38 +46,74 @@ pub(super) struct Modules {
     /// `None` for a fatbin that has no code for this GPU.
     fatbins: HashMap<&'static str, Option<usize>>,
     functions: HashMap<Kernel, Function>,
+    /// The callers' own kernels, by their source.
+    sources: HashMap<String, Function>,
 }
 
 impl Gpu {
     /// The context must be current.
     pub(super) fn function(&self, kernel: Kernel) -> Result<Function> {
+        static EMBEDDED: LazyLock<Vec<Kernel>> = LazyLock::new(Kernel::embedded);
         let mut modules = lock(&self.modules);
         if let Some(&function) = modules.functions.get(&kernel) {
             return Ok(function);
         }
-        let choice = Settings::get()?.kernels;
-        let embedded = if choice == KernelChoice::Nvrtc { None } else { modules.fatbin(kernel.unit())? };
-        let module = embedded.map_or_else(|| load(&self.compile(kernel)?), Ok)?;
-
-        let name = CString::new(kernel.name()).expect("kernel names are identifiers");
-        let (mut handle, mut compiled_for) = (null_mut(), 0);
-        // SAFETY: the module is loaded, and the pointers are to locals.
-        unsafe {
-            driver!(cuModuleGetFunction(&mut handle, module as sys::CUmodule, name.as_ptr()))?;
-            driver!(cuFuncGetAttribute(&mut compiled_for, Attribute::CU_FUNC_ATTRIBUTE_PTX_VERSION, handle))?;
+        let is_embedded = EMBEDDED.contains(&kernel);
+        let use_fatbin = is_embedded && Settings::get()?.kernels != KernelChoice::Nvrtc;
+        let module = match if use_fatbin { modules.fatbin(kernel.unit())? } else { None } {
+            Some(module) => module,
+            None => self.compile(&kernel.source()).map_err(|why| match why {
+                Error::NoKernel(why) | Error::Compile(why) => {
+                    let built = if is_embedded { ARCHITECTURES } else { &[] };
+                    let (name, wanted) = (kernel.name(), self.architecture);
+                    Error::NoKernel(format!(
+                        "{name} is needed for sm_{wanted}, is built in for {built:?}, and {why}"
+                    ))
+                }
+                other => other,
+            })?,
+        };
+        let function = find(module, &kernel.name())?;
+        if kernel.takes_all_shared_memory() {
+            let most = Attribute::CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES;
+            // SAFETY: the function is loaded.
+            unsafe { driver!(cuFuncSetAttribute(function.handle(), most, self.limits.shared_bytes as i32))? };
         }
-        let uses_hopper = compiled_for >= 90 && choice != KernelChoice::Portable;
-        Ok(*modules.functions.entry(kernel).or_insert(Function { handle: handle as usize, uses_hopper }))
+        Ok(*modules.functions.entry(kernel).or_insert(function))
     }
 
-    fn compile(&self, kernel: Kernel) -> Result<Vec<u8>> {
-        nvrtc::compile(&kernel.source(), embedded::HEADERS, self.architecture).map_err(|why| {
-            let (name, architecture) = (kernel.name(), self.architecture);
-            Error::NoKernel(format!(
-                "{name} is needed for sm_{architecture}, this library was built for {ARCHITECTURES:?}, and {why}"
-            ))
-        })
+    /// The context must be current.
+    pub(super) fn function_from_source(&self, source: &str, name: &str) -> Result<Function> {
+        let mut modules = lock(&self.modules);
+        if let Some(&function) = modules.sources.get(source) {
+            return Ok(function);
+        }
+        let function = find(self.compile(source)?, name)?;
+        Ok(*modules.sources.entry(source.into()).or_insert(function))
     }
+
+    fn compile(&self, source: &str) -> Result<usize> {
+        load(&nvrtc::compile(source, embedded::HEADERS, self.architecture, nvrtc::Output::Cubin)?)
+    }
+}
+
+fn find(module: usize, name: &str) -> Result<Function> {
+    let name = CString::new(name).expect("kernel names are identifiers");
+    let (mut handle, mut compiled_for) = (null_mut(), 0);
+    // SAFETY: the module is loaded, and the pointers are to locals.
+    unsafe {
+        driver!(cuModuleGetFunction(&mut handle, module as sys::CUmodule, name.as_ptr()))?;
+        driver!(cuFuncGetAttribute(&mut compiled_for, Attribute::CU_FUNC_ATTRIBUTE_PTX_VERSION, handle))?;
+    }
+    let uses_hopper = compiled_for >= 90 && Settings::get()?.kernels != KernelChoice::Portable;
+    Ok(Function { handle: handle as usize, uses_hopper })
+}
+
+/// The PTX that NVRTC makes of a source that may include the library's headers. It needs no GPU.
+#[cfg(test)]
+pub(crate) fn ptx(source: &str) -> Result<String> {
+    let bytes = nvrtc::compile(source, embedded::HEADERS, 90, nvrtc::Output::Ptx)?;
+    Ok(String::from_utf8_lossy(&bytes).into_owned())
 }
 
 impl Modules {
@@ -107,25 +144,27 @@ mod tests {
 
     #[test]
     fn every_kernel_has_its_own_name() {
-        let names: HashSet<_> = Kernel::all().into_iter().map(Kernel::name).collect();
-        assert_eq!(names.len(), Kernel::all().len());
+        let names: HashSet<_> = Kernel::embedded().into_iter().map(Kernel::name).collect();
+        assert_eq!(names.len(), Kernel::embedded().len());
     }
 
     #[test]
     #[ignore = "needs NVRTC; scripts/test runs it"]
     fn nvrtc_compiles_every_family_from_the_embedded_source() {
-        let sample = Kernel::all().into_iter().filter(|kernel| match kernel {
+        let sample = Kernel::embedded().into_iter().filter(|kernel| match kernel {
             Kernel::SpmvFixedShape(_) => {
                 ["_1x1_", "_4x4_col"].iter().any(|shape| kernel.name().contains(shape))
             }
             _ => true,
         });
-        let source: String = sample.filter(|kernel| kernel.unit() != "c32").map(Kernel::source).collect();
-        let cubin = nvrtc::compile(&source, embedded::HEADERS, 90).unwrap();
-        let name = b"ashlar_spmv_4x4_col_f16";
-        assert!(cubin.starts_with(b"\x7fELF") && cubin.windows(name.len()).any(|window| window == name));
-
-        let log = nvrtc::compile("int broken = undeclared;", &[], 90).unwrap_err();
-        assert!(log.contains("undeclared"), "{log}");
+        let sample: Vec<_> =
+            sample.filter(|kernel| ["primitives", "f16", "c64"].contains(&kernel.unit())).collect();
+        let compiled = ptx(&sample.iter().map(|kernel| kernel.source()).collect::<String>()).unwrap();
+        for kernel in sample {
+            assert!(compiled.contains(&format!(".entry {}(", kernel.name())), "{kernel:?}");
+        }
+        assert!(
+            matches!(ptx("int broken = undeclared;"), Err(Error::Compile(log)) if log.contains("undeclared"))
+        );
     }
 }

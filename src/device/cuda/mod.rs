@@ -16,19 +16,23 @@ mod queue;
 mod stream;
 #[path = "../../../kernels/table.rs"]
 pub(crate) mod table;
+mod value;
 
 use std::ffi::CStr;
 
 use cudarc::driver::sys;
 
 pub(super) use fence::{Fence, History};
-pub(crate) use gpu::Gpu;
+pub(crate) use gpu::{Gpu, Limits};
 pub(super) use gpu::{discover, driver_version};
 pub(super) use kernels::ARCHITECTURES;
 pub(crate) use kernels::Function;
+#[cfg(test)]
+pub(crate) use kernels::ptx;
 pub(super) use memory::GpuMemory;
 pub(crate) use queue::{Launch, Queue};
 pub(super) use stream::{NativeEvent, NativeStream};
+pub(crate) use value::{Factor, kernel_value};
 
 use crate::error::{Error, Result};
 

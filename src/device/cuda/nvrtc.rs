@@ -6,6 +6,8 @@ use std::sync::LazyLock;
 
 use libloading::Library;
 
+use crate::error::{Error, Result};
+
 const NAMES: &[&str] = if cfg!(windows) {
     &["nvrtc64_120_0.dll", "nvrtc64_130_0.dll"]
 } else {
@@ -25,16 +27,34 @@ type GetSize = unsafe extern "C" fn(Program, *mut usize) -> c_int;
 type GetBytes = unsafe extern "C" fn(Program, *mut u8) -> c_int;
 type Destroy = unsafe extern "C" fn(*mut Program) -> c_int;
 
-/// Compiles `source` to a cubin, or says why not, with the compiler's log.
-pub(super) fn compile(source: &str, headers: &[(&str, &str)], architecture: u32) -> Result<Vec<u8>, String> {
-    let library = NVRTC.as_ref().ok_or_else(|| format!("NVRTC ({}) was not found", NAMES.join(", ")))?;
-    let source = CString::new(source).map_err(|_| "the source holds a zero byte")?;
+pub(super) enum Output {
+    Cubin,
+    #[cfg(test)]
+    Ptx,
+}
+
+/// Fails with [`Error::Compile`] and the compiler's log, or with [`Error::NoKernel`] if NVRTC is unusable.
+pub(super) fn compile(
+    source: &str,
+    headers: &[(&str, &str)],
+    architecture: u32,
+    wanted: Output,
+) -> Result<Vec<u8>> {
+    let library = NVRTC
+        .as_ref()
+        .ok_or_else(|| Error::NoKernel(format!("NVRTC ({}) was not found", NAMES.join(", "))))?;
+    let source = CString::new(source).map_err(|_| Error::Compile("the source holds a zero byte".into()))?;
+    let getter = match wanted {
+        Output::Cubin => "nvrtcGetCUBIN",
+        #[cfg(test)]
+        Output::Ptx => "nvrtcGetPTX",
+    };
     let (_names, names) = c_strings(headers.iter().map(|header| header.0));
     let (_texts, texts) = c_strings(headers.iter().map(|header| header.1));
     let target = format!("--gpu-architecture=sm_{architecture}");
     let (_options, options) = c_strings([target.as_str(), "--std=c++17"].into_iter());
 
-    let missing = |error| format!("NVRTC is not usable: {error}");
+    let missing = |error| Error::NoKernel(format!("NVRTC is not usable: {error}"));
     // SAFETY: the signatures are those of nvrtc.h, the strings outlive the calls, and each output is
     // read into a vector of the size that NVRTC gave for it.
     unsafe {
@@ -51,7 +71,7 @@ pub(super) fn compile(source: &str, headers: &[(&str, &str)], architecture: u32)
             names.as_ptr(),
         ) {
             0 => {}
-            code => return Err(format!("nvrtcCreateProgram failed with code {code}")),
+            code => return Err(Error::NoKernel(format!("nvrtcCreateProgram failed with code {code}"))),
         }
         let output = |getter: &str| {
             let mut size = 0;
@@ -59,13 +79,16 @@ pub(super) fn compile(source: &str, headers: &[(&str, &str)], architecture: u32)
             let mut bytes = vec![0; size];
             match library.get::<GetBytes>(getter).map_err(missing)?(program, bytes.as_mut_ptr()) {
                 0 => Ok(bytes),
-                code => Err(format!("{getter} failed with code {code}")),
+                code => Err(Error::NoKernel(format!("{getter} failed with code {code}"))),
             }
         };
         let result = match compile(program, options.len() as c_int, options.as_ptr()) {
-            0 => output("nvrtcGetCUBIN"),
+            0 => output(getter),
             _ => output("nvrtcGetProgramLog").and_then(|log| {
-                Err(format!("NVRTC failed:\n{}", String::from_utf8_lossy(&log).trim_end_matches('\0')))
+                Err(Error::Compile(format!(
+                    "NVRTC failed:\n{}",
+                    String::from_utf8_lossy(&log).trim_end_matches('\0')
+                )))
             }),
         };
         destroy(&mut program);

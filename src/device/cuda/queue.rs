@@ -5,8 +5,8 @@ use std::ptr::null_mut;
 use cudarc::driver::sys;
 
 use super::gpu::Entered;
-use super::table::Kernel;
-use super::{Function, NativeStream};
+use super::table::{Kernel, MAX_THREADS, Plain};
+use super::{Function, Limits, NativeStream};
 use crate::device::{Dim3, Grid, Grid1D};
 use crate::error::{Error, Result};
 
@@ -75,6 +75,15 @@ impl<'a> Queue<'a> {
         self.stream.gpu.function(kernel)
     }
 
+    /// The kernel `name` of a source that may include the library's headers, compiled once.
+    pub fn compile(&self, source: &str, name: &str) -> Result<Function> {
+        self.stream.gpu.function_from_source(source, name)
+    }
+
+    pub fn limits(&self) -> Limits {
+        self.stream.gpu.limits
+    }
+
     /// # Safety
     /// The ranges must be apart, and valid until the copy has run.
     pub(in crate::device) unsafe fn copy(&self, to: usize, from: usize, bytes: usize) -> Result<()> {
@@ -94,6 +103,30 @@ impl<'a> Queue<'a> {
     /// # Safety
     /// `A` must have the layout of the kernel's parameter, and meet what the kernel assumes.
     pub unsafe fn launch<A>(&self, launch: &Launch, arguments: &A) -> Result<()> {
+        // SAFETY: the caller's promise.
+        unsafe { self.launch_with(launch, &mut [std::ptr::from_ref(arguments).cast_mut().cast()]) }
+    }
+
+    /// Launches a kernel whose parameters are all eight bytes, with a thread for each of `items`.
+    ///
+    /// # Safety
+    /// The arguments must meet what the kernel assumes.
+    pub unsafe fn run<const N: usize>(
+        &self,
+        kernel: Plain,
+        items: usize,
+        mut arguments: [usize; N],
+    ) -> Result<()> {
+        let launch = Launch::new(self.function(Kernel::Plain(kernel))?, items, MAX_THREADS)?;
+        // SAFETY: the caller's promise.
+        unsafe {
+            self.launch_with(&launch, &mut arguments.each_mut().map(|word| std::ptr::from_mut(word).cast()))
+        }
+    }
+
+    /// # Safety
+    /// `parameters` point to the kernel's parameters, which meet what it assumes.
+    unsafe fn launch_with(&self, launch: &Launch, parameters: &mut [*mut std::ffi::c_void]) -> Result<()> {
         let Dim3 { x, y, z } = launch.grid.num_blocks;
         let limits = self.stream.gpu.max_blocks;
         if [x, y, z].contains(&0) {
@@ -130,7 +163,6 @@ impl<'a> Queue<'a> {
             attrs: attributes.as_mut_ptr().cast(),
             numAttrs: count as u32,
         };
-        let mut parameters = [std::ptr::from_ref(arguments).cast_mut().cast()];
         // SAFETY: the caller's promise. The driver copies the parameter before it returns.
         unsafe {
             driver!(cuLaunchKernelEx(&config, launch.function.handle(), parameters.as_mut_ptr(), null_mut()))

@@ -12,7 +12,7 @@ use header::{Header, Symmetry};
 use super::lines::Lines;
 use crate::device::Device;
 use crate::error::{Result, reserve};
-use crate::matrix::{BsrShape, Compressed, CsrMatrix, Format, MAX_INDEX};
+use crate::matrix::{BsrShape, CsrMatrix, Format, MAX_INDEX, Storage};
 use crate::ops::convert::{accumulate, compress};
 use crate::scalar::Scalar;
 
@@ -28,7 +28,7 @@ pub fn read_matrix_market<T: Scalar>(device: Device, path: impl AsRef<Path>) -> 
     read::<T>(device, path.as_ref()).map(CsrMatrix::from_storage)
 }
 
-pub(crate) fn read<T: Scalar>(device: Device, path: &Path) -> Result<Arc<Compressed>> {
+pub(crate) fn read<T: Scalar>(device: Device, path: &Path) -> Result<Arc<Storage>> {
     let mut lines = Lines::open(path)?;
     let header = Header::read(&mut lines, T::TYPE.is_complex())?;
     let entries = read_entries::<T>(&mut lines, &header)?;

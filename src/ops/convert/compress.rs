@@ -4,6 +4,7 @@ use num_traits::Zero;
 
 use crate::error::{Result, filled, reserve};
 use crate::matrix::{BsrShape, HostMatrix, MAX_INDEX};
+use crate::primitives::scan::exclusive_on_host;
 use crate::scalar::Scalar;
 
 /// Builds a matrix from `count` items, at most [`MAX_INDEX`].
@@ -20,7 +21,7 @@ pub(crate) fn compress<T: Scalar>(
     // A counting sort by row. Afterwards each row's slot holds the end of its items.
     let mut offsets = filled(0i32, shape.block_rows + 1)?;
     (0..count).for_each(|item| offsets[locate(item).0 + 1] += 1);
-    offsets.iter_mut().fold(0, |start, slot| start + std::mem::replace(slot, start));
+    exclusive_on_host(&mut offsets);
     let mut items = filled((0u32, 0u32), count)?;
     for item in 0..count {
         let (row, column) = locate(item);

@@ -12,7 +12,8 @@ pub(crate) use compress::{accumulate, compress};
 
 use crate::error::{Error, Result};
 use crate::matrix::{
-    BlockOrder, BsrMatrix, BsrShape, Compressed, CsrMatrix, Format, HostMatrix, MAX_INDEX, Stored,
+    BlockOrder, BsrMatrix, BsrShape, CooMatrix, CscMatrix, CsrMatrix, Format, HostBlocks, MAX_INDEX, Storage,
+    Stored, download_pattern,
 };
 use crate::scalar::{Scalar, with_scalar};
 
@@ -33,6 +34,16 @@ impl<T: Scalar> CsrMatrix<T> {
         suggest_block_size(self.storage())
     }
 
+    /// The same matrix, column by column.
+    pub fn to_csc(&self) -> Result<CscMatrix<T>> {
+        to_entries(self.storage(), Format::Csc).map(CscMatrix::from_storage)
+    }
+
+    /// The same matrix as a list of entries, sorted by row and then column.
+    pub fn to_coo(&self) -> Result<CooMatrix<T>> {
+        to_entries(self.storage(), Format::Coo).map(CooMatrix::from_storage)
+    }
+
     /// The transpose, not conjugated.
     pub fn transpose(&self) -> Result<Self> {
         transpose(self.storage()).map(Self::from_storage)
@@ -42,7 +53,7 @@ impl<T: Scalar> CsrMatrix<T> {
 impl<T: Scalar> BsrMatrix<T> {
     /// Every value of every stored block as an entry.
     pub fn to_csr(&self) -> Result<CsrMatrix<T>> {
-        to_csr(self.storage()).map(CsrMatrix::from_storage)
+        to_entries(self.storage(), Format::Csr).map(CsrMatrix::from_storage)
     }
 
     /// The transpose, not conjugated, in the same block order.
@@ -51,32 +62,50 @@ impl<T: Scalar> BsrMatrix<T> {
     }
 }
 
+impl<T: Scalar> CscMatrix<T> {
+    /// The same matrix, row by row.
+    pub fn to_csr(&self) -> Result<CsrMatrix<T>> {
+        to_entries(self.storage(), Format::Csr).map(CsrMatrix::from_storage)
+    }
+}
+
+impl<T: Scalar> CooMatrix<T> {
+    /// The same matrix, row by row.
+    pub fn to_csr(&self) -> Result<CsrMatrix<T>> {
+        to_entries(self.storage(), Format::Csr).map(CsrMatrix::from_storage)
+    }
+}
+
 pub(crate) fn to_bsr(
-    matrix: &Compressed,
+    matrix: &Storage,
     height: usize,
     width: usize,
     order: BlockOrder,
-) -> Result<Arc<Compressed>> {
+) -> Result<Arc<Storage>> {
     BsrShape::check_block_dims(height, width)?;
-    let (block_rows, block_cols) =
-        (matrix.shape.rows().div_ceil(height), matrix.shape.cols().div_ceil(width));
+    let (block_rows, block_cols) = (matrix.rows().div_ceil(height), matrix.cols().div_ceil(width));
     let shape = BsrShape::new(block_rows.max(1), block_cols.max(1), height, width).with_order(order);
     with_scalar!(matrix.element(), T => reblock::<T>(matrix, Format::Bsr, shape))
 }
 
-pub(crate) fn to_csr(matrix: &Compressed) -> Result<Arc<Compressed>> {
-    let shape = BsrShape::csr(matrix.shape.rows(), matrix.shape.cols());
-    with_scalar!(matrix.element(), T => reblock::<T>(matrix, Format::Csr, shape))
+/// To CSR, CSC or COO.
+pub(crate) fn to_entries(matrix: &Storage, format: Format) -> Result<Arc<Storage>> {
+    let (rows, cols) = (matrix.rows(), matrix.cols());
+    let shape = if format == Format::Csc { BsrShape::csr(cols, rows) } else { BsrShape::csr(rows, cols) };
+    with_scalar!(matrix.element(), T => reblock::<T>(matrix, format, shape))
 }
 
-fn reblock<T: Scalar>(matrix: &Compressed, format: Format, to: BsrShape) -> Result<Arc<Compressed>> {
+/// `to` is the shape as `format` stores it.
+fn reblock<T: Scalar>(matrix: &Storage, format: Format, to: BsrShape) -> Result<Arc<Storage>> {
     if matrix.value_count().max(to.block_rows).max(to.block_cols) > MAX_INDEX {
         let problem =
             format!("is too large to convert: it has more than {MAX_INDEX} values, rows or columns");
         return Err(Error::argument("matrix", problem));
     }
-    let host = HostMatrix::<T>::download(matrix)?;
-    let (from, rows) = (host.shape, host.block_rows()?);
+    let host = HostBlocks::<T>::download(matrix)?;
+    let host =
+        if (matrix.format == Format::Csc) == (format == Format::Csc) { host } else { host.transposed() };
+    let (from, rows) = (host.shape, &host.rows);
     // An item is one value: its block, and its row and column there.
     let split = |item: usize| {
         let (block, within) = (item / from.block_size(), item % from.block_size());
@@ -99,31 +128,29 @@ fn reblock<T: Scalar>(matrix: &Compressed, format: Format, to: BsrShape) -> Resu
     compress::<T>(to, host.values.len(), locate, add)?.upload(matrix.device(), format)
 }
 
-pub(crate) fn transpose(matrix: &Compressed) -> Result<Arc<Compressed>> {
+pub(crate) fn transpose(matrix: &Storage) -> Result<Arc<Storage>> {
     with_scalar!(matrix.element(), T => transpose_as::<T>(matrix))
 }
 
-fn transpose_as<T: Scalar>(matrix: &Compressed) -> Result<Arc<Compressed>> {
-    let host = HostMatrix::<T>::download(matrix)?;
-    let (from, rows) = (host.shape, host.block_rows()?);
-    let to = BsrShape::new(from.block_cols, from.block_rows, from.col_block_dim, from.row_block_dim)
-        .with_order(from.order);
-    let locate = |block: usize| (host.columns[block] as usize, rows[block] as usize);
+fn transpose_as<T: Scalar>(matrix: &Storage) -> Result<Arc<Storage>> {
+    let host = HostBlocks::<T>::download(matrix)?.transposed();
+    let (from, to) = (host.shape, host.shape.with_order(matrix.shape.order));
+    let locate = |block: usize| (host.rows[block] as usize, host.columns[block] as usize);
     let add = |block: usize, sums: &mut [T::Sum]| {
         let values = &host.values[block * from.block_size()..];
         for r in 0..from.row_block_dim {
             for c in 0..from.col_block_dim {
-                accumulate(&mut sums[to.place(c, r)], values[from.place(r, c)]);
+                accumulate(&mut sums[to.place(r, c)], values[from.place(r, c)]);
             }
         }
     };
     compress::<T>(to, host.columns.len(), locate, add)?.upload(matrix.device(), matrix.format)
 }
 
-pub(crate) fn suggest_block_size(matrix: &Compressed) -> Result<(usize, usize)> {
+pub(crate) fn suggest_block_size(matrix: &Storage) -> Result<(usize, usize)> {
     if matrix.format != Format::Csr {
         return Err(Error::argument("matrix", "must be a CSR matrix"));
     }
-    let pattern = HostMatrix::<f32>::download_pattern(matrix)?;
-    block_size::fewest_bytes(&pattern.offsets, &pattern.columns, matrix.element().size())
+    let (offsets, columns) = download_pattern(matrix)?;
+    block_size::fewest_bytes(&offsets, &columns, matrix.element().size())
 }

@@ -1,13 +1,17 @@
-//! The product of a sparse matrix and a vector: y = alpha A x + beta y.
+//! The product of a sparse matrix and a vector: y = alpha op(A) x + beta y.
 //!
-//! x has at least as many elements as A has columns and y at least as many as it has rows; the rest are
+//! x has at least as many elements as op(A) has columns and y at least as many as it has rows; the rest are
 //! not touched. y overlaps neither x nor A. With beta zero, y is not read. The order of every sum depends
 //! on the matrix's pattern alone, so one device gives the same bits every time.
 
 mod analysis;
 mod cpu;
 mod cuda;
+mod measure;
+mod options;
 mod plan;
+mod policy;
+mod rearrange;
 mod select;
 mod tiling;
 
@@ -16,42 +20,22 @@ use std::sync::{Arc, Mutex};
 use num_complex::Complex64;
 
 use analysis::Analysis;
+pub use options::{Operation, SpmvAlgorithm, SpmvOptions};
 pub(crate) use plan::RawPlan;
-pub use plan::{SpmvOptions, SpmvPlan};
+pub use plan::SpmvPlan;
+pub use policy::{BlockScanAlgorithm, CacheLoadModifier, MergePathPolicy};
 
 use crate::device::{Buffer, RawBuffer, Stream, Use, Work, lock};
 use crate::error::{Error, Result};
-use crate::matrix::{Compressed, SparseMatrix};
+use crate::matrix::{SparseMatrix, Storage};
 use crate::scalar::Scalar;
 
-/// What is done to a matrix before it multiplies.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-#[non_exhaustive]
-pub enum Operation {
-    /// The matrix as it is.
-    #[default]
-    None,
-    /// The transpose. Products refuse it; multiply by the result of `transpose` instead.
-    Transpose,
-    /// The conjugate transpose. Products refuse it.
-    ConjugateTranspose,
-}
-
-impl Operation {
-    fn expect_supported(self) -> Result<()> {
-        if self != Self::None {
-            return Err(Error::Unsupported(
-                "transposed products are not supported; transpose the matrix first".into(),
-            ));
-        }
-        Ok(())
-    }
-}
-
-/// Queues y = alpha A x + beta y.
+/// Queues y = alpha op(A) x + beta y.
 ///
 /// The first call checks and analyses the matrix, and waits for that. Later calls reuse the analysis
 /// until the offsets or columns are written; if those are [exposed](Buffer::expose), every call repeats it.
+/// Where the product runs against the stored order, as a transposed one on CSR or any on COO does, the
+/// matrix keeps a sorted copy of itself for that.
 ///
 /// # Errors
 /// When x or y is too short or on another device, y overlaps an input, or the matrix is malformed.
@@ -81,9 +65,14 @@ impl<'a> Operands<'a> {
     }
 
     /// Checks the arguments, and takes a turn on them and on the matrix.
-    fn begin(&self, matrix: &'a Compressed, stream: Option<&'a Stream>) -> Result<Work<'a>> {
+    fn begin(
+        &self,
+        matrix: &'a Storage,
+        operation: Operation,
+        stream: Option<&'a Stream>,
+    ) -> Result<Work<'a>> {
         let (device, element) = (matrix.device(), matrix.element());
-        let (rows, cols) = (matrix.shape.rows(), matrix.shape.cols());
+        let (rows, cols) = dimensions(matrix, operation);
         self.x.expect("x", device, element, cols)?;
         self.y.expect("y", device, element, rows)?;
         if self.y.overlaps(rows, &self.x.extent(cols)) {
@@ -104,29 +93,45 @@ impl<'a> Operands<'a> {
     }
 }
 
-/// The analysis that plain calls on a matrix share.
+/// The rows and columns of a matrix after an operation.
+fn dimensions(matrix: &Storage, operation: Operation) -> (usize, usize) {
+    if operation == Operation::None { (matrix.rows(), matrix.cols()) } else { (matrix.cols(), matrix.rows()) }
+}
+
+/// The analyses that plain calls on a matrix share, one for each operation.
 #[derive(Default)]
-struct Cached(Mutex<Option<Arc<Analysis>>>);
+struct Cached([Mutex<Option<Arc<Analysis>>>; 3]);
 
 pub(crate) fn multiply(
-    matrix: &Compressed,
+    matrix: &Storage,
     operands: &Operands<'_>,
     operation: Operation,
     stream: Option<&Stream>,
 ) -> Result<()> {
-    operation.expect_supported()?;
-    let (analysis, carries);
-    let work = operands.begin(matrix, stream)?;
+    // On real numbers the two transposes are one, and share a copy.
+    let operation = if operation == Operation::None || matrix.element().is_complex() {
+        operation
+    } else {
+        Operation::Transpose
+    };
+    let (analysis, workspace);
+    let work = operands.begin(matrix, operation, stream)?;
     work.forbid_capture("run a plain product, whose workspace may move; use a plan")?;
     analysis = {
         let cached = matrix.derived::<Cached>();
-        let mut cached = lock(&cached.0);
+        let mut cached = lock(&cached.0[operation as usize]);
         let current = match cached.take() {
-            Some(analysis) if analysis.is_current(matrix) && !matrix.pattern_is_exposed() => analysis,
-            stale => Arc::new(Analysis::new(matrix, &work, stale.and_then(Arc::into_inner))?),
+            Some(analysis) if analysis.is_current(matrix) && !matrix.pattern_is_exposed() => {
+                analysis.update_values(matrix, matrix.values.is_exposed(), &work)?;
+                analysis
+            }
+            stale => {
+                let options = SpmvOptions { operation, repack: false, ..SpmvOptions::default() };
+                Arc::new(Analysis::new(matrix, &options, &work, stale.and_then(Arc::into_inner))?)
+            }
         };
         Arc::clone(cached.insert(current))
     };
-    carries = analysis.carry_bytes().map(|bytes| work.stream().scratch(bytes)).transpose()?;
-    analysis.run(matrix, operands, carries.as_ref(), work)
+    workspace = analysis.workspace_bytes().map(|bytes| work.stream().scratch(bytes)).transpose()?;
+    analysis.run(operands, workspace.as_ref(), work)
 }

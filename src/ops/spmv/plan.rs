@@ -5,25 +5,17 @@ use std::marker::PhantomData;
 use std::sync::{Arc, Mutex};
 
 use super::analysis::Analysis;
-use super::{Operands, Operation};
+use super::{Operands, SpmvAlgorithm, SpmvOptions, measure};
 use crate::device::{Buffer, RawBuffer, Stream, Use, Work, lock};
 use crate::error::Result;
-use crate::matrix::{Compressed, SparseMatrix};
+use crate::matrix::{SparseMatrix, Storage};
 use crate::scalar::Scalar;
-
-/// How a plan is to multiply. Start from the default and set fields.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct SpmvOptions {
-    /// What is done to the matrix first.
-    pub operation: Operation,
-}
 
 /// A matrix analysed once, for many products.
 ///
 /// Running a current plan allocates nothing and never waits for a GPU. A plan renews itself when the
-/// library writes to the matrix's offsets or columns. Writes through a raw pointer are unseen: call
-/// [`refresh`](Self::refresh) after them, before the next run. New values need neither.
+/// library writes to the matrix; new values alone cost at most one pass over them. Writes through a raw
+/// pointer are unseen: call [`refresh`](Self::refresh) after them, before the next run.
 ///
 /// A plan may be shared between threads. It has one workspace, so its runs may queue behind each other.
 /// It can be captured into a CUDA graph; then it does not renew itself or order itself against other
@@ -39,7 +31,7 @@ impl<T: Scalar> SpmvPlan<T> {
         Ok(Self { raw: RawPlan::new(Arc::clone(matrix.storage()), options)?, element: PhantomData })
     }
 
-    /// Queues y = alpha A x + beta y, under the rules of [`spmv`](super::spmv).
+    /// Queues y = alpha op(A) x + beta y, under the rules of [`spmv`](super::spmv).
     pub fn execute(
         &self,
         x: &Buffer<T>,
@@ -56,7 +48,7 @@ impl<T: Scalar> SpmvPlan<T> {
         Ok(Self { raw: self.raw.try_clone()?, element: PhantomData })
     }
 
-    /// Checks and analyses the matrix again.
+    /// Catches up with writes to the matrix's exposed buffers, and waits for that.
     pub fn refresh(&self) -> Result<()> {
         self.raw.refresh()
     }
@@ -80,75 +72,81 @@ impl<T> fmt::Debug for SpmvPlan<T> {
 
 /// A plan with its element type erased.
 pub(crate) struct RawPlan {
-    matrix: Arc<Compressed>,
+    matrix: Arc<Storage>,
+    options: SpmvOptions,
     state: Mutex<State>,
 }
 
 #[derive(Clone)]
 struct State {
     analysis: Arc<Analysis>,
-    carries: Option<RawBuffer>,
+    workspace: Option<RawBuffer>,
     /// A refresh found the pattern malformed, so the analysis must not be run.
     discredited: bool,
 }
 
 impl State {
-    fn new(matrix: &Compressed, analysis: Arc<Analysis>) -> Result<Self> {
-        let carries =
-            analysis.carry_bytes().map(|bytes| RawBuffer::private(matrix.device(), bytes)).transpose()?;
-        Ok(Self { analysis, carries, discredited: false })
+    fn new(matrix: &Storage, analysis: Arc<Analysis>) -> Result<Self> {
+        let workspace =
+            analysis.workspace_bytes().map(|bytes| RawBuffer::private(matrix.device(), bytes)).transpose()?;
+        Ok(Self { analysis, workspace, discredited: false })
     }
 
-    fn analyse(matrix: &Compressed, work: &Work<'_>) -> Result<Self> {
-        Self::new(matrix, Arc::new(Analysis::new(matrix, work, None)?))
-    }
-
-    fn renew(&mut self, matrix: &Compressed, work: &Work<'_>) -> Result<()> {
-        work.forbid_capture("run a plan whose matrix has changed; refresh it first")?;
-        self.discredited = true;
-        *self = Self::analyse(matrix, work)?;
-        Ok(())
+    fn analyse(matrix: &Storage, options: &SpmvOptions, work: &Work<'_>) -> Result<Self> {
+        let analysis = match options {
+            SpmvOptions { measure: true, algorithm: SpmvAlgorithm::Auto, .. } => {
+                measure::fastest(matrix, options, work)
+            }
+            _ => Analysis::new(matrix, options, work, None),
+        };
+        Self::new(matrix, Arc::new(analysis?))
     }
 }
 
 impl RawPlan {
-    pub fn new(matrix: Arc<Compressed>, options: &SpmvOptions) -> Result<Self> {
-        options.operation.expect_supported()?;
-        let state = State::analyse(&matrix, &turn_on_pattern(&matrix)?)?;
-        Ok(Self { matrix, state: Mutex::new(state) })
+    pub fn new(matrix: Arc<Storage>, options: &SpmvOptions) -> Result<Self> {
+        let state = State::analyse(&matrix, options, &turn_on(&matrix)?)?;
+        Ok(Self { matrix, options: options.clone(), state: Mutex::new(state) })
     }
 
-    pub fn matrix(&self) -> &Compressed {
+    pub fn matrix(&self) -> &Storage {
         &self.matrix
+    }
+
+    /// The state, brought up to date with the library's writes and, if `unseen`, with any others.
+    fn current(&self, unseen: bool, work: &Work<'_>) -> Result<State> {
+        let (matrix, mut state) = (&*self.matrix, lock(&self.state));
+        if state.discredited || !state.analysis.is_current(matrix) || unseen && matrix.pattern_is_exposed() {
+            work.forbid_capture("run a plan whose matrix has changed; refresh it first")?;
+            state.discredited = true;
+            *state = State::analyse(matrix, &self.options, work)?;
+        } else {
+            state.analysis.update_values(matrix, unseen && matrix.values.is_exposed(), work)?;
+        }
+        Ok(state.clone())
     }
 
     pub fn execute(&self, operands: &Operands<'_>, stream: Option<&Stream>) -> Result<()> {
         let current;
-        let work = operands.begin(&self.matrix, stream)?;
-        current = {
-            let mut state = lock(&self.state);
-            if state.discredited || !state.analysis.is_current(&self.matrix) {
-                state.renew(&self.matrix, &work)?;
-            }
-            state.clone()
-        };
-        current.analysis.run(&self.matrix, operands, current.carries.as_ref(), work)
+        let work = operands.begin(&self.matrix, self.options.operation, stream)?;
+        current = self.current(false, &work)?;
+        current.analysis.run(operands, current.workspace.as_ref(), work)
     }
 
     pub fn try_clone(&self) -> Result<Self> {
         let State { analysis, discredited, .. } = lock(&self.state).clone();
         let state = State { discredited, ..State::new(&self.matrix, analysis)? };
-        Ok(Self { matrix: Arc::clone(&self.matrix), state: Mutex::new(state) })
+        Ok(Self { matrix: Arc::clone(&self.matrix), options: self.options.clone(), state: Mutex::new(state) })
     }
 
     pub fn refresh(&self) -> Result<()> {
-        let work = turn_on_pattern(&self.matrix)?;
-        lock(&self.state).renew(&self.matrix, &work)?;
-        work.finish()
+        let work = turn_on(&self.matrix)?;
+        self.current(true, &work)?;
+        work.complete()
     }
 
     pub fn description(&self) -> String {
-        lock(&self.state).analysis.describe()
+        lock(&self.state).analysis.description.clone()
     }
 
     pub fn workspace_bytes(&self) -> usize {
@@ -156,6 +154,9 @@ impl RawPlan {
     }
 }
 
-fn turn_on_pattern(matrix: &Compressed) -> Result<Work<'_>> {
-    Work::begin(matrix.device().default_stream()?, [Use::read(&matrix.offsets), Use::read(&matrix.columns)])
+fn turn_on(matrix: &Storage) -> Result<Work<'_>> {
+    Work::begin(
+        matrix.device().default_stream()?,
+        [&matrix.offsets, &matrix.columns, &matrix.values].map(Use::read),
+    )
 }

@@ -31,12 +31,29 @@ pub(super) struct Tiling {
     pub count: usize,
 }
 
+impl std::fmt::Display for Tiling {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(
+            formatter,
+            "{} tile(s) {}",
+            self.count,
+            if self.cuts_rows() { "that cut rows" } else { "of whole rows" }
+        )
+    }
+}
+
 impl Tiling {
     /// Tiles that are each as long as `blocks` stored blocks.
     pub fn along_path(statistics: &Statistics, edges: Edges, blocks: usize) -> Self {
         let block_length = statistics.block_length();
         let length = blocks * block_length;
         Self { edges, block_length, length, count: statistics.path_length().div_ceil(length) }
+    }
+
+    /// Tiles of so many steps, each of which takes one block or closes one row.
+    pub fn merge_path(statistics: &Statistics, steps: usize) -> Self {
+        let count = (statistics.blocks + statistics.shape.block_rows).div_ceil(steps);
+        Self { edges: Edges::Anywhere, block_length: 1, length: steps, count }
     }
 
     pub fn by_rows(statistics: &Statistics, rows: usize) -> Self {
@@ -58,10 +75,6 @@ impl Tiling {
 
     pub fn carry_bytes(&self, statistics: &Statistics) -> usize {
         if self.cuts_rows() { self.count * statistics.carry_bytes_per_tile() } else { 0 }
-    }
-
-    pub fn extra_bytes(&self, statistics: &Statistics) -> usize {
-        self.table_bytes() + self.carry_bytes(statistics)
     }
 
     /// Where tile number `tile` starts, or with the tile count, where the last one ends.

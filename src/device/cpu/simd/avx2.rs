@@ -54,13 +54,18 @@ unsafe fn doubles(bits: __m256) -> __m256d {
 /// Reads 1 to 8 words and no more.
 #[inline(always)]
 unsafe fn load_words(from: *const f32, words: usize) -> __m256 {
-    static MASKS: [i32; 16] = [-1, -1, -1, -1, -1, -1, -1, -1, 0, 0, 0, 0, 0, 0, 0, 0];
-    let mask = MASKS.as_ptr().add(8 - words);
     match words {
         8 => _mm256_loadu_ps(from),
         4 => _mm256_zextps128_ps256(_mm_loadu_ps(from)),
-        _ => _mm256_maskload_ps(from, _mm256_loadu_si256(mask.cast())),
+        _ => load_masked(from, words),
     }
+}
+
+/// The same without a branch, for counts that vary.
+#[inline(always)]
+unsafe fn load_masked(from: *const f32, words: usize) -> __m256 {
+    const MASKS: [i32; 16] = [-1, -1, -1, -1, -1, -1, -1, -1, 0, 0, 0, 0, 0, 0, 0, 0];
+    _mm256_maskload_ps(from, _mm256_loadu_si256(MASKS.as_ptr().add(8 - words).cast()))
 }
 
 /// Reads 1 to 8 half-words and no more.
@@ -157,6 +162,11 @@ impl<T: Packing> Vector for Packed<T> {
     #[inline(always)]
     unsafe fn load(from: *const T, count: usize) -> Self {
         Self(T::load(from, count), PhantomData)
+    }
+
+    #[inline(always)]
+    unsafe fn load_sums(from: *const T::Sum, count: usize) -> Self {
+        Self(load_masked(from.cast(), count * size_of::<T::Sum>() / 4), PhantomData)
     }
 
     #[inline(always)]

@@ -28,6 +28,12 @@ impl<T: Scalar> Vector for Array<T> {
     }
 
     #[inline(always)]
+    unsafe fn load_sums(from: *const T::Sum, count: usize) -> Self {
+        // SAFETY: the caller vouches for `count` sums.
+        Self(unsafe { Array::<T::Sum>::load(from, count) }.0)
+    }
+
+    #[inline(always)]
     unsafe fn splat(value: T) -> Self {
         Self([value.widen(); LANES])
     }

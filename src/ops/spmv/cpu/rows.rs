@@ -3,10 +3,7 @@
 //! Sums stay in registers along the whole row and are reduced once at its end. A tall block is taken in
 //! strips, one pass over the row for each.
 
-use num_traits::Zero;
-
 use crate::device::cpu::simd::{Lane, Vector};
-use crate::scalar::Scalar;
 
 /// How far ahead of the loads, in bytes, values are asked for.
 const PREFETCH_DISTANCE: usize = 1536;
@@ -35,11 +32,17 @@ pub(super) struct BlockRow<'a, V: Vector> {
 }
 
 /// Asks for values in the order they lie in memory, at the pace they are used.
-struct Prefetcher(*const u8);
+pub(super) struct Prefetcher(*const u8);
 
 impl Prefetcher {
+    /// Starts the usual distance, and `extra` bytes more, ahead of `values`.
     #[inline(always)]
-    unsafe fn advance<V: Vector>(&mut self, elements: usize) {
+    pub fn before<T>(values: *const T, extra: usize) -> Self {
+        Self(values.cast::<u8>().wrapping_add(PREFETCH_DISTANCE + extra))
+    }
+
+    #[inline(always)]
+    pub unsafe fn advance<V: Vector>(&mut self, elements: usize) {
         let bytes = elements * size_of::<V::Element>();
         for line in 0..bytes.div_ceil(CACHE_LINE) {
             // SAFETY: a prefetch may name any address.
@@ -59,13 +62,10 @@ impl<V: Vector> BlockRow<'_, V> {
         let Block { height, width, by_columns } = self.block;
         let one_pass = if by_columns { height <= 2 * V::LANES } else { matches!(height, 1..=6 | 8) };
         let row_bytes = self.columns.len() * height * width * size_of::<V::Element>();
-        let lead = PREFETCH_DISTANCE + if one_pass { 0 } else { row_bytes.min(PREFETCH_WINDOW) };
-        let ahead = &mut Prefetcher(self.values.cast::<u8>().wrapping_add(lead));
+        let ahead =
+            &mut Prefetcher::before(self.values, if one_pass { 0 } else { row_bytes.min(PREFETCH_WINDOW) });
         // SAFETY: the caller's promises, and every strip lies within the block.
         unsafe {
-            if height == 1 && width == 1 {
-                return deliver(0, self.entries(ahead));
-            }
             let mut first = 0;
             while first < height {
                 first += match (by_columns, height - first) {
@@ -81,35 +81,6 @@ impl<V: Vector> BlockRow<'_, V> {
                 };
             }
         }
-    }
-
-    /// A row of 1x1 blocks.
-    #[inline(always)]
-    unsafe fn entries(&self, ahead: &mut Prefetcher) -> Lane<V> {
-        let (count, columns) = (self.columns.len(), self.columns.as_ptr());
-        let whole = count - count % V::LANES;
-        let mut sum = Lane::<V>::zero();
-        // SAFETY: as for `multiply`.
-        unsafe {
-            ahead.advance::<V>(count - whole);
-            if whole > 0 {
-                let mut sums = V::zero();
-                for vector in 0..whole / V::LANES {
-                    let first = vector * V::LANES;
-                    ahead.advance::<V>(V::LANES);
-                    sums = sums.multiply_add(
-                        V::load(self.values.add(first), V::LANES),
-                        V::gather(self.x, columns.add(first)),
-                    );
-                }
-                sum = sums.total();
-            }
-            for entry in whole..count {
-                sum = sum
-                    + (*self.values.add(entry)).widen() * (*self.x.add(*columns.add(entry) as usize)).widen();
-            }
-        }
-        sum
     }
 
     /// `ROWS` rows of row-major blocks, from `first` on: each times x, lane by lane. Returns `ROWS`.

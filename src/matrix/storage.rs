@@ -1,4 +1,4 @@
-//! The storage behind every compressed format, with its element type erased.
+//! The storage behind every format, with its element type erased.
 
 use std::any::Any;
 use std::fmt;
@@ -9,29 +9,55 @@ use crate::device::{Device, RawBuffer, lock};
 use crate::error::{Error, Result};
 use crate::scalar::{ElementType, Scalar};
 
-/// Which face a compressed matrix shows. It decides the least sizes, and the words in messages.
+/// How a matrix's two index arrays are read.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Format {
     Csr,
     Bsr,
+    /// Stored as the CSR of its transpose.
+    Csc,
+    /// Has a row for each entry in place of offsets.
+    Coo,
 }
 
 impl Format {
+    /// Checks a stored shape.
     pub fn check_shape(self, shape: &BsrShape) -> Result<()> {
-        let (rows, cols, least) =
-            if self == Self::Csr { ("rows", "cols", 0) } else { ("block_rows", "block_cols", 1) };
+        let (rows, cols, least) = match self {
+            Self::Csr | Self::Coo => ("rows", "cols", 0),
+            Self::Csc => ("cols", "rows", 0),
+            Self::Bsr => ("block_rows", "block_cols", 1),
+        };
         check_size(rows, shape.block_rows, least)?;
         check_size(cols, shape.block_cols, least)?;
         BsrShape::check_block_dims(shape.row_block_dim, shape.col_block_dim)
     }
 
-    /// What a stored item and a column are called.
+    /// What a stored item is called, and what the second index array counts.
     pub fn nouns(self) -> (&'static str, &'static str) {
-        if self == Self::Csr { ("entries", "columns") } else { ("blocks", "block columns") }
+        match self {
+            Self::Csr | Self::Coo => ("entries", "columns"),
+            Self::Csc => ("entries", "rows"),
+            Self::Bsr => ("blocks", "block columns"),
+        }
+    }
+
+    /// The names of the two index arrays.
+    pub fn arrays(self) -> [&'static str; 2] {
+        match self {
+            Self::Csr | Self::Bsr => ["row_offsets", "col_indices"],
+            Self::Csc => ["col_offsets", "row_indices"],
+            Self::Coo => ["row_indices", "col_indices"],
+        }
+    }
+
+    /// The used length of the first index array.
+    fn first_length(self, shape: &BsrShape, blocks: usize) -> usize {
+        if self == Self::Coo { blocks } else { shape.block_rows + 1 }
     }
 }
 
-/// The three arrays of a compressed matrix.
+/// The three arrays of a matrix.
 pub(crate) struct Parts<Indices, Values> {
     pub offsets: Indices,
     pub columns: Indices,
@@ -39,10 +65,12 @@ pub(crate) struct Parts<Indices, Values> {
 }
 
 /// Its buffers are long enough for its sizes. Their contents are unchecked, and may change.
-pub(crate) struct Compressed {
+pub(crate) struct Storage {
     pub format: Format,
+    /// As stored, which for CSC is transposed.
     pub shape: BsrShape,
     pub blocks: usize,
+    /// For COO, the row of each entry.
     pub offsets: RawBuffer,
     pub columns: RawBuffer,
     pub values: RawBuffer,
@@ -50,8 +78,8 @@ pub(crate) struct Compressed {
     derived: Mutex<Vec<Arc<dyn Any + Send + Sync>>>,
 }
 
-impl Compressed {
-    /// Without a count of `blocks`, CSR has one for each value and BSR one for each column index.
+impl Storage {
+    /// Without a count of `blocks`, BSR has one for each column index, and the others one for each value.
     pub fn new(
         format: Format,
         shape: BsrShape,
@@ -61,8 +89,8 @@ impl Compressed {
         let Parts { offsets, columns, values } = parts;
         format.check_shape(&shape)?;
         let (blocks, count_name) = match format {
-            Format::Csr => (blocks.unwrap_or(values.len()), "nnz"),
             Format::Bsr => (blocks.unwrap_or(columns.len()), "block_nnz"),
+            _ => (blocks.unwrap_or(values.len()), "nnz"),
         };
         check_size(count_name, blocks, 0)?;
         let (device, element) = (values.device(), values.element());
@@ -72,14 +100,14 @@ impl Compressed {
                 format!("holds {element}, but must hold real or complex numbers"),
             ));
         }
-        offsets.expect("row_offsets", device, ElementType::I32, shape.block_rows + 1)?;
-        columns.expect("col_indices", device, ElementType::I32, blocks)?;
+        offsets.expect(format.arrays()[0], device, ElementType::I32, format.first_length(&shape, blocks))?;
+        columns.expect(format.arrays()[1], device, ElementType::I32, blocks)?;
         values.expect("values", device, element, blocks.saturating_mul(shape.block_size()))?;
         let [offsets, columns, values] = [offsets, columns, values].map(RawBuffer::clone);
         Ok(Arc::new(Self { format, shape, blocks, offsets, columns, values, derived: Mutex::default() }))
     }
 
-    /// Copies a matrix from the host. The last offset says how much of the other arrays is used.
+    /// Copies a CSR or BSR matrix from the host. The last offset says how much of the other arrays is used.
     pub fn upload<T: Scalar>(
         device: Device,
         format: Format,
@@ -114,6 +142,19 @@ impl Compressed {
         self.values.element()
     }
 
+    pub fn rows(&self) -> usize {
+        if self.format == Format::Csc { self.shape.cols() } else { self.shape.rows() }
+    }
+
+    pub fn cols(&self) -> usize {
+        if self.format == Format::Csc { self.shape.rows() } else { self.shape.cols() }
+    }
+
+    /// The used length of `offsets`.
+    pub fn offset_count(&self) -> usize {
+        self.format.first_length(&self.shape, self.blocks)
+    }
+
     pub fn value_count(&self) -> usize {
         self.blocks * self.shape.block_size()
     }
@@ -135,8 +176,8 @@ impl Compressed {
     /// Refuses an output whose first `len` elements overlap this matrix.
     pub fn expect_apart(&self, parameter: &'static str, output: &RawBuffer, len: usize) -> Result<()> {
         let used = [
-            ("row_offsets", self.offsets.extent(self.shape.block_rows + 1)),
-            ("col_indices", self.columns.extent(self.blocks)),
+            (self.format.arrays()[0], self.offsets.extent(self.offset_count())),
+            (self.format.arrays()[1], self.columns.extent(self.blocks)),
             ("values", self.values.extent(self.value_count())),
         ];
         match used.iter().find(|(_, extent)| output.overlaps(len, extent)) {
@@ -156,9 +197,9 @@ impl Compressed {
     }
 }
 
-impl fmt::Debug for Compressed {
+impl fmt::Debug for Storage {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let (rows, cols, noun) = (self.shape.rows(), self.shape.cols(), self.format.nouns().0);
+        let (rows, cols, noun) = (self.rows(), self.cols(), self.format.nouns().0);
         write!(
             formatter,
             "{rows} x {cols} of {}, {} {noun}, on {}",

@@ -4,7 +4,19 @@ use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 
 use super::*;
+use crate::device::cuda::table::Family;
 use crate::matrix::BlockOrder;
+use crate::ops::spmv::MergePathPolicy;
+
+const HOPPER: Limits = Limits { multiprocessors: 132, shared_bytes: 227 << 10 };
+
+fn automatic(statistics: &Statistics) -> GpuChoice {
+    for_gpu(statistics, SpmvAlgorithm::Auto, HOPPER).unwrap()
+}
+
+fn on_cpu(statistics: &Statistics) -> Tiling {
+    for_cpu(statistics, SpmvAlgorithm::Auto)
+}
 
 const SCALARS: [ElementType; 6] = {
     use ElementType::*;
@@ -16,15 +28,16 @@ fn mesh(side: usize, element: ElementType, block_rows: usize, longest_row: usize
         shape: BsrShape::new(block_rows, block_rows, side, side),
         element,
         blocks: 27 * block_rows,
+        scatter: 0,
         longest_row,
     }
 }
 
 #[test]
 fn each_kind_of_matrix_gets_its_kernel() {
-    let choose = |side, longest_row| for_gpu(&mesh(side, ElementType::F32, 50_000, longest_row));
+    let choose = |side, longest_row| automatic(&mesh(side, ElementType::F32, 50_000, longest_row));
     assert!(matches!(choose(3, 27).kernel, Kernel::SpmvFixedShape(_)));
-    assert!(matches!(choose(11, 27).kernel, Kernel::SpmvAnyShape(_)));
+    assert!(matches!(choose(11, 27).kernel, Kernel::Spmv(Family::AnyShape, _)));
     assert!(matches!(choose(32, 27).kernel, Kernel::SpmvStreaming { wide: true, .. }));
     assert!(matches!(choose(101, 27).kernel, Kernel::SpmvStreaming { wide: false, .. }));
     for side in [3, 32] {
@@ -34,20 +47,52 @@ fn each_kind_of_matrix_gets_its_kernel() {
 }
 
 #[test]
+fn single_entries_are_chosen_for_by_rows_and_columns() {
+    let csr = |rows: usize, cols, mean: usize, longest_row, scatter| Statistics {
+        shape: BsrShape::csr(rows, cols),
+        element: ElementType::F32,
+        blocks: rows * mean,
+        longest_row,
+        scatter,
+    };
+    let (stencil, graph, wide) = (
+        csr(1 << 20, 1 << 20, 27, 27, 5),
+        csr(1 << 20, 1 << 20, 30, 90_000, 90),
+        csr(4096, 1 << 20, 9000, 9100, 98),
+    );
+    assert!(matches!(automatic(&stencil).kernel, Kernel::SpmvEvenRows { .. }));
+    assert!(matches!(automatic(&graph).kernel, Kernel::SpmvFixedShape(_)));
+    assert!(matches!(automatic(&wide).kernel, Kernel::Spmv(Family::Light, _)));
+    assert_eq!(packings(&stencil, HOPPER), [Packing::Narrow]);
+    assert!(matches!(packings(&graph, HOPPER)[..], [Packing::HotColumns { .. }]));
+    assert!(matches!(packings(&wide, HOPPER)[0], Packing::Panels { .. }));
+
+    let turing = Limits { multiprocessors: 40, shared_bytes: 64 << 10 };
+    assert_eq!(packings(&graph, turing), [Packing::HotColumns { count: 16 << 10 }]);
+    let policy = MergePathPolicy { block_threads: 1024, items_per_thread: 16, ..MergePathPolicy::default() };
+    assert!(for_gpu(&graph, SpmvAlgorithm::MergePath(policy), HOPPER).is_ok());
+    let refusal = for_gpu(&graph, SpmvAlgorithm::MergePath(policy), turing).unwrap_err().to_string();
+    assert!(
+        refusal.contains("needs 73732 bytes of shared memory for f32, and this GPU has 65536"),
+        "{refusal}"
+    );
+}
+
+#[test]
 fn the_cpu_shares_out_a_giant_row() {
-    assert!(!for_cpu(&mesh(3, ElementType::F64, 50_000, 27)).cuts_rows());
-    assert!(for_cpu(&mesh(3, ElementType::F64, 50_000, 500_000)).cuts_rows());
+    assert!(!on_cpu(&mesh(3, ElementType::F64, 50_000, 27)).cuts_rows());
+    assert!(on_cpu(&mesh(3, ElementType::F64, 50_000, 500_000)).cuts_rows());
 }
 
 fn side() -> impl Strategy<Value = usize> {
-    prop_oneof![4 => 1..10usize, 2 => 10..70usize, 1 => 70..3000usize]
+    prop_oneof![3 => Just(1), 4 => 1..10usize, 2 => 10..70usize, 1 => 70..3000usize]
 }
 
 /// Runs of rows of one length: empty, short, long or giant.
 fn offsets() -> impl Strategy<Value = Vec<i32>> {
     let run = prop_oneof![
         (1..9000usize, Just(0)),
-        (1..900usize, 1..30),
+        (1..9000usize, 1..30),
         (1..9usize, 30..700),
         (Just(1), 700..90_000)
     ];
@@ -74,12 +119,13 @@ proptest! {
         let statistics = Statistics {
             shape: BsrShape::new(rows, 1000, height, width).with_order(order),
             element,
+            scatter: 0,
             blocks: offsets[rows] as usize,
             longest_row: offsets.windows(2).map(|row| (row[1] - row[0]) as usize).max().unwrap(),
         };
-        let choice = for_gpu(&statistics);
-        for tiling in [choice.tiling, for_cpu(&statistics)] {
-            let extra = tiling.extra_bytes(&statistics);
+        let choice = automatic(&statistics);
+        for tiling in [choice.tiling, on_cpu(&statistics)] {
+            let extra = tiling.table_bytes() + tiling.carry_bytes(&statistics);
             prop_assert!(extra <= 1024 || extra * 50 < statistics.matrix_bytes(), "{tiling:?}");
             if tiling.edges != Edges::RowCount {
                 prop_assert_eq!(tiling.start(&offsets, 0), TileStart::default());
@@ -91,7 +137,7 @@ proptest! {
 }
 
 fn check_launch(statistics: &Statistics, choice: &GpuChoice, offsets: &[i32]) {
-    static COMPILED: std::sync::LazyLock<Vec<Kernel>> = std::sync::LazyLock::new(Kernel::all);
+    static COMPILED: std::sync::LazyLock<Vec<Kernel>> = std::sync::LazyLock::new(Kernel::embedded);
     assert!(COMPILED.contains(&choice.kernel));
     assert!(choice.threads.is_power_of_two() && (WARP..=MAX_THREADS).contains(&choice.threads));
     assert!(choice.shared_bytes <= SHARED_BYTES);
@@ -107,10 +153,23 @@ fn check_launch(statistics: &Statistics, choice: &GpuChoice, offsets: &[i32]) {
     for tile in 0..choice.tiling.count {
         let [start, end] = [tile, tile + 1].map(|tile| choice.tiling.start(offsets, tile));
         let (rows, blocks) = ((end.row - start.row) as usize, (end.block - start.block) as usize);
+        if let Kernel::SpmvEvenRows { .. } = choice.kernel {
+            let needed = |column: usize| {
+                128 + (256 + blocks * column).next_multiple_of(128)
+                    + 256
+                    + (blocks * element.size()).next_multiple_of(16)
+            };
+            assert!(
+                needed(4) <= choice.shared_bytes && needed(2) <= choice.narrowed().unwrap().0.shared_bytes
+            );
+            continue;
+        }
         let staged = 256 + (blocks * statistics.block_bytes()).next_multiple_of(16);
         let before_sums = match choice.kernel {
             Kernel::SpmvFixedShape(fixed) => {
-                assert!(blocks <= choice.threads * fixed.depth());
+                assert!(
+                    blocks + if height * width == 1 { WARP - 1 } else { 0 } <= choice.threads * fixed.depth()
+                );
                 if height * width == 1 { 0 } else { staged }
             }
             _ => staged + (blocks * width * element.size()).next_multiple_of(16),

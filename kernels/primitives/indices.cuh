@@ -1,0 +1,44 @@
+// Between the two ways of saying which row an entry is in, and moving items by a list of positions.
+// A thread takes one output.
+#pragma once
+
+#include "common/items.cuh"
+#include "common/memory.cuh"
+
+namespace ashlar {
+
+ASHLAR_KERNEL ashlar_rows_from_offsets(const int* offsets, i64 rows, i64 count, int* row_of_entry) {
+  // The block's entries lie in few rows, so two threads narrow the search for all.
+  __shared__ int ends[2];
+  const i64 first = item() - threadIdx.x;
+  if (threadIdx.x < 2) ends[threadIdx.x] = row_of(offsets, rows, min(first + threadIdx.x * 255, count - 1));
+  __syncthreads();
+  if (item() < count) row_of_entry[item()] = lower_bound(offsets + 1, ends[0], ends[1], item() + 1);
+}
+
+ASHLAR_KERNEL ashlar_offsets_from_rows(const int* sorted_rows, i64 count, i64 rows, int* offsets) {
+  if (item() <= rows) offsets[item()] = lower_bound(sorted_rows, 0, count, item());
+}
+
+template <class Word>
+__device__ inline void gather_word(const void* source, i64 from, void* target, u64 flip) {
+  Word word = static_cast<const Word*>(source)[from];
+  if constexpr (sizeof(Word) == 8) word.y ^= flip >> 32;
+  if constexpr (sizeof(Word) == 16) word.w ^= flip >> 32;
+  static_cast<Word*>(target)[item()] = word;
+}
+
+// Item i of the target is item order[i] of the source, or item i with no order. An item is `unit` words
+// of `word_bytes`. `flip` is xored into the top 64 bits of a word, which conjugates a complex number.
+ASHLAR_KERNEL ashlar_gather(const void* source, const int* order, i64 words, i64 unit, i64 word_bytes,
+                            u64 flip, void* target) {
+  if (item() >= words) return;
+  const i64 index = unit == 1 ? item() : item() / unit;
+  const i64 from = order ? item() + (order[index] - index) * unit : item();
+  if (word_bytes == 2) gather_word<unsigned short>(source, from, target, flip);
+  if (word_bytes == 4) gather_word<unsigned>(source, from, target, flip);
+  if (word_bytes == 8) gather_word<uint2>(source, from, target, flip);
+  if (word_bytes == 16) gather_word<uint4>(source, from, target, flip);
+}
+
+}  // namespace ashlar

@@ -1,0 +1,85 @@
+//! A stretch of single entries times x, row by row.
+//!
+//! Short and uneven rows make a loop over each row mispredict, and each misprediction stops the gathers
+//! from x that were in flight. So products are formed a batch at a time, with no regard to rows, and the
+//! rows are then summed from the batch.
+
+use num_traits::Zero;
+
+use super::rows::Prefetcher;
+use crate::device::cpu::simd::{Lane, Vector};
+use crate::scalar::Scalar;
+
+/// The products of a batch stay in L1.
+const BATCH: usize = 512;
+
+pub(super) struct Entries<'a, V: Vector> {
+    columns: &'a [i32],
+    values: *const V::Element,
+    x: *const V::Element,
+    products: [Lane<V>; BATCH],
+    /// The entries that `products` holds.
+    batch: std::ops::Range<usize>,
+}
+
+impl<'a, V: Vector> Entries<'a, V> {
+    /// The entries from `first` to the end of `columns`.
+    #[inline(always)]
+    pub fn new(columns: &'a [i32], values: *const V::Element, x: *const V::Element, first: usize) -> Self {
+        Self { columns, values, x, products: [Zero::zero(); BATCH], batch: first..first }
+    }
+
+    /// The sum of the products from `begin`, where the last call ended, to `end`.
+    ///
+    /// # Safety
+    /// `V` is usable, there is a value for every column, and x has an element for every column.
+    #[inline(always)]
+    pub unsafe fn sum(&mut self, mut begin: usize, end: usize) -> Lane<V> {
+        // SAFETY: the caller's promises, and each load lies within the batch.
+        unsafe {
+            let mut sums = V::zero();
+            while begin < end {
+                if begin == self.batch.end {
+                    self.next_batch();
+                }
+                let (mut from, mut left) =
+                    (self.products.as_ptr().add(begin - self.batch.start), end.min(self.batch.end) - begin);
+                begin += left;
+                while left > V::LANES {
+                    sums = sums.add(V::load_sums(from, V::LANES));
+                    (from, left) = (from.add(V::LANES), left - V::LANES);
+                }
+                sums = sums.add(V::load_sums(from, left));
+            }
+            sums.total()
+        }
+    }
+
+    #[inline(always)]
+    unsafe fn next_batch(&mut self) {
+        let first = self.batch.end;
+        self.batch = first..self.columns.len().min(first + BATCH);
+        let (count, columns, values) =
+            (self.batch.len(), self.columns[first..].as_ptr(), self.values.wrapping_add(first));
+        let mut ahead = Prefetcher::before(values, 0);
+        // SAFETY: as for `sum`.
+        unsafe {
+            for entry in (0..count / V::LANES).map(|vector| vector * V::LANES) {
+                ahead.advance::<V>(V::LANES);
+                V::prefetch(columns.wrapping_add(entry + BATCH).cast());
+                let products = V::zero().multiply_add(
+                    V::load(values.add(entry), V::LANES),
+                    V::gather(self.x, columns.add(entry)),
+                );
+                self.products
+                    .as_mut_ptr()
+                    .add(entry)
+                    .copy_from_nonoverlapping(products.lanes().as_ptr(), V::LANES);
+            }
+            for entry in count - count % V::LANES..count {
+                self.products[entry] =
+                    (*values.add(entry)).widen() * (*self.x.add(*columns.add(entry) as usize)).widen();
+            }
+        }
+    }
+}

@@ -1,0 +1,51 @@
+//! What a caller can ask of a product.
+
+use super::policy::MergePathPolicy;
+use crate::primitives::segments::CsrLightKernel;
+
+/// What is done to a matrix before it multiplies.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Operation {
+    /// The matrix as it is.
+    #[default]
+    None,
+    /// The transpose.
+    Transpose,
+    /// The conjugate transpose.
+    ConjugateTranspose,
+}
+
+/// How a product's work is shared out. All but `Auto` need 1x1 blocks, and never repack.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum SpmvAlgorithm {
+    /// Chosen from the matrix's row and column statistics.
+    #[default]
+    Auto,
+    /// Equal stretches of the merge path.
+    MergePath(MergePathPolicy),
+    /// A group of threads on each row. An automatic mapping is fitted to the matrix.
+    Light(CsrLightKernel),
+}
+
+/// How a plan is to multiply. Start from the default and set fields.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct SpmvOptions {
+    /// How the work is shared out.
+    pub algorithm: SpmvAlgorithm,
+    /// What is done to the matrix first.
+    pub operation: Operation,
+    /// Whether the plan may keep a lossless copy that is faster to multiply. It may, by default.
+    pub repack: bool,
+    /// Whether `Auto` times its candidates and takes the fastest. Two such plans may then differ in the
+    /// last bits of their results.
+    pub measure: bool,
+}
+
+impl Default for SpmvOptions {
+    fn default() -> Self {
+        Self { algorithm: SpmvAlgorithm::Auto, operation: Operation::None, repack: true, measure: false }
+    }
+}

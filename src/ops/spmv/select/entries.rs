@@ -1,0 +1,116 @@
+//! Kernels and packings for 1x1 blocks.
+
+use super::{ENOUGH_TILES, GpuChoice, STAGE_OVERHEAD, Statistics, WARP};
+use crate::device::cuda::table::{Family, Kernel, MAX_THREADS};
+use crate::device::cuda::{Limits, kernel_value};
+use crate::error::{Error, Result};
+use crate::ops::spmv::MergePathPolicy;
+use crate::ops::spmv::tiling::{Edges, Tiling};
+
+/// Below this, a product is over before a bulk copy would arrive.
+const FEWEST_STAGED_ENTRIES: usize = 1 << 16;
+
+/// Below this, loading shared memory on every multiprocessor costs more than it saves.
+const FEWEST_RESIDENT_ENTRIES: usize = 1 << 22;
+
+/// A lossless form of the columns that moves fewer bytes or gathers x more cheaply.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(in crate::ops::spmv) enum Packing {
+    Narrow,
+    HotColumns { count: usize },
+    Panels { width: usize },
+}
+
+/// The packings worth trying, the most promising first. Each may still find the pattern unfit.
+pub(in crate::ops::spmv) fn packings(statistics: &Statistics, limits: Limits) -> Vec<Packing> {
+    let Statistics { shape, element, blocks, .. } = *statistics;
+    if !statistics.is_scattered() {
+        return vec![Packing::Narrow];
+    }
+    let mut packings = Vec::new();
+    if shape.block_size() == 1 && blocks >= FEWEST_RESIDENT_ENTRIES {
+        let fitting = |bytes: usize| bytes.min(limits.shared_bytes) / element.size();
+        // Two panels of this size share a multiprocessor, so that one sums while the other loads.
+        let panels = shape.block_cols.div_ceil(fitting(96 << 10).min(1 << 16));
+        // A warp takes a row's part of a panel, so the parts must be long and of like lengths.
+        if statistics.mean_row() >= 48 * panels && statistics.longest_row <= 4 * statistics.mean_row() {
+            packings.push(Packing::Panels { width: shape.block_cols.div_ceil(panels) });
+        }
+        // Any more would starve the L1 that the other elements of x pass through.
+        let count =
+            fitting(if element.size() > 4 { 160 << 10 } else { 192 << 10 }).min(shape.block_cols) / 8 * 8;
+        if shape.block_cols <= 1 << 30 && count > 0 {
+            packings.push(Packing::HotColumns { count });
+        }
+    }
+    packings
+}
+
+/// A kernel that suits these rows better than equal tiles of entries, if there is one.
+pub(super) fn by_rows(statistics: &Statistics) -> Option<GpuChoice> {
+    let Statistics { shape, element, blocks, longest_row, .. } = *statistics;
+    if blocks < FEWEST_STAGED_ENTRIES || longest_row > 2 * statistics.mean_row() {
+        return None;
+    }
+    if statistics.is_scattered() {
+        let why = "as long rows of like lengths sweep scattered columns together";
+        return (statistics.mean_row() >= 512 && shape.block_rows >= 2048)
+            .then(|| light(statistics, WARP, why));
+    }
+    // Rows that all have such a length would start on the same few banks of shared memory.
+    if longest_row % 8 == 0 && statistics.mean_row() == longest_row {
+        return None;
+    }
+    // Long pieces for a lane, and 28 KiB for a tile, pay for each thread's start: 40% on a 27-point stencil.
+    let threads = MAX_THREADS / 2;
+    let per_lane = |tile_bytes: usize| tile_bytes / threads / (size_of::<i32>() + element.sum_size());
+    let lanes = [1, 2, 4, 8, 16, WARP].into_iter().find(|lanes| longest_row <= per_lane(42 << 10) * lanes)?;
+    let passes =
+        (per_lane(28 << 10) * lanes / longest_row).min(blocks / (ENOUGH_TILES * threads * longest_row));
+    let rows = threads / lanes * passes.max(1);
+    // Unlike a mesh's, these columns need L1 to hold much of x.
+    let shared_percent = (statistics.scatter >= 30).then_some(70);
+    // Two stages, the pages, and the rounding between the stages.
+    let shared_bytes = 3 * STAGE_OVERHEAD + rows * longest_row * (size_of::<i32>() + element.size());
+    let tiling = Tiling { edges: Edges::WholeRows, ..Tiling::by_rows(statistics, rows) };
+    let kernel = Kernel::SpmvEvenRows { value: kernel_value(element), narrow: false };
+    let why = "as rows are short and of like lengths";
+    Some(GpuChoice {
+        threads,
+        shared_bytes,
+        shared_percent,
+        lanes,
+        ..GpuChoice::new(statistics, kernel, tiling, why)
+    })
+}
+
+pub(super) fn light(statistics: &Statistics, lanes: usize, why: &'static str) -> GpuChoice {
+    let kernel = Kernel::Spmv(Family::Light, kernel_value(statistics.element));
+    GpuChoice {
+        lanes,
+        ..GpuChoice::new(statistics, kernel, Tiling::by_rows(statistics, MAX_THREADS / lanes), why)
+    }
+}
+
+pub(super) fn merge_path(
+    statistics: &Statistics,
+    policy: &MergePathPolicy,
+    limits: Limits,
+) -> Result<GpuChoice> {
+    let (element, shared_bytes) = (statistics.element, policy.shared_bytes(statistics.element));
+    if shared_bytes > limits.shared_bytes {
+        let problem = format!(
+            "has a policy that needs {shared_bytes} bytes of shared memory for {element}, and this GPU has {}; \
+             take fewer threads or items",
+            limits.shared_bytes
+        );
+        return Err(Error::argument("options", problem));
+    }
+    let kernel = Kernel::SpmvMergePath(policy.shape(), kernel_value(element));
+    Ok(GpuChoice {
+        threads: policy.block_threads,
+        shared_bytes,
+        search_load: policy.row_offsets_search_load_modifier as u8,
+        ..GpuChoice::new(statistics, kernel, Tiling::merge_path(statistics, policy.tile_steps()), "as asked")
+    })
+}

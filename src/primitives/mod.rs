@@ -1,0 +1,11 @@
+//! Building blocks on plain buffers, each on both devices. Those that take a [`Work`](crate::device::Work)
+//! expect it to cover their buffers.
+
+pub(crate) mod check;
+pub(crate) mod indices;
+pub(crate) mod scan;
+pub(crate) mod segments;
+pub(crate) mod sort;
+
+#[cfg(test)]
+mod tests;
