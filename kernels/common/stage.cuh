@@ -1,6 +1,6 @@
 // Copies a range of a global array to shared memory while the threads do other work: with one bulk
 // copy on Hopper and later, and with 16-byte copies by all threads elsewhere. It never reads outside
-// the array. A thread block makes one such copy.
+// the array. Each stage is used once.
 #pragma once
 
 #include "common/memory.cuh"
@@ -14,7 +14,7 @@ constexpr int kStageGrain = 128;
 // The copy follows a header that holds the barrier.
 constexpr int kStageHeader = 128;
 
-// The shared memory that a stage of `bytes` occupies. Mirrored by `STAGE_OVERHEAD` in select.rs.
+// The shared memory that a stage of `bytes` occupies. Mirrored by `STAGE_OVERHEAD` on the host.
 __device__ inline int stage_size(int bytes) { return kStageHeader + kStageGrain + (bytes + 15) / 16 * 16; }
 
 template <class T>

@@ -39,7 +39,7 @@ pub(super) struct Diagonals {
 }
 
 impl Diagonals {
-    /// Repacks `pattern` and sets its gather, unless more than a sixth of the places would be padding.
+    /// Repacks `pattern` and sets its gather, unless more than an eighth of the places would be padding.
     ///
     /// # Safety
     /// The pattern is on the CPU, under `work`.
@@ -56,7 +56,7 @@ impl Diagonals {
         let (mut starts, mut slots, mut order) = (vec![0], Vec::<Slot>::new(), Vec::new());
         reserve(&mut starts, rows.div_ceil(HEIGHT))?;
         // Pages that are never touched cost nothing, should the pattern prove unfit.
-        reserve(&mut order, pattern.blocks / 5 * 6 + HEIGHT * HEIGHT * LONGEST_ROW)?;
+        reserve(&mut order, pattern.blocks / 7 * 8 + HEIGHT * HEIGHT * LONGEST_ROW)?;
         for top in (0..rows).step_by(HEIGHT) {
             let (first, bottom) = (slots.len(), rows.min(top + HEIGHT));
             reserve(&mut slots, HEIGHT * LONGEST_ROW)?;
@@ -79,8 +79,8 @@ impl Diagonals {
                 }
             }
             // The allowance at the start lets a mesh's boundary pass.
-            if 5 * order.len()
-                > 6 * (offsets[bottom] as usize + (pattern.blocks - offsets[bottom] as usize) / 16)
+            if 7 * order.len()
+                > 8 * (offsets[bottom] as usize + (pattern.blocks - offsets[bottom] as usize) / 16)
             {
                 return Ok(None);
             }
