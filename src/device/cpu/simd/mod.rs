@@ -27,7 +27,7 @@ pub(crate) trait Vector: Copy {
     /// Reads `count` elements, from 1 to `LANES`, and nothing after them. The other lanes are zero.
     unsafe fn load(from: *const Self::Element, count: usize) -> Self;
 
-    /// The same, from sums.
+    /// The same, from sums. The count may also be 0.
     unsafe fn load_sums(from: *const Lane<Self>, count: usize) -> Self;
 
     unsafe fn splat(value: Self::Element) -> Self;

@@ -13,6 +13,15 @@ use crate::scalar::Scalar;
 /// The products of a batch stay in L1.
 const BATCH: usize = 512;
 
+/// Vectors that a row takes at a time, each into a sum of its own.
+const CHAINS: usize = 4;
+
+/// How many entries ahead x is asked for. A prefetch, unlike a load, does not hold up what follows it.
+const X_DISTANCE: usize = 48;
+
+/// A batch whose sampled columns lie within so many bytes of x is taken to find them in cache.
+const LOCAL_SPREAD: usize = 128 << 10;
+
 pub(super) struct Entries<'a, V: Vector> {
     columns: &'a [i32],
     values: *const V::Element,
@@ -37,21 +46,27 @@ impl<'a, V: Vector> Entries<'a, V> {
     pub unsafe fn sum(&mut self, mut begin: usize, end: usize) -> Lane<V> {
         // SAFETY: the caller's promises, and each load lies within the batch.
         unsafe {
-            let mut sums = V::zero();
-            while begin < end {
-                if begin == self.batch.end {
-                    self.next_batch();
+            let mut sums = [V::zero(); CHAINS];
+            loop {
+                let mut from = self.products.as_ptr().add(begin - self.batch.start);
+                let mut left = end.min(self.batch.end) - begin;
+                while left > CHAINS * V::LANES {
+                    for (chain, sum) in sums.iter_mut().enumerate() {
+                        *sum = sum.add(V::load_sums(from.add(chain * V::LANES), V::LANES));
+                    }
+                    (from, left) = (from.add(CHAINS * V::LANES), left - CHAINS * V::LANES);
                 }
-                let (mut from, mut left) =
-                    (self.products.as_ptr().add(begin - self.batch.start), end.min(self.batch.end) - begin);
-                begin += left;
-                while left > V::LANES {
-                    sums = sums.add(V::load_sums(from, V::LANES));
-                    (from, left) = (from.add(V::LANES), left - V::LANES);
+                // Most rows, the empty ones too, end here without a branch on their length.
+                for (chain, sum) in sums.iter_mut().enumerate() {
+                    let count = left.saturating_sub(chain * V::LANES).min(V::LANES);
+                    *sum = sum.add(V::load_sums(from.wrapping_add(chain * V::LANES), count));
                 }
-                sums = sums.add(V::load_sums(from, left));
+                if end <= self.batch.end {
+                    return sums[0].add(sums[1]).add(sums[2].add(sums[3])).total();
+                }
+                begin = self.batch.end;
+                self.next_batch();
             }
-            sums.total()
         }
     }
 
@@ -62,10 +77,18 @@ impl<'a, V: Vector> Entries<'a, V> {
         let (count, columns, values) =
             (self.batch.len(), self.columns[first..].as_ptr(), self.values.wrapping_add(first));
         let mut ahead = Prefetcher::before(values, 0);
+        let [a, b, c] = [0, count / 2, count - 1].map(|entry| self.columns[first + entry]);
+        let spread = (a.max(b).max(c) - a.min(b).min(c)) as usize * size_of::<V::Element>();
+        let prefetches_x = spread > LOCAL_SPREAD && self.batch.end + X_DISTANCE <= self.columns.len();
         // SAFETY: as for `sum`.
         unsafe {
             for entry in (0..count / V::LANES).map(|vector| vector * V::LANES) {
                 ahead.advance::<V>(V::LANES);
+                if prefetches_x {
+                    for lane in 0..V::LANES {
+                        V::prefetch(self.x.add(*columns.add(entry + X_DISTANCE + lane) as usize).cast());
+                    }
+                }
                 V::prefetch(columns.wrapping_add(entry + BATCH).cast());
                 let products = V::zero().multiply_add(
                     V::load(values.add(entry), V::LANES),
