@@ -58,7 +58,7 @@
 #define ASHLAR_ERROR_FILE_NOT_FOUND 7
 
 /**
- * Status: a file could not be opened or read.
+ * Status: a file or a stream could not be opened, read or written.
  */
 #define ASHLAR_ERROR_IO 8
 
@@ -323,6 +323,73 @@
 #define ASHLAR_PART_ROW_INDICES 5
 
 /**
+ * Source flag: accept sizes that need far more memory than the file's entries do. Without it, rows and dense
+ * values may number 2^24 plus 64 for each entry.
+ */
+#define ASHLAR_SOURCE_TRUST_SIZES 1
+
+/**
+ * Matrix Market field: real or complex, as the element type is, in the fewest digits that read back exactly.
+ */
+#define ASHLAR_FIELD_AUTO 0
+
+/**
+ * Matrix Market field: integers, which the values must be.
+ */
+#define ASHLAR_FIELD_INTEGER 1
+
+/**
+ * Matrix Market field: no values. Only for sparse matrices.
+ */
+#define ASHLAR_FIELD_PATTERN 2
+
+/**
+ * Matrix Market symmetry: none.
+ */
+#define ASHLAR_SYMMETRY_GENERAL 0
+
+/**
+ * Matrix Market symmetry: the matrix equals its transpose.
+ */
+#define ASHLAR_SYMMETRY_SYMMETRIC 1
+
+/**
+ * Matrix Market symmetry: the matrix is the negative of its transpose.
+ */
+#define ASHLAR_SYMMETRY_SKEW_SYMMETRIC 2
+
+/**
+ * Matrix Market symmetry: the matrix equals its conjugate transpose.
+ */
+#define ASHLAR_SYMMETRY_HERMITIAN 3
+
+/**
+ * Edge format: BEL if the path ends in ".bel"; MATRIX_MARKET if there is a banner; GRAPH_CHALLENGE if the path
+ * ends in ".tsv" and the lines have three fields and no header; otherwise TEXT. Any may be gzipped.
+ */
+#define ASHLAR_EDGES_AUTO 0
+
+/**
+ * Edge format: SNAP text or CSV, with the source and the target first unless a header names them otherwise.
+ */
+#define ASHLAR_EDGES_TEXT 1
+
+/**
+ * Edge format: text with the target first and the source second.
+ */
+#define ASHLAR_EDGES_GRAPH_CHALLENGE 2
+
+/**
+ * Edge format: records of three little-endian 64-bit integers: the target, the source and a weight.
+ */
+#define ASHLAR_EDGES_BEL 3
+
+/**
+ * Edge format: a square matrix, whose vertices count from 1.
+ */
+#define ASHLAR_EDGES_MATRIX_MARKET 4
+
+/**
  * Mapping: the number of threads is kept.
  */
 #define ASHLAR_MAPPING_CONSTANT 0
@@ -473,10 +540,21 @@
 typedef struct AshlarAllocator AshlarAllocator;
 
 /**
+ * The pattern of a list of blocks, and where each goes in it. A triplet is a block row, a block column and a
+ * block of values. Triplets come in any order; one with a negative index is skipped.
+ */
+typedef struct AshlarAssemblyPlan AshlarAssemblyPlan;
+
+/**
  * An array of at least one element on a device. Its memory lives until its last handle, slice, matrix
  * and plan are destroyed and the work queued on it has finished.
  */
 typedef struct AshlarBuffer AshlarBuffer;
+
+/**
+ * The directed edges of a graph, on the host, with its vertices numbered in the order of their ids.
+ */
+typedef struct AshlarEdgeList AshlarEdgeList;
 
 /**
  * A mark that a stream passes. One that was never recorded counts as passed.
@@ -565,6 +643,98 @@ typedef struct AshlarHostArrays {
    */
   int32_t element_type;
 } AshlarHostArrays;
+
+/**
+ * A dense matrix in a buffer.
+ */
+typedef struct AshlarDenseView {
+  const struct AshlarBuffer *buffer;
+  int64_t rows;
+  int64_t cols;
+  /**
+   * The distance from one column to the next, or if row-major from one row to the next; 0 for end to end.
+   */
+  int64_t leading_dimension;
+  /**
+   * ASHLAR_ROW_MAJOR or ASHLAR_COLUMN_MAJOR.
+   */
+  int32_t layout;
+} AshlarDenseView;
+
+/**
+ * Puts up to `capacity` bytes in `buffer`, and returns how many: 0 at the end, or -1 for a failure.
+ */
+typedef int64_t (*AshlarRead)(void *context, void *buffer, int64_t capacity);
+
+/**
+ * Hears how far a read has come; `total_bytes` is -1 if unknown. Returning other than 0 ends the read with
+ * ASHLAR_ERROR_STOPPED.
+ */
+typedef int32_t (*AshlarProgress)(void *context, int64_t bytes_read, int64_t total_bytes);
+
+/**
+ * A file or a stream to read. Zero it, then set `struct_size` and either `path` or `on_read`. Callbacks run on
+ * the calling thread.
+ */
+typedef struct AshlarSource {
+  uint64_t struct_size;
+  /**
+   * UTF-8.
+   */
+  const char *path;
+  void *context;
+  AshlarRead on_read;
+  /**
+   * Optional. It is called at the start, after every 256 KiB, and at the end.
+   */
+  AshlarProgress on_progress;
+  /**
+   * The bytes that `on_read` will give; 0 if unknown.
+   */
+  int64_t length;
+  /**
+   * ASHLAR_SOURCE_ flags.
+   */
+  int64_t flags;
+} AshlarSource;
+
+/**
+ * Takes all of `length` bytes, and returns 0, or anything else for a failure.
+ */
+typedef int32_t (*AshlarWrite)(void *context, const void *bytes, int64_t length);
+
+/**
+ * A file or a stream to write. Zero it, then set `struct_size` and either `path` or `on_write`. If writing to a
+ * path fails, an existing file stays as it was.
+ */
+typedef struct AshlarTarget {
+  uint64_t struct_size;
+  /**
+   * UTF-8.
+   */
+  const char *path;
+  void *context;
+  AshlarWrite on_write;
+} AshlarTarget;
+
+/**
+ * How a Matrix Market file is written. Zero it for the defaults, then set `struct_size`.
+ */
+typedef struct AshlarMatrixMarketOptions {
+  uint64_t struct_size;
+  /**
+   * An ASHLAR_FIELD_ constant.
+   */
+  int32_t value_field;
+  /**
+   * An ASHLAR_SYMMETRY_ constant. The matrix must have it exactly, and only its lower triangle is written.
+   */
+  int32_t symmetry;
+  /**
+   * Other than 0 to compress with gzip. A path that ends in ".gz" always is.
+   */
+  int64_t gzip;
+} AshlarMatrixMarketOptions;
 
 /**
  * Reduces segments with a group of GPU threads on each. Offsets of n + 1 elements describe n segments,
@@ -1022,6 +1192,11 @@ int32_t ashlar_matrix_part(const struct AshlarMatrix *matrix,
                            struct AshlarBuffer **buffer);
 
 /**
+ * Checks the offsets and indices now, as the first use would, and waits for that.
+ */
+int32_t ashlar_matrix_validate(const struct AshlarMatrix *matrix);
+
+/**
  * Destroys a matrix's handle. Plans made from it keep working.
  */
 int32_t ashlar_matrix_destroy(struct AshlarMatrix *matrix);
@@ -1055,12 +1230,195 @@ int32_t ashlar_matrix_suggest_block_size(const struct AshlarMatrix *matrix,
                                          int64_t *col_block_dim);
 
 /**
- * Reads a Matrix Market coordinate file, gzipped or not, as a CSR matrix. `path` is UTF-8.
+ * Gives a new CSR matrix with the values of `dense` that are not zero.
+ */
+int32_t ashlar_csr_from_dense(struct AshlarDenseView dense,
+                              const struct AshlarStream *stream,
+                              struct AshlarMatrix **matrix);
+
+/**
+ * Writes all of a matrix to `dense`, which has its sizes and type.
+ */
+int32_t ashlar_matrix_to_dense(const struct AshlarMatrix *matrix,
+                               struct AshlarDenseView dense,
+                               const struct AshlarStream *stream);
+
+/**
+ * Writes the square blocks of `block_dim` that cover the diagonal, one after another, each row by row. Where
+ * the last reaches past the matrix it holds zeros. A `block_dim` of 1 gives the diagonal.
+ */
+int32_t ashlar_matrix_diagonal(const struct AshlarMatrix *matrix,
+                               int64_t block_dim,
+                               const struct AshlarBuffer *result,
+                               const struct AshlarStream *stream);
+
+/**
+ * Gives a new CSR matrix from `count` entries on the host, in any order.
+ */
+int32_t ashlar_csr_from_host_triplets(int32_t device,
+                                      int32_t element_type,
+                                      int64_t rows,
+                                      int64_t cols,
+                                      int64_t count,
+                                      const int32_t *row_indices,
+                                      const int32_t *col_indices,
+                                      const void *values,
+                                      struct AshlarMatrix **matrix);
+
+/**
+ * The same from buffers, without leaving their device. They may be longer than needed.
+ */
+int32_t ashlar_csr_from_triplets(int64_t rows,
+                                 int64_t cols,
+                                 int64_t count,
+                                 const struct AshlarBuffer *row_indices,
+                                 const struct AshlarBuffer *col_indices,
+                                 const struct AshlarBuffer *values,
+                                 const struct AshlarStream *stream,
+                                 struct AshlarMatrix **matrix);
+
+/**
+ * Creates a plan for `count` triplets whose indices are on the host.
+ */
+int32_t ashlar_assembly_plan_from_host(int32_t device,
+                                       int32_t element_type,
+                                       struct AshlarBsrShape shape,
+                                       int64_t count,
+                                       const int32_t *row_indices,
+                                       const int32_t *col_indices,
+                                       struct AshlarAssemblyPlan **plan);
+
+/**
+ * Creates a plan with a triplet for each element of two buffers of one length.
+ */
+int32_t ashlar_assembly_plan_create(int32_t element_type,
+                                    struct AshlarBsrShape shape,
+                                    const struct AshlarBuffer *row_indices,
+                                    const struct AshlarBuffer *col_indices,
+                                    struct AshlarAssemblyPlan **plan);
+
+/**
+ * Gives a new handle to the BSR matrix that the plan writes. Its values are zero until the first assembly.
+ */
+int32_t ashlar_assembly_plan_matrix(const struct AshlarAssemblyPlan *plan,
+                                    struct AshlarMatrix **matrix);
+
+/**
+ * Queues one pass that replaces the matrix's values with the sums of `blocks`. That has a block for each
+ * triplet, skipped ones too, in the matrix's block order.
+ */
+int32_t ashlar_assembly_plan_assemble(const struct AshlarAssemblyPlan *plan,
+                                      const struct AshlarBuffer *blocks,
+                                      const struct AshlarStream *stream);
+
+/**
+ * The same from `length` values of the matrix's type on the host. It waits.
+ */
+int32_t ashlar_assembly_plan_assemble_from_host(const struct AshlarAssemblyPlan *plan,
+                                                const void *blocks,
+                                                int64_t length);
+
+/**
+ * Destroys a plan's handle. Its matrix keeps working.
+ */
+int32_t ashlar_assembly_plan_destroy(struct AshlarAssemblyPlan *plan);
+
+/**
+ * Changes a square matrix and `rhs` so that the solution has `values[k]` at `unknowns[k]`, and waits. The
+ * fixed rows and columns become those of the identity, which keeps the pattern and any symmetry. The matrix
+ * must store their diagonal. If an unknown is listed twice, its last value holds.
+ */
+int32_t ashlar_apply_dirichlet(const struct AshlarMatrix *matrix,
+                               const struct AshlarBuffer *unknowns,
+                               const struct AshlarBuffer *values,
+                               const struct AshlarBuffer *rhs,
+                               const struct AshlarStream *stream);
+
+/**
+ * Reads a Matrix Market file of any format, field and symmetry, gzipped or not, as a CSR matrix.
  */
 int32_t ashlar_matrix_market_read(int32_t device,
                                   int32_t element_type,
-                                  const char *path,
+                                  const struct AshlarSource *source,
                                   struct AshlarMatrix **matrix);
+
+/**
+ * Reads a Matrix Market file into a new buffer, column by column with nothing between.
+ */
+int32_t ashlar_matrix_market_read_dense(int32_t device,
+                                        int32_t element_type,
+                                        const struct AshlarSource *source,
+                                        int64_t *rows,
+                                        int64_t *cols,
+                                        struct AshlarBuffer **buffer);
+
+/**
+ * Reads a Matrix Market file of one column or one row, such as a right-hand side, into a new buffer.
+ */
+int32_t ashlar_matrix_market_read_vector(int32_t device,
+                                         int32_t element_type,
+                                         const struct AshlarSource *source,
+                                         struct AshlarBuffer **buffer);
+
+/**
+ * Writes a matrix as a Matrix Market coordinate file. `options` may be null.
+ */
+int32_t ashlar_matrix_market_write(const struct AshlarMatrix *matrix,
+                                   const struct AshlarTarget *target,
+                                   const struct AshlarMatrixMarketOptions *options);
+
+/**
+ * Writes a dense matrix as a Matrix Market array file. `options` may be null.
+ */
+int32_t ashlar_matrix_market_write_dense(struct AshlarDenseView dense,
+                                         const struct AshlarTarget *target,
+                                         const struct AshlarMatrixMarketOptions *options);
+
+/**
+ * Reads a file from scipy.sparse.save_npz in the format that it has: CSR, CSC, COO or BSR.
+ */
+int32_t ashlar_npz_read(int32_t device,
+                        int32_t element_type,
+                        const struct AshlarSource *source,
+                        struct AshlarMatrix **matrix);
+
+/**
+ * Writes a matrix, in its own format, for scipy.sparse.load_npz. 16-bit values are written as floats.
+ */
+int32_t ashlar_npz_write(const struct AshlarMatrix *matrix,
+                         const struct AshlarTarget *target,
+                         int32_t compressed);
+
+/**
+ * Reads a file of edges. `format` is an ASHLAR_EDGES_ constant. Ids are any 64-bit integers.
+ */
+int32_t ashlar_edge_list_read(const struct AshlarSource *source,
+                              int32_t format,
+                              struct AshlarEdgeList **list);
+
+/**
+ * Gives the number of edges as listed, the number of vertices, and their ids, rising. The ids last until the
+ * list is destroyed.
+ */
+int32_t ashlar_edge_list_describe(const struct AshlarEdgeList *list,
+                                  int64_t *edges,
+                                  int64_t *vertices,
+                                  const int64_t **vertex_ids);
+
+/**
+ * Gives a new CSR matrix with a 1 at (source, target) for each distinct edge, and if `symmetric` is not 0 at
+ * (target, source).
+ */
+int32_t ashlar_edge_list_to_csr(const struct AshlarEdgeList *list,
+                                int32_t device,
+                                int32_t element_type,
+                                int32_t symmetric,
+                                struct AshlarMatrix **matrix);
+
+/**
+ * Destroys a list's handle.
+ */
+int32_t ashlar_edge_list_destroy(struct AshlarEdgeList *list);
 
 /**
  * Gives a new kernel's state: the automatic mapping, and 32 threads.

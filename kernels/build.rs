@@ -5,7 +5,7 @@
 #[allow(dead_code, reason = "the library uses the rest")]
 mod table;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::error::Error;
 use std::fmt::Write;
 use std::path::{Path, PathBuf};
@@ -84,18 +84,43 @@ fn compile(nvcc: &str, architectures: &[u32], root: &Path, stem: &Path, source: 
     if cfg!(unix) {
         command.args(["-ccbin", "g++"]);
     }
-    let output = command
+    command
         .args(["--fatbin", "-std=c++17", "-Werror", "all-warnings", "-Xfatbin", "-compress-all"])
         .args(architectures.iter().map(|a| format!("-gencode=arch=compute_{a},code=sm_{a}")))
         .arg(format!("-gencode=arch=compute_{ptx},code=compute_{ptx}"))
         .arg("-I")
         .args([root, &input])
         .arg("-o")
-        .arg(stem.with_extension("fatbin"))
-        .output()?;
+        .arg(stem.with_extension("fatbin"));
+
+    // Everything that the fatbin depends on. While that is unchanged, it is kept.
+    let version = Command::new(nvcc).arg("--version").output()?.stdout;
+    let mut inputs = format!("{command:?}\n{}\n", String::from_utf8_lossy(&version));
+    append_with_includes(root, source, &mut BTreeSet::new(), &mut inputs)?;
+    let stamp = stem.with_extension("inputs");
+    if fs::read_to_string(&stamp).is_ok_and(|earlier| earlier == inputs) {
+        return Ok(());
+    }
+    fs::write(&stamp, "")?;
+    let output = command.output()?;
     if !output.status.success() {
         eprintln!("{}", String::from_utf8_lossy(&output.stderr));
         return Err(format!("{nvcc} failed on {}", input.display()).into());
+    }
+    Ok(fs::write(stamp, inputs)?)
+}
+
+fn append_with_includes(
+    root: &Path,
+    source: &str,
+    seen: &mut BTreeSet<String>,
+    text: &mut String,
+) -> Result<()> {
+    text.push_str(source);
+    for header in source.lines().filter_map(|line| line.strip_prefix("#include \"")?.strip_suffix('"')) {
+        if seen.insert(header.into()) {
+            append_with_includes(root, &fs::read_to_string(root.join(header))?, seen, text)?;
+        }
     }
     Ok(())
 }

@@ -66,6 +66,11 @@ impl FixedShape {
 /// The threads to a block that kernels are compiled for, unless they say otherwise.
 pub const MAX_THREADS: usize = 256;
 
+pub const WARP: usize = 32;
+
+/// The entries that a thread takes in kernels/common/entry_tile.cuh.
+pub const ENTRIES_PER_THREAD: usize = 8;
+
 /// The threads to a block of kernels that keep part of x in shared memory.
 pub const RESIDENT_THREADS: usize = 1024;
 
@@ -104,10 +109,18 @@ macro_rules! plain_kernels {
 }
 
 plain_kernels! {
-    "primitives/check": Check "check";
+    "primitives/check": Check "check", CountFalls "count_falls";
     "primitives/scan": ScanTotals "scan_totals", ScanTiles "scan_tiles";
-    "primitives/sort": SortCount "sort_count", SortScatter "sort_scatter";
+    "primitives/sort": SortCount "sort_count", SortScatter0 "sort_scatter_0", SortScatter4 "sort_scatter_4", SortScatter8 "sort_scatter_8";
     "primitives/indices": RowsFromOffsets "rows_from_offsets", OffsetsFromRows "offsets_from_rows", Gather "gather";
+    "primitives/runs": MarkRuns "mark_runs", ListRuns "list_runs", RankOffsets "rank_offsets";
+    "primitives/combine": Combine "combine";
+    "convert/blocks": MarkLeaders "mark_leaders", PlaceLeaders "place_leaders", Coarsen "coarsen", FillBlocks "fill_blocks",
+        ExpandOffsets "expand_offsets", ExpandBlocks "expand_blocks";
+    "convert/block_size": CountBlocks "count_blocks";
+    "convert/dense": LookUp "look_up", MarkNonzeros "mark_nonzeros", ListNonzeros "list_nonzeros";
+    "assembly/skip": SkipNegative "skip_negative";
+    "assembly/dirichlet": ClaimFixed "claim_fixed", FindDiagonal "find_diagonal", SpreadFixed "spread_fixed", ClearFixed "clear_fixed";
     "repack/blocks": TestBlocks "test_blocks", FormBlocks "form_blocks";
     "repack/columns": SampleSectors "sample_sectors", NarrowColumns "narrow_columns", TileKeys "tile_keys", CountUses "count_uses",
         UseKeys "use_keys", RankHot "rank_hot", HotCodes "hot_codes", MarkRowEnds "mark_row_ends",

@@ -50,6 +50,12 @@ ashlar_find_nvcc() {
   export NVCC
 }
 
+# For tests and benchmarks that compare with SciPy.
+ashlar_find_scipy() {
+  [[ -n ${ASHLAR_PYTHON:-} ]] && return
+  ashlar_install scipy "SciPy and name its Python in ASHLAR_PYTHON" && export ASHLAR_PYTHON="$ASHLAR_ROOT/.tools/scipy/bin/python"
+}
+
 if ! command -v cargo >/dev/null; then
   echo "Install Rust 1.95 or later, for example with rustup." >&2
   return 1

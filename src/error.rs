@@ -31,17 +31,17 @@ pub enum Error {
     #[error("{0}")]
     InvalidMatrix(String),
     /// A file's contents are malformed, or past a limit.
-    #[error("{}, line {line}: {problem}", path.display())]
+    #[error("{}{}: {problem}", path.display(), line.map_or(String::new(), |line| format!(", line {line}")))]
     #[non_exhaustive]
     InvalidFile {
-        /// The file.
+        /// The file, or `the stream`.
         path: PathBuf,
-        /// The line at fault, counted from 1.
-        line: u64,
+        /// The line at fault, counted from 1, if the file is text.
+        line: Option<u64>,
         /// What is wrong there.
         problem: String,
     },
-    /// A file could not be opened or read.
+    /// A file or a stream could not be opened, read or written.
     #[error("{}: {source}", path.display())]
     #[non_exhaustive]
     Io {
@@ -88,6 +88,9 @@ pub enum Error {
     /// The call is not allowed in the present state of a stream, event or plan.
     #[error("{0}")]
     InvalidOperation(String),
+    /// The caller's progress callback asked to stop.
+    #[error("the call was cancelled")]
+    Cancelled,
 }
 
 impl Error {
@@ -107,6 +110,11 @@ impl Error {
 /// Makes room for `additional` more elements, or reports that memory ran out.
 pub(crate) fn reserve<T>(vector: &mut Vec<T>, additional: usize) -> Result<()> {
     vector.try_reserve(additional).map_err(|_| Error::host_memory(additional.saturating_mul(size_of::<T>())))
+}
+
+/// `extend_from_slice`, or an error where that would abort.
+pub(crate) fn append<T: Copy>(vector: &mut Vec<T>, items: &[T]) -> Result<()> {
+    reserve(vector, items.len()).map(|()| vector.extend_from_slice(items))
 }
 
 /// `vec![value; len]`, or an error where that would abort.

@@ -32,9 +32,21 @@ pub use error::{Error, Result};
 #[doc(hidden)]
 pub use ffi::inventory::inventory;
 pub use half::{bf16, f16};
-pub use io::read_matrix_market;
-pub use matrix::{BlockOrder, BsrMatrix, BsrShape, CooMatrix, CscMatrix, CsrMatrix, SparseMatrix};
+pub use io::edges::{EdgeList, EdgeListFormat};
+pub use io::matrix_market::{
+    MatrixMarketField, MatrixMarketOptions, MatrixMarketSymmetry, read_matrix_market,
+    read_matrix_market_dense, read_matrix_market_vector, write_matrix_market, write_matrix_market_dense,
+};
+pub use io::npz::{read_npz, write_npz};
+pub use io::{Progress, Source, Target};
+pub use matrix::{
+    AnyMatrix, BlockOrder, BsrMatrix, BsrShape, CooMatrix, CscMatrix, CsrMatrix, DenseLayout, DenseView,
+    SparseMatrix,
+};
 pub use num_complex::{Complex32, Complex64};
+pub use ops::assembly::dirichlet::apply_dirichlet;
+pub use ops::assembly::plan::AssemblyPlan;
+pub use ops::convert::dense::{block_diagonal, diagonal, to_dense};
 pub use ops::spmv::{
     BlockScanAlgorithm, CacheLoadModifier, MergePathPolicy, Operation, SpmvAlgorithm, SpmvOptions, SpmvPlan,
     spmv,

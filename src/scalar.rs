@@ -7,6 +7,7 @@ use num_complex::{Complex32, Complex64};
 use num_traits::Num;
 
 /// The run-time tag of an element type.
+// kernels/common/element.cuh knows the scalar types by their places here.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum ElementType {

@@ -12,6 +12,7 @@ use rayon::prelude::*;
 
 use crate::Result;
 use crate::patterns::{Pattern, mix};
+use crate::report::Planning;
 
 pub const VALUE_SEED: u64 = 1 << 40;
 const X_SEED: u64 = 2 << 40;
@@ -52,11 +53,8 @@ pub struct Contender<T: Scalar> {
     plan: Option<SpmvPlan<T>>,
     x: Buffer<T>,
     pub y: Buffer<T>,
-    /// The time of planning once kernels are loaded. For plain calls, that of a plan that may not repack.
-    pub plan_ms: f64,
-    /// That plan's memory over the matrix's.
-    pub plan_memory: f64,
-    pub description: String,
+    /// Timed once kernels are loaded. For plain calls, that of a plan that may not repack.
+    pub planning: Planning,
 }
 
 impl<T: Scalar> Contender<T> {
@@ -217,9 +215,11 @@ impl<T: Scalar> Case<T> {
         let start = Instant::now();
         let plan = SpmvPlan::new(&*matrix, &options)?;
         Ok(Contender {
-            plan_ms: start.elapsed().as_secs_f64() * 1e3,
-            plan_memory: plan.workspace_bytes() as f64 / self.matrix_bytes() as f64,
-            description: plan.description(),
+            planning: Planning {
+                ms: start.elapsed().as_secs_f64() * 1e3,
+                memory: plan.workspace_bytes() as f64 / self.matrix_bytes() as f64,
+                description: plan.description(),
+            },
             plan: (self.call != Call::Plain).then_some(plan),
             matrix,
             x: Buffer::from_slice(device, &self.x)?,

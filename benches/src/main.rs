@@ -19,7 +19,8 @@ type Result<T> = std::result::Result<T, Box<dyn std::error::Error>>;
 
 const USAGE: &str = "usage: ashlar-bench [--json FILE] [--only TEXT] [SUITE | MATRIX.mtx[.gz]]...
 
-  SUITE        on a GPU: bsr-spmv, bsr-spmv-other, csr-spmv, csr-spmv-planned, csr-spmv-transposed;
+  SUITE        on a GPU: bsr-spmv, bsr-spmv-other, csr-spmv, csr-spmv-planned, csr-spmv-transposed,
+               convert;
                on the CPU: cpu-bsr, cpu-csr; on the preferred device: real-spmv (needs ASHLAR_TEST_DATA)
   MATRIX       a real Matrix Market file, timed in f64 with its suggested block on the preferred device
   --json FILE  also append a line for each case to FILE
@@ -57,7 +58,9 @@ fn run() -> Result<()> {
     let mut runner = Runner { report: Report::new(json.as_deref())?, only, patterns: Default::default() };
     for target in &targets {
         let needs_gpu = target.starts_with("bsr-spmv") || target.starts_with("csr-spmv");
-        if needs_gpu || on_gpu && !target.starts_with("cpu-") {
+        if target == "convert" {
+            gpu::Gpu::new()?.convert(&mut runner)?;
+        } else if needs_gpu || on_gpu && !target.starts_with("cpu-") {
             runner.run(&gpu::Gpu::new()?, target)?;
         } else {
             runner.run(&cpu::Cpu::new()?, target)?;

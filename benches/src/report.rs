@@ -26,11 +26,16 @@ pub struct Measurement {
     pub ms: f64,
     pub error: f64,
     pub floor_ms: Option<f64>,
-    pub description: String,
-    pub plan_ms: f64,
-    /// The plan's memory over the matrix's.
-    pub plan_memory: f64,
+    pub plan: Option<Planning>,
     pub ways: Vec<Way>,
+}
+
+/// What was done once, before the timed calls.
+pub struct Planning {
+    pub description: String,
+    pub ms: f64,
+    /// Its memory over the matrix's.
+    pub memory: f64,
 }
 
 pub struct Report {
@@ -52,8 +57,7 @@ impl Report {
     }
 
     pub fn add(&mut self, suite: &str, measurement: Measurement) -> Result<()> {
-        let Measurement { case, device, ms, error, floor_ms, description, plan_ms, plan_memory, ways } =
-            measurement;
+        let Measurement { case, device, ms, error, floor_ms, plan, ways } = measurement;
         let mut errors = ways.iter().map(|way| (way.name, way.error)).chain([("Ashlar", error)]);
         if let Some((name, error)) = errors.find(|(_, error)| error.is_nan() || *error > LARGEST_ERROR) {
             return Err(format!("{name} gave a wrong result for {case}: its error is {error:e}").into());
@@ -71,12 +75,13 @@ impl Report {
             (line["peer"], line["peer_ms"]) = (best.name.into(), rounded(best.ms));
         }
         ways.iter().for_each(|way| print!("  {} {:.4}", way.name, way.ms));
-        println!("  plan {plan_ms:.2} ms {:.2}%", 100.0 * plan_memory);
-
-        for (key, value) in [("error", error), ("plan_ms", plan_ms), ("plan_memory", plan_memory)] {
-            line[key] = rounded(value);
+        line["error"] = rounded(error);
+        if let Some(Planning { description, ms, memory }) = plan {
+            print!("  plan {ms:.2} ms {:.2}%", 100.0 * memory);
+            (line["plan_ms"], line["plan_memory"], line["plan"]) =
+                (rounded(ms), rounded(memory), description.into());
         }
-        line["plan"] = description.into();
+        println!();
         line["ways"] =
             ways.iter().map(|way| (way.name.into(), rounded(way.ms))).collect::<Map<_, _>>().into();
         Ok(self.json.as_mut().map_or(Ok(()), |file| writeln!(file, "{line}"))?)

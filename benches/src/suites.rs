@@ -111,6 +111,10 @@ impl Runner {
         Ok(())
     }
 
+    pub fn pattern(&mut self, generator: Generator) -> Arc<Pattern> {
+        Arc::clone(self.patterns.entry(generator).or_insert_with(|| Arc::new(generator.generate())))
+    }
+
     fn generated<T: Scalar>(
         &mut self,
         bench: &impl Bench,
@@ -127,8 +131,7 @@ impl Runner {
         if !name.contains(&self.only) {
             return Ok(());
         }
-        let pattern =
-            Arc::clone(self.patterns.entry(generator).or_insert_with(|| Arc::new(generator.generate())));
+        let pattern = self.pattern(generator);
         self.report.add(suite, bench.measure(&Case::<T>::new(name, call, pattern, block, None))?)
     }
 }

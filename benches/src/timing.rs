@@ -21,6 +21,26 @@ pub fn samples(stream: &Stream, mut call: impl FnMut() -> Result<()>) -> Result<
     (0..SAMPLES).map(sample).collect()
 }
 
+/// The median milliseconds of a long call, each after its own untimed `prepare`. Slow calls get fewer samples.
+pub fn long_call(
+    stream: &Stream,
+    mut prepare: impl FnMut() -> Result<()>,
+    mut call: impl FnMut() -> Result<()>,
+) -> Result<f64> {
+    const PATIENCE_MS: f64 = 500.0;
+    let (start, end) = (Event::with_timing(stream.device())?, Event::with_timing(stream.device())?);
+    let mut samples = Vec::new();
+    while samples.len() < 2 || samples.len() <= SAMPLES && samples[1..].iter().sum::<f64>() < PATIENCE_MS {
+        prepare()?;
+        start.record(Some(stream))?;
+        call()?;
+        end.record(Some(stream))?;
+        samples.push(f64::from(end.elapsed_ms(&start)?));
+    }
+    // The first call warms up.
+    Ok(median(samples.split_off(1)))
+}
+
 pub fn median(mut samples: Vec<f64>) -> f64 {
     samples.sort_by(f64::total_cmp);
     samples[samples.len() / 2]

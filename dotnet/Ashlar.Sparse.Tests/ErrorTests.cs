@@ -33,7 +33,7 @@ public sealed class ErrorTests : IDisposable
         Assert.Throws<ArgumentNullException>("manager", () => new DeviceBuffer<double>(1, null!));
         Assert.Throws<ArgumentNullException>("stream", () => _y.CopyFrom(_x, null!));
         Assert.Throws<ArgumentNullException>("pointer", () => DeviceBuffer.Wrap<double>(0, 1));
-        Assert.Throws<ArgumentNullException>("path", () => MatrixMarket.Read<double>(null!));
+        Assert.Throws<ArgumentNullException>("path", () => MatrixMarket.Read<double>((string)null!));
     }
 
     [Fact]

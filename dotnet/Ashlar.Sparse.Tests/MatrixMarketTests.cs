@@ -24,6 +24,46 @@ public class MatrixMarketTests
     }
 
     [Fact]
+    public void ValuesRoundTripUnderAnyCulture()
+    {
+        CultureInfo before = CultureInfo.CurrentCulture, commas = (CultureInfo)CultureInfo.InvariantCulture.Clone();
+        commas.NumberFormat.NumberDecimalSeparator = ",";
+        CultureInfo.CurrentCulture = commas;
+        try
+        {
+            using var a = SparseMatrix.FromTriplets<double>(2, 2, [0, 1], [1, 0], [1.5, 1.5]);
+            using var stream = new MemoryStream();
+            MatrixMarket.Write(stream, a, new() { Symmetry = MatrixMarketSymmetry.Symmetric });
+            Assert.Equal("%%MatrixMarket matrix coordinate real symmetric\n2 2 1\n2 1 1.5\n"u8.ToArray(), stream.ToArray());
+            stream.Position = 0;
+            using CsrMatrix<double> back = MatrixMarket.Read<double>(stream);
+            Assert.Equal([1.5, 1.5], back.Values.ToArray());
+        }
+        finally
+        {
+            CultureInfo.CurrentCulture = before;
+        }
+    }
+
+    [Fact]
+    public void DenseMatricesAndVectorsRoundTrip()
+    {
+        using var values = DeviceBuffer.From<float>([1, 2, 3, 4, 5, 6]);
+        using MemoryStream matrix = new(), vector = new();
+        MatrixMarket.WriteDense(matrix, new DenseView<float>(values, 2, 3, DenseLayout.RowMajor), new() { Gzip = true, Field = MatrixMarketField.Integer });
+        MatrixMarket.WriteVector(vector, values);
+        (matrix.Position, vector.Position) = (0, 0);
+        DenseView<Half> dense = MatrixMarket.ReadDense<Half>(matrix);
+        using DeviceBuffer<Half> columns = dense.Buffer;
+        Assert.Equal((2, 3, DenseLayout.ColumnMajor), (dense.Rows, dense.Cols, dense.Layout));
+        Assert.Equal([1f, 4, 2, 5, 3, 6], columns.ToArray().Select(value => (float)value));
+        using DeviceBuffer<float> back = MatrixMarket.ReadVector<float>(vector);
+        Assert.Equal(values.ToArray(), back.ToArray());
+        matrix.Position = 0;
+        Assert.Contains("2 x 3", Assert.Throws<InvalidDataException>(() => MatrixMarket.ReadVector<float>(matrix)).Message);
+    }
+
+    [Fact]
     public void EveryPublicMatrixGivesItsReferenceProduct()
     {
         string? folder = Environment.GetEnvironmentVariable("ASHLAR_TEST_DATA");

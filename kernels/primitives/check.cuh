@@ -38,4 +38,24 @@ ASHLAR_KERNEL ashlar_check(const int* offsets, i64 offset_count, const int* indi
   if (first < 2 && offset_count > 0) findings[3 + first] = offsets[first * (offset_count - 1)];
 }
 
+// Adds to `falls` the entries that are not past the one before them in their row. The pattern is checked.
+// It has `offsets`, or else a row for each entry.
+ASHLAR_KERNEL ashlar_count_falls(const int* offsets, i64 row_count, const int* rows, const int* columns,
+                                 i64 count, int* falls) {
+  const unsigned first = item() + 1, stride = gridDim.x * blockDim.x;
+  int own = 0;
+#pragma unroll 8
+  for (unsigned i = first; i < unsigned(count); i += stride) {
+    const int step = rows ? rows[i] - rows[i - 1] : 0;
+    own += (step < 0) | ((step == 0) & (columns[i] <= columns[i - 1]));
+  }
+  // A fall at the start of a row was counted above, and is none.
+  for (unsigned row = first; offsets && row < unsigned(row_count); row += stride) {
+    const int start = offsets[row];
+    if (start > 0 && start < offsets[row + 1]) own -= columns[start] <= columns[start - 1];
+  }
+  own = sum_lanes(own, kWarp);
+  if (threadIdx.x % kWarp == 0 && own != 0) atomicAdd(falls, own);
+}
+
 }  // namespace ashlar

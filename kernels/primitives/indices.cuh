@@ -1,19 +1,19 @@
 // Between the two ways of saying which row an entry is in, and moving items by a list of positions.
-// A thread takes one output.
+// A thread takes one output, or a few.
 #pragma once
 
-#include "common/items.cuh"
+#include "common/entry_tile.cuh"
 #include "common/memory.cuh"
 
 namespace ashlar {
 
 ASHLAR_KERNEL ashlar_rows_from_offsets(const int* offsets, i64 rows, i64 count, int* row_of_entry) {
-  // The block's entries lie in few rows, so two threads narrow the search for all.
-  __shared__ int ends[2];
-  const i64 first = item() - threadIdx.x;
-  if (threadIdx.x < 2) ends[threadIdx.x] = row_of(offsets, rows, min(first + threadIdx.x * 255, count - 1));
-  __syncthreads();
-  if (item() < count) row_of_entry[item()] = lower_bound(offsets + 1, ends[0], ends[1], item() + 1);
+  int row[kTileDepth];
+  find_tile_rows(offsets, rows, count, row);
+#pragma unroll
+  for (int d = 0; d < kTileDepth; ++d) {
+    if (tile_entry(d) < count) row_of_entry[tile_entry(d)] = row[d];
+  }
 }
 
 ASHLAR_KERNEL ashlar_offsets_from_rows(const int* sorted_rows, i64 count, i64 rows, int* offsets) {

@@ -1,6 +1,7 @@
-// One pass of a stable radix sort of 32-bit keys with 32-bit values, on eight bits of the key.
+// One pass of a stable radix sort on up to eight bits of 32-bit keys. A 32-bit partner and 0, 4 or 8 bytes
+// of cargo move with each key, so nothing has to be gathered afterwards.
 //
-// A thread block takes a tile of 256 x 16 keys, and each warp a contiguous part of that. The first kernel
+// A thread block takes a tile of 256 x 12 keys, and each warp a contiguous part of that. The first kernel
 // counts each tile's digits. Scanned digit by digit, the counts say where a tile's keys of a digit go. The
 // second kernel ranks the keys by ballots, which keeps their order, and sorts the tile in shared memory
 // so that its stores are contiguous.
@@ -12,7 +13,7 @@
 namespace ashlar {
 
 // Mirrors `TILE` in src/primitives/sort.rs.
-constexpr int kSortDepth = 16, kSortTile = 256 * kSortDepth, kDigits = 256;
+constexpr int kSortDepth = 12, kSortTile = 256 * kSortDepth, kDigits = 256;
 
 // The lanes of this warp that have the same digit.
 __device__ inline unsigned same_digit(unsigned digit) {
@@ -25,44 +26,68 @@ __device__ inline unsigned same_digit(unsigned digit) {
   return lanes;
 }
 
-ASHLAR_KERNEL ashlar_sort_count(const unsigned* keys, i64 length, i64 shift, int* counts) {
+ASHLAR_KERNEL ashlar_sort_count(const unsigned* keys, i64 length, i64 shift, i64 digits, int* counts) {
   __shared__ int histogram[kDigits];
   histogram[threadIdx.x] = 0;
-  __syncthreads();
   const i64 first = i64(blockIdx.x) * kSortTile + threadIdx.x;
+  unsigned key[kSortDepth];
+#pragma unroll
+  for (int d = 0; d < kSortDepth; ++d) key[d] = first + d * 256 < length ? keys[first + d * 256] : 0;
+  __syncthreads();
 #pragma unroll
   for (int d = 0; d < kSortDepth; ++d) {
-    if (first + d * 256 < length) atomicAdd(histogram + (keys[first + d * 256] >> shift) % kDigits, 1);
+    if (first + d * 256 < length) atomicAdd(histogram + (key[d] >> shift & unsigned(digits - 1)), 1);
   }
   __syncthreads();
-  counts[i64(threadIdx.x) * gridDim.x + blockIdx.x] = histogram[threadIdx.x];
+  if (threadIdx.x < digits) counts[i64(threadIdx.x) * gridDim.x + blockIdx.x] = histogram[threadIdx.x];
 }
 
-// With no `values`, a key's value is its position.
-ASHLAR_KERNEL ashlar_sort_scatter(const unsigned* keys, const int* values, i64 length, i64 shift,
-                                  const int* starts, unsigned* sorted_keys, int* sorted_values) {
+// Starts a tile's part of an array on its way to the L2 cache, while the keys are ranked.
+__device__ inline void prefetch_tile(const void* array, i64 first, int count, int bytes) {
+  constexpr int kLine = 128;
+  if (array && threadIdx.x * kLine < count * bytes) {
+    asm volatile("prefetch.global.L2 [%0];" ::"l"(static_cast<const char*>(array) + first * bytes +
+                                                  threadIdx.x * kLine));
+  }
+}
+
+// Where `partners` or `cargo` is null, a key's position stands in.
+template <int kCargoBytes>
+__device__ inline void sort_scatter(const unsigned* keys, const unsigned* partners, const void* cargo,
+                                    i64 length, i64 shift, i64 digits, const int* starts,
+                                    unsigned* sorted_keys, unsigned* sorted_partners, void* sorted_cargo) {
   constexpr int kWarps = 256 / kWarp;
-  __shared__ int seen[kWarps][kDigits], destination[kDigits], tile_values[kSortTile];
-  __shared__ unsigned tile_keys[kSortTile];
+  __shared__ int seen[kWarps][kDigits], destination[kDigits];
+  __shared__ uint2 staged[kSortTile];
   const int warp = threadIdx.x / kWarp, lane = threadIdx.x % kWarp;
-  const i64 tile = i64(blockIdx.x) * kSortTile, first = tile + warp * kWarp * kSortDepth + lane;
-  const auto digit_of = [&](unsigned key) { return (key >> shift) % kDigits; };
-  for (int w = 0; w < kWarps; ++w) seen[w][threadIdx.x] = 0;
+  const i64 tile = i64(blockIdx.x) * kSortTile;
+  const int count = min(length - tile, i64(kSortTile)), own = warp * kWarp * kSortDepth + lane;
+  const unsigned first = tile + own;
+  const int left = count - own;
+  const auto digit_of = [&](unsigned key) { return key >> unsigned(shift) & unsigned(digits - 1); };
 
   // Places past the end get the largest key, so they sort to the end of the tile.
-  unsigned key[kSortDepth];
+  uint2 held[kSortDepth];
   int rank[kSortDepth];
 #pragma unroll
-  for (int d = 0; d < kSortDepth; ++d) key[d] = first + d * kWarp < length ? keys[first + d * kWarp] : ~0u;
+  for (int d = 0; d < kSortDepth; ++d) held[d].x = d * kWarp < left ? (keys + first)[d * kWarp] : ~0u;
+  prefetch_tile(partners, tile, count, 4);
+  prefetch_tile(cargo, tile, count, kCargoBytes);
+  const int start = threadIdx.x < digits ? starts[i64(threadIdx.x) * gridDim.x + blockIdx.x] : 0;
+  for (int w = 0; w < kWarps; ++w) seen[w][threadIdx.x] = 0;
   __syncthreads();
 #pragma unroll
   for (int d = 0; d < kSortDepth; ++d) {
-    const unsigned peers = same_digit(digit_of(key[d]));
+    const unsigned digit = digit_of(held[d].x), peers = same_digit(digit);
     const int earlier = __popc(peers & ((1u << lane) - 1));
-    rank[d] = seen[warp][digit_of(key[d])] + earlier;
+    rank[d] = seen[warp][digit] + earlier;
     __syncwarp();
-    if (earlier == 0) seen[warp][digit_of(key[d])] = rank[d] + __popc(peers);
+    if (earlier == 0) seen[warp][digit] = rank[d] + __popc(peers);
     __syncwarp();
+  }
+#pragma unroll
+  for (int d = 0; d < kSortDepth; ++d) {
+    held[d].y = partners && d * kWarp < left ? (partners + first)[d * kWarp] : first + d * kWarp;
   }
   __syncthreads();
 
@@ -70,26 +95,65 @@ ASHLAR_KERNEL ashlar_sort_scatter(const unsigned* keys, const int* values, i64 l
   int total = 0;
   for (int w = 0; w < kWarps; ++w) total += seen[w][threadIdx.x];
   int place = count_before(total);
-  destination[threadIdx.x] = starts[i64(threadIdx.x) * gridDim.x + blockIdx.x] - place;
+  destination[threadIdx.x] = start - place;
   for (int w = 0; w < kWarps; ++w) {
-    const int count = seen[w][threadIdx.x];
+    const int its_count = seen[w][threadIdx.x];
     seen[w][threadIdx.x] = place;
-    place += count;
+    place += its_count;
   }
   __syncthreads();
 #pragma unroll
   for (int d = 0; d < kSortDepth; ++d) {
-    const i64 from = first + d * kWarp;
-    const int to = seen[warp][digit_of(key[d])] + rank[d];
-    tile_keys[to] = key[d];
-    tile_values[to] = values && from < length ? values[from] : int(from);
+    rank[d] += seen[warp][digit_of(held[d].x)];
+    staged[rank[d]] = held[d];
+  }
+  // The cargo takes the registers of the keys, and arrives while those are stored.
+#pragma unroll
+  for (int d = 0; d < kSortDepth; ++d) {
+    held[d] = {first + d * kWarp, 0};
+    if (cargo && d * kWarp < left) {
+      if (kCargoBytes == 4) held[d].x = (static_cast<const unsigned*>(cargo) + first)[d * kWarp];
+      if (kCargoBytes == 8) held[d] = (static_cast<const uint2*>(cargo) + first)[d * kWarp];
+    }
   }
   __syncthreads();
-  for (int i = threadIdx.x; i < kSortTile && tile + i < length; i += 256) {
-    const int to = destination[digit_of(tile_keys[i])] + i;
-    sorted_keys[to] = tile_keys[i];
-    sorted_values[to] = tile_values[i];
+  unsigned packed_digits[kSortDepth / 4] = {};
+#pragma unroll
+  for (int d = 0; d < kSortDepth; ++d) {
+    const int i = d * 256 + threadIdx.x;
+    const uint2 pair = staged[i];
+    packed_digits[d / 4] |= digit_of(pair.x) << d % 4 * 8;
+    if (i < count) {
+      const int to = destination[digit_of(pair.x)] + i;
+      sorted_keys[to] = pair.x;
+      sorted_partners[to] = pair.y;
+    }
+  }
+  if (kCargoBytes == 0) return;
+  __syncthreads();
+#pragma unroll
+  for (int d = 0; d < kSortDepth; ++d) staged[rank[d]] = held[d];
+  __syncthreads();
+#pragma unroll
+  for (int d = 0; d < kSortDepth; ++d) {
+    const int i = d * 256 + threadIdx.x;
+    if (i < count) {
+      const int to = destination[packed_digits[d / 4] >> d % 4 * 8 & 255] + i;
+      if (kCargoBytes == 4) static_cast<unsigned*>(sorted_cargo)[to] = staged[i].x;
+      if (kCargoBytes == 8) static_cast<uint2*>(sorted_cargo)[to] = staged[i];
+    }
   }
 }
+
+#define ASHLAR_SORT_SCATTER(bytes)                                                                          \
+  extern "C" __global__ __launch_bounds__(256, 4) void ashlar_sort_scatter_##bytes(                         \
+      const unsigned* keys, const unsigned* partners, const void* cargo, i64 length, i64 shift, i64 digits, \
+      const int* starts, unsigned* sorted_keys, unsigned* sorted_partners, void* sorted_cargo) {            \
+    sort_scatter<bytes>(keys, partners, cargo, length, shift, digits, starts, sorted_keys, sorted_partners, \
+                        sorted_cargo);                                                                      \
+  }
+ASHLAR_SORT_SCATTER(0)
+ASHLAR_SORT_SCATTER(4)
+ASHLAR_SORT_SCATTER(8)
 
 }  // namespace ashlar

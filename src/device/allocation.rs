@@ -18,8 +18,10 @@ pub(crate) enum Placement<'a> {
     Builtin,
     /// Page-locked host memory that the device can reach.
     Pinned,
-    /// The device's stream-ordered pool.
+    /// The library's stream-ordered pool.
     Ordered(&'a Stream),
+    /// The same for a [`super::Temporary`], whose one stream needs no tracking.
+    Untracked(&'a Stream),
     Custom(Arc<dyn Allocator>),
 }
 
@@ -75,7 +77,9 @@ impl Allocation {
             (placement, Some(gpu)) => {
                 let memory = match placement {
                     Placement::Pinned => GpuMemory::pinned(gpu, bytes),
-                    Placement::Ordered(stream) => GpuMemory::device(gpu, bytes, stream.native()),
+                    Placement::Ordered(stream) | Placement::Untracked(stream) => {
+                        GpuMemory::device(gpu, bytes, stream.native())
+                    }
                     _ => GpuMemory::device(gpu, bytes, None),
                 }?;
                 (memory.address(), Owner::Gpu(memory))

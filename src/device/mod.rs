@@ -15,6 +15,7 @@ mod raw;
 mod registry;
 mod settings;
 mod stream;
+mod temporary;
 mod work;
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
@@ -28,7 +29,8 @@ pub use pinned::PinnedBuffer;
 pub(crate) use raw::RawBuffer;
 pub use registry::{Backend, Device};
 pub use stream::Stream;
-pub(crate) use work::{MAX_USES, Temporary, Use, Work};
+pub(crate) use temporary::Temporary;
+pub(crate) use work::{MAX_USES, Use, Work};
 
 /// Locks a mutex even if a panic poisoned it: no state here is left half updated by one.
 pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {

@@ -176,6 +176,19 @@ impl RawBuffer {
         Ok(())
     }
 
+    /// Refuses an output whose first `len` elements overlap the first `other_len` of the input `name`.
+    pub fn expect_apart(
+        &self,
+        parameter: &'static str,
+        len: usize,
+        (name, other, other_len): (&str, &Self, usize),
+    ) -> Result<()> {
+        if self.overlaps(len, &other.extent(other_len)) {
+            return Err(Error::argument(parameter, format!("overlaps {name}")));
+        }
+        Ok(())
+    }
+
     /// The first `len` elements of a CPU buffer.
     ///
     /// # Safety

@@ -8,9 +8,8 @@ use std::sync::{PoisonError, RwLockReadGuard, RwLockWriteGuard};
 
 use super::allocation::Allocation;
 use super::cuda::{Fence, Queue};
-use super::{Placement, RawBuffer, Stream, lock};
+use super::{RawBuffer, Stream, lock};
 use crate::error::{Error, Result};
-use crate::scalar::ElementType;
 
 /// How a call uses a buffer.
 #[derive(Clone, Copy)]
@@ -145,16 +144,6 @@ impl<'a> Work<'a> {
         Ok(())
     }
 
-    /// New memory that counts as covered by this turn.
-    pub fn temporary(&self, element: ElementType, len: usize) -> Result<Temporary<'a>> {
-        let buffer = RawBuffer::new(self.stream.device(), element, len.max(1), Placement::Builtin)?;
-        Ok(Temporary { buffer, stream: self.stream })
-    }
-
-    pub fn indices(&self, len: usize) -> Result<Temporary<'a>> {
-        self.temporary(ElementType::I32, len)
-    }
-
     /// Ends the turn and leaves the work queued.
     pub fn finish(mut self) -> Result<()> {
         self.release().map(drop)
@@ -186,34 +175,6 @@ impl<'a> Work<'a> {
             }
         }
         fence
-    }
-}
-
-/// A buffer that only one stream uses, untracked. Dropping it waits for that stream, so a clone of the
-/// buffer that is kept then holds finished contents.
-pub(crate) struct Temporary<'a> {
-    buffer: RawBuffer,
-    stream: &'a Stream,
-}
-
-impl Temporary<'_> {
-    pub fn keep(self) -> RawBuffer {
-        self.buffer.clone()
-    }
-}
-
-impl std::ops::Deref for Temporary<'_> {
-    type Target = RawBuffer;
-
-    fn deref(&self) -> &RawBuffer {
-        &self.buffer
-    }
-}
-
-impl Drop for Temporary<'_> {
-    fn drop(&mut self) {
-        // If waiting fails the device is lost, which the next call reports.
-        let _ = self.stream.synchronize();
     }
 }
 

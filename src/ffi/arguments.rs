@@ -209,6 +209,21 @@ macro_rules! passed_as_pointer {
                 <*const c_void>::register(inventory);
             }
         }
+
+        // A field of a struct must have this, though no struct here is ever serialised.
+        unsafe impl interoptopus::lang::types::WireIO for $callback {
+            fn write(&self, _: &mut impl std::io::Write) -> Result<(), interoptopus::wire::SerializationError> {
+                interoptopus::bad_wire!()
+            }
+
+            fn read(_: &mut impl std::io::Read) -> Result<Self, interoptopus::wire::SerializationError> {
+                interoptopus::bad_wire!()
+            }
+
+            fn live_size(&self) -> usize {
+                interoptopus::bad_wire!()
+            }
+        }
     )*};
 }
 pub(super) use passed_as_pointer;

@@ -1,7 +1,4 @@
-//! New matrices from others, and from files. Each has sorted, unique columns.
-
-use std::ffi::c_char;
-use std::path::Path;
+//! New matrices from others, made on their device. Each has sorted, unique columns.
 
 use interoptopus::ffi;
 
@@ -9,10 +6,8 @@ use super::arguments::{self, Output, size};
 use super::guard::guard;
 use super::handles;
 use super::matrix::{ASHLAR_FORMAT_COO, ASHLAR_FORMAT_CSC, ASHLAR_FORMAT_CSR, AshlarMatrix};
-use crate::io::read_matrix_market_as;
 use crate::matrix::Format;
 use crate::ops::convert;
-use crate::scalar::with_scalar;
 
 /// Gives a new BSR matrix with the same entries, padded with zeros up to whole blocks.
 #[ffi]
@@ -71,20 +66,5 @@ pub unsafe fn ashlar_matrix_suggest_block_size(
         let (height, width) = convert::suggest_block_size(&*handles::get("matrix", matrix)?)?;
         outputs.0.set(height as i64)?;
         outputs.1.set(width as i64)
-    })
-}
-
-/// Reads a Matrix Market coordinate file, gzipped or not, as a CSR matrix. `path` is UTF-8.
-#[ffi]
-pub unsafe fn ashlar_matrix_market_read(
-    device: i32,
-    element_type: i32,
-    path: *const c_char,
-    matrix: *mut *mut AshlarMatrix,
-) -> i32 {
-    guard(|| {
-        let (matrix, device) = (unsafe { Output::new("matrix", matrix) }?, arguments::device(device)?);
-        let path = unsafe { arguments::text("path", path) }?;
-        matrix.give(with_scalar!(arguments::scalar_type(element_type)?, T => read_matrix_market_as::<T>(device, Path::new(path)))?)
     })
 }

@@ -25,7 +25,7 @@ pub const ASHLAR_ERROR_INVALID_MATRIX: i32 = 5;
 pub const ASHLAR_ERROR_INVALID_FILE: i32 = 6;
 /// Status: a file does not exist.
 pub const ASHLAR_ERROR_FILE_NOT_FOUND: i32 = 7;
-/// Status: a file could not be opened or read.
+/// Status: a file or a stream could not be opened, read or written.
 pub const ASHLAR_ERROR_IO: i32 = 8;
 /// Status: memory ran out. The device stays usable.
 pub const ASHLAR_ERROR_OUT_OF_MEMORY: i32 = 9;
@@ -100,6 +100,7 @@ impl From<Error> for Failure {
             Error::Compile(_) => ASHLAR_ERROR_COMPILE,
             Error::InvalidGrid(_) => ASHLAR_ERROR_INVALID_GRID,
             Error::Unsupported(_) => ASHLAR_ERROR_UNSUPPORTED,
+            Error::Cancelled => ASHLAR_ERROR_STOPPED,
             Error::InvalidOperation(_) => ASHLAR_ERROR_INVALID_OPERATION,
         };
         Self { status, parameter: c_string(name), message: c_string(&error.to_string()), cuda_code }

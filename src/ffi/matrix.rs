@@ -9,7 +9,7 @@ use super::buffer::AshlarBuffer;
 use super::guard::{Outcome, guard};
 use super::handles::{self, Handle};
 use crate::error::{Error, Result};
-use crate::matrix::{BlockOrder, BsrShape, Format, Parts, Storage};
+use crate::matrix::{BlockOrder, BsrShape, Format, Parts, Storage, check};
 use crate::scalar::with_scalar;
 
 /// A sparse matrix. It shares its buffers with the caller, who may rewrite them between calls.
@@ -84,7 +84,7 @@ pub struct AshlarBsrShape {
 }
 
 impl AshlarBsrShape {
-    fn checked(self) -> Result<BsrShape> {
+    pub(super) fn checked(self) -> Result<BsrShape> {
         let (block_rows, block_cols) =
             (size("block_rows", self.block_rows)?, size("block_cols", self.block_cols)?);
         let (height, width) =
@@ -94,7 +94,7 @@ impl AshlarBsrShape {
     }
 }
 
-fn csr_shape(rows: i64, cols: i64) -> Result<BsrShape> {
+pub(super) fn csr_shape(rows: i64, cols: i64) -> Result<BsrShape> {
     Ok(BsrShape::csr(size("rows", rows)?, size("cols", cols)?))
 }
 
@@ -310,6 +310,12 @@ pub unsafe fn ashlar_matrix_part(
         unsafe { Output::new("buffer", buffer) }?
             .give(parts.iter().find(|part| part.0 == name).ok_or_else(missing)?.1.clone())
     })
+}
+
+/// Checks the offsets and indices now, as the first use would, and waits for that.
+#[ffi]
+pub fn ashlar_matrix_validate(matrix: *const AshlarMatrix) -> i32 {
+    guard(|| Ok(check::validate(&*handles::get("matrix", matrix)?)?))
 }
 
 /// Destroys a matrix's handle. Plans made from it keep working.

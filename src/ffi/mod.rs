@@ -10,10 +10,15 @@
 
 mod allocator;
 mod arguments;
+mod assembly;
 mod buffer;
+mod channels;
 mod convert;
+mod dense;
 mod device;
+mod edges;
 mod event;
+mod files;
 mod grid;
 mod guard;
 mod handles;

@@ -3,27 +3,18 @@
 //! Offsets start at 0, never fall, and end at the number of stored blocks. Indices are in range; they
 //! may be unsorted and may repeat.
 
+use std::sync::Mutex;
+
 use super::{Format, Storage};
-use crate::device::Work;
+use crate::device::{Use, Work, lock};
 use crate::error::{Error, Result};
-use crate::primitives::check::{Findings, Indices, inspect};
+use crate::primitives::check::{Findings, Indices, RowIndex, inspect, is_canonical};
 
 /// Checks a pattern that `work` covers, and waits for that. Gives the blocks in the longest stored row;
 /// 0 for COO.
 pub(crate) fn pattern(matrix: &Storage, work: &Work<'_>) -> Result<usize> {
-    judge(
-        matrix,
-        Indices::Held(work, &matrix.offsets, matrix.offset_count()),
-        Indices::Held(work, &matrix.columns, matrix.blocks),
-    )
-}
-
-/// Checks a copy of a matrix's pattern.
-pub(super) fn copy_of(matrix: &Storage, offsets: &[i32], columns: &[i32]) -> Result<()> {
-    judge(matrix, Indices::Host(offsets), Indices::Host(columns)).map(drop)
-}
-
-fn judge(matrix: &Storage, first: Indices<'_>, second: Indices<'_>) -> Result<usize> {
+    let first = Indices::Held(work, &matrix.offsets, matrix.offset_count());
+    let second = Indices::Held(work, &matrix.columns, matrix.blocks);
     let ((stored, counted), [first_name, second_name]) = (matrix.format.nouns(), matrix.format.arrays());
     let (rows, cols) = (matrix.shape.block_rows, matrix.shape.block_cols);
     let in_range = |findings: &Findings, array: Indices<'_>, name: &str, count: usize, noun: &str| {
@@ -50,4 +41,37 @@ fn judge(matrix: &Storage, first: Indices<'_>, second: Indices<'_>) -> Result<us
         return invalid(rows, findings.last_offset, &problem);
     }
     in_range(&findings, second, second_name, cols, counted)
+}
+
+pub(crate) fn validate(matrix: &Storage) -> Result<()> {
+    let work =
+        Work::begin(matrix.device().default_stream()?, [&matrix.offsets, &matrix.columns].map(Use::read))?;
+    pattern(matrix, &work).map(drop)
+}
+
+/// A valid pattern's version, and whether it is canonical.
+#[derive(Default)]
+struct Surveyed(Mutex<Option<([u64; 2], bool)>>);
+
+/// Checks a pattern that `work` covers, unless it has not changed since the last time. Says whether it is
+/// canonical: sorted by row and then column, with no repeats.
+pub(crate) fn survey(matrix: &Storage, work: &Work<'_>) -> Result<bool> {
+    let (surveyed, version) = (matrix.derived::<Surveyed>(), matrix.pattern_version());
+    let known = lock(&surveyed.0).filter(|known| known.0 == version && !matrix.pattern_is_exposed());
+    if let Some((_, canonical)) = known {
+        return Ok(canonical);
+    }
+    pattern(matrix, work)?;
+    let index = match matrix.format {
+        Format::Coo => RowIndex::Listed(&matrix.offsets),
+        _ => RowIndex::Offsets(&matrix.offsets, matrix.shape.block_rows),
+    };
+    let canonical = is_canonical(work, index, &matrix.columns, matrix.blocks)?;
+    *lock(&surveyed.0) = Some((version, canonical));
+    Ok(canonical)
+}
+
+/// Spares a matrix that the library has just made its survey.
+pub(crate) fn vouch_for(matrix: &Storage) {
+    *lock(&matrix.derived::<Surveyed>().0) = Some((matrix.pattern_version(), true));
 }

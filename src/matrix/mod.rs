@@ -1,28 +1,32 @@
 //! Sparse matrices. There is one compressed structure: CSR is BSR with 1x1 blocks, and CSC is
 //! the CSR of the transpose. COO is compressed when it is first multiplied.
 
+mod any;
 mod bsr;
 pub(crate) mod check;
 mod coo;
 mod csc;
 mod csr;
-mod host;
+mod dense;
 mod shape;
 mod storage;
 mod typed;
 
 use std::sync::Arc;
 
+pub use any::AnyMatrix;
 pub use bsr::BsrMatrix;
 pub use coo::CooMatrix;
 pub use csc::CscMatrix;
 pub use csr::CsrMatrix;
-pub(crate) use host::{HostBlocks, HostMatrix, download_pattern};
-pub(crate) use shape::MAX_INDEX;
+pub(crate) use dense::RawDense;
+pub use dense::{DenseLayout, DenseView};
 pub use shape::{BlockOrder, BsrShape};
+pub(crate) use shape::{MAX_INDEX, check_size};
 pub(crate) use storage::{Format, Parts, Storage};
 
 use crate::device::Device;
+use crate::error::Result;
 use crate::scalar::Scalar;
 
 /// A sparse matrix of `T` in any of the library's formats.
@@ -41,6 +45,14 @@ pub trait SparseMatrix<T: Scalar>: Stored {
     /// The device that holds the matrix.
     fn device(&self) -> Device {
         self.storage().device()
+    }
+
+    /// Checks the offsets and indices now, as the first use would, and waits for that.
+    ///
+    /// # Errors
+    /// [`Error::InvalidMatrix`](crate::Error::InvalidMatrix) names the first offender.
+    fn validate(&self) -> Result<()> {
+        check::validate(self.storage())
     }
 }
 

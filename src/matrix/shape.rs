@@ -91,7 +91,7 @@ impl BsrShape {
     }
 }
 
-pub(super) fn check_size(parameter: &'static str, size: usize, least: usize) -> Result<()> {
+pub(crate) fn check_size(parameter: &'static str, size: usize, least: usize) -> Result<()> {
     if !(least..=MAX_INDEX).contains(&size) {
         return Err(Error::range(parameter, format!("is {size}; it must be from {least} to {MAX_INDEX}")));
     }

@@ -5,7 +5,7 @@ use std::fmt;
 use std::sync::{Arc, Mutex};
 
 use super::shape::{BsrShape, check_size};
-use crate::device::{Device, RawBuffer, lock};
+use crate::device::{Device, RawBuffer, Use, lock};
 use crate::error::{Error, Result};
 use crate::scalar::{ElementType, Scalar};
 
@@ -157,6 +157,11 @@ impl Storage {
 
     pub fn value_count(&self) -> usize {
         self.blocks * self.shape.block_size()
+    }
+
+    /// What a call that only reads the matrix uses.
+    pub fn reads(&self) -> [Use<'_>; 3] {
+        [&self.offsets, &self.columns, &self.values].map(Use::read)
     }
 
     /// Changes whenever the library writes to the offsets or the columns.

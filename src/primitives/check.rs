@@ -1,9 +1,10 @@
-//! One pass over offsets and indices that trusts nothing but their lengths.
+//! Passes over offsets and indices that say whether they are valid, and whether they are sorted.
 
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
 
-use crate::device::cpu::for_each_task;
+use super::indices::{row_parts, span};
+use crate::device::cpu::{for_each_task, map_parts, ranges};
 use crate::device::cuda::table::Plain;
 use crate::device::{RawBuffer, Work};
 use crate::error::{Error, Result};
@@ -57,6 +58,11 @@ pub(crate) struct Findings {
 }
 
 impl Findings {
+    /// The last offset, unless the offsets overflowed as they were summed.
+    pub fn total(&self) -> Option<usize> {
+        self.bad_offset.is_none().then_some(self.last_offset as usize)
+    }
+
     /// Refuses offsets that are negative or fall. They are `name` from element `skipped` on.
     pub fn expect_rising(&self, offsets: Indices<'_>, name: &str, skipped: usize) -> Result<()> {
         let problem = match self.bad_offset {
@@ -104,6 +110,51 @@ pub(crate) fn inspect(offsets: Indices<'_>, indices: Indices<'_>, bound: usize) 
         });
     }
     Ok(inspect_on_host(offsets.on_host(), indices.on_host(), bound))
+}
+
+/// How entries are assigned to rows.
+#[derive(Clone, Copy)]
+pub(crate) enum RowIndex<'a> {
+    /// The offsets of so many rows.
+    Offsets(&'a RawBuffer, usize),
+    /// The row of each entry.
+    Listed(&'a RawBuffer),
+}
+
+/// Whether `count` checked entries are sorted by row and then column, with no repeats. It waits for the device.
+pub(crate) fn is_canonical(
+    work: &Work<'_>,
+    index: RowIndex<'_>,
+    columns: &RawBuffer,
+    count: usize,
+) -> Result<bool> {
+    if let Some(queue) = work.queue() {
+        let [offsets, row_count, rows] = match index {
+            RowIndex::Offsets(offsets, rows) => [offsets.address(), rows, 0],
+            RowIndex::Listed(rows) => [0, 0, rows.address()],
+        };
+        let threads = row_count.max(count / 8).clamp(1, MOST_THREADS);
+        let arguments = |falls| [offsets, row_count, rows, columns.address(), count, falls];
+        // SAFETY: the arrays are checked, and the turn covers them.
+        return Ok(
+            work.count(|falls| unsafe { queue.run(Plain::CountFalls, threads, arguments(falls)) })? == [0]
+        );
+    }
+    // SAFETY: the arrays are on the CPU, under the turn.
+    let host = |buffer, len| unsafe { RawBuffer::host_slice::<i32>(buffer, len) };
+    let columns = host(columns, count);
+    Ok(match index {
+        RowIndex::Offsets(offsets, rows) => {
+            let offsets = host(offsets, rows + 1);
+            let rises = |row| columns[span(offsets, row)].is_sorted_by(|a, b| a < b);
+            map_parts(row_parts(offsets), |mut part| part.all(rises)).all(|rises| rises)
+        }
+        RowIndex::Listed(rows) => {
+            let rows = host(rows, count);
+            let rises = |i: usize| (rows[i], columns[i]) < (rows[i + 1], columns[i + 1]);
+            map_parts(ranges(count.saturating_sub(1), CHUNK), |mut part| part.all(rises)).all(|rises| rises)
+        }
+    })
 }
 
 fn inspect_on_host(offsets: &[i32], indices: &[i32], bound: usize) -> Findings {

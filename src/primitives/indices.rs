@@ -1,7 +1,9 @@
 //! Between offsets and a row for each entry, and moving items by a list of positions.
 
-use crate::device::cpu::for_each_task;
-use crate::device::cuda::table::Plain;
+use std::ops::Range;
+
+use crate::device::cpu::{for_each_task, map_parts, split_at_offsets};
+use crate::device::cuda::table::{ENTRIES_PER_THREAD, MAX_THREADS, Plain};
 use crate::device::{RawBuffer, Temporary, Work};
 use crate::error::Result;
 use crate::scalar::{Element, ElementType, Scalar, with_scalar};
@@ -17,21 +19,57 @@ pub(crate) fn rows_from_offsets<'a>(
     count: usize,
 ) -> Result<Temporary<'a>> {
     let result = work.indices(count)?;
-    match work.queue() {
-        // SAFETY: the offsets are checked, and the result has a place for each entry.
-        Some(queue) => unsafe {
-            queue.run(Plain::RowsFromOffsets, count, [offsets.address(), rows, count, result.address()])?
-        },
-        // SAFETY: the buffers are on the CPU, under the turn.
-        None => unsafe { fill_rows(offsets.host_slice(rows + 1), result.host_slice_mut(count)) },
+    // SAFETY: the offsets are checked, the result has a place for each entry, and the turn covers both.
+    unsafe {
+        if let Some(queue) = work.queue() {
+            let arguments = [offsets.address(), rows, count, result.address()];
+            queue.run(Plain::RowsFromOffsets, tile_threads(count), arguments)?;
+        } else {
+            let offsets = offsets.host_slice::<i32>(rows + 1);
+            let parts = row_parts(offsets);
+            let targets = split_by_rows(result.host_slice_mut(count), offsets, &parts, 1);
+            map_parts(parts.iter().zip(targets), |(part, target)| {
+                let first = offsets[part.start] as usize;
+                for row in part.clone() {
+                    target[offsets[row] as usize - first..offsets[row + 1] as usize - first].fill(row as i32);
+                }
+            })
+            .for_each(drop);
+        }
     }
     Ok(result)
 }
 
-pub(crate) fn fill_rows(offsets: &[i32], rows: &mut [i32]) {
-    for (row, ends) in offsets.windows(2).enumerate() {
-        rows[ends[0] as usize..ends[1] as usize].fill(row as i32);
+/// The threads that a kernel on kernels/common/entry_tile.cuh needs for so many entries.
+pub(crate) fn tile_threads(entries: usize) -> usize {
+    entries.div_ceil(ENTRIES_PER_THREAD * MAX_THREADS) * MAX_THREADS
+}
+
+/// The entries of a row.
+pub(crate) fn span(offsets: &[i32], row: usize) -> Range<usize> {
+    offsets[row] as usize..offsets[row + 1] as usize
+}
+
+/// Cuts checked rows into parts for the CPU's tasks, none with many more entries than another if it can help.
+pub(crate) fn row_parts(offsets: &[i32]) -> Vec<Range<usize>> {
+    let (rows, mut parts, mut first) = (offsets.len() - 1, Vec::new(), 0);
+    while first < rows {
+        let ends = &offsets[first + 1..=rows.min(first + CHUNK)];
+        let taken = ends.partition_point(|&end| ((end - offsets[first]) as usize) <= CHUNK).max(1);
+        parts.push(first..first + taken);
+        first += taken;
     }
+    parts
+}
+
+/// Cuts an array with `unit` items for each entry in the same way.
+pub(crate) fn split_by_rows<'a, T>(
+    items: &'a mut [T],
+    offsets: &[i32],
+    parts: &[Range<usize>],
+    unit: usize,
+) -> impl Iterator<Item = &'a mut [T]> {
+    split_at_offsets(items, parts.iter().map(move |part| offsets[part.end] as usize * unit))
 }
 
 /// The offsets of `rows` rows, from the sorted rows of `count` entries.
@@ -41,7 +79,7 @@ pub(crate) fn offsets_from_rows<'a>(
     count: usize,
     rows: usize,
 ) -> Result<Temporary<'a>> {
-    let result = work.indices(rows + 1)?;
+    let result = work.result(ElementType::I32, rows + 1)?;
     // SAFETY: the arrays have these lengths, under the turn.
     unsafe {
         if let Some(queue) = work.queue() {

@@ -2,7 +2,10 @@
 //! expect it to cover their buffers.
 
 pub(crate) mod check;
+pub(crate) mod combine;
+pub(crate) mod compress;
 pub(crate) mod indices;
+pub(crate) mod marks;
 pub(crate) mod scan;
 pub(crate) mod segments;
 pub(crate) mod sort;

@@ -1,30 +1,6 @@
 /* Uses the library as a C program would: builds a BSR matrix from device buffers, reads each property,
  * multiplies, makes mistakes, and frees. It is also valid C++. */
-#include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
-
-#include "ashlar.h"
-
-static int passed, failed;
-
-static void record(int holds, const char* what, int line) {
-  const char* message = "";
-  ++*(holds ? &passed : &failed);
-  if (holds) return;
-  ashlar_last_error(&message, NULL, NULL);
-  fprintf(stderr, "client.c:%d: %s (last error: %s)\n", line, what, message);
-}
-
-static int last_error_is(const char* expected_parameter, const char* expected_text) {
-  const char *message = "", *parameter = "";
-  ashlar_last_error(&message, &parameter, NULL);
-  return strcmp(parameter, expected_parameter) == 0 && strstr(message, expected_text) != NULL;
-}
-
-#define EXPECT(condition) record(condition, #condition, __LINE__)
-#define SUCCEEDS(call) EXPECT((call) == ASHLAR_OK)
-#define FAILS(call, status, parameter, text) EXPECT((call) == (status) && last_error_is(parameter, text))
+#include "checks.h"
 
 static const AshlarScalar ONE = {1, 0}, ZERO = {0, 0};
 
@@ -38,13 +14,6 @@ typedef struct {
   AshlarBuffer *offsets, *columns, *values, *x, *y;
   AshlarMatrix* a;
 } Problem;
-
-static AshlarBuffer* upload(int32_t type, const void* values, int64_t length) {
-  AshlarBuffer* buffer = NULL;
-  SUCCEEDS(ashlar_buffer_create(ASHLAR_DEVICE_PREFERRED, type, length, ASHLAR_MEMORY_DEFAULT, &buffer));
-  SUCCEEDS(ashlar_buffer_copy_from_host(buffer, type, values, length, NULL));
-  return buffer;
-}
 
 static int32_t multiply(const AshlarMatrix* a, const AshlarBuffer* x, const AshlarBuffer* y) {
   return ashlar_spmv(a, x, y, ONE, ZERO, ASHLAR_OPERATION_NONE, NULL);
@@ -284,6 +253,5 @@ int main(void) {
   SUCCEEDS(ashlar_matrix_destroy(p.a));
   SUCCEEDS(ashlar_buffer_destroy(p.x));
   SUCCEEDS(ashlar_buffer_destroy(p.y));
-  printf("%d passed, %d failed\n", passed, failed);
-  return failed != 0;
+  return summarise();
 }

@@ -4,7 +4,10 @@ use std::collections::HashMap;
 use std::path::PathBuf;
 use std::{env, fs};
 
-use ashlar::{BlockOrder, Complex64, CsrMatrix, Error, Scalar, SparseMatrix, read_matrix_market};
+use ashlar::{
+    BlockOrder, Buffer, Complex64, CsrMatrix, EdgeList, EdgeListFormat, Error, Scalar, SparseMatrix,
+    diagonal, read_matrix_market,
+};
 
 use crate::support::{device, product};
 
@@ -72,19 +75,41 @@ fn every_matrix_gives_its_reference_product() {
 
 #[test]
 #[ignore = "needs ASHLAR_TEST_DATA"]
-fn every_coordinate_form_is_read_or_refused() {
+fn every_form_is_read_or_refused() {
     for row in table("mtx-forms.tsv") {
-        let path = folder().join(&row["file"]);
-        let is_array = fs::read_to_string(&path).unwrap().to_lowercase().contains("matrix array");
-        let read = read_matrix_market::<Complex64>(device(), path);
-        if is_array || row["file"].contains("/invalid/") {
-            assert!(matches!(read, Err(Error::InvalidFile { .. })), "{}: {read:?}", row["file"]);
+        let read = read_matrix_market::<Complex64>(device(), folder().join(&row["file"]));
+        if row["file"].contains("/invalid/") {
+            assert!(
+                matches!(read, Err(Error::InvalidFile { line: Some(_), .. })),
+                "{}: {read:?}",
+                row["file"]
+            );
             continue;
         }
         let a = read.unwrap();
-        if row["y_norm2"].parse().is_ok_and(f64::is_finite) {
+        if !row["entries"].is_empty() {
             check_sizes(&a, &row);
+        }
+        if row["y_norm2"].parse().is_ok_and(f64::is_finite) {
             check_product(&a, &row, 1e-13);
         }
+    }
+}
+
+#[test]
+#[ignore = "needs ASHLAR_TEST_DATA"]
+fn every_graph_gives_its_edges_and_loops() {
+    for row in table("graphs.tsv") {
+        let list = EdgeList::read(folder().join(&row["file"]), EdgeListFormat::Auto).unwrap();
+        let a = list.to_csr::<f32>(device(), true).unwrap();
+        let ones = Buffer::zeros(device(), a.rows()).unwrap();
+        diagonal(&a, &ones, None).unwrap();
+        let loops = ones.to_vec().unwrap().into_iter().filter(|&one| one == 1.0).count();
+        assert_eq!(
+            [(a.nnz() - loops) / 2, loops],
+            ["edges", "self_loops"].map(|name| row[name].parse().unwrap()),
+            "{}",
+            row["file"]
+        );
     }
 }

@@ -1,24 +1,32 @@
 //! The integration suite. It runs on the device that `ASHLAR_DEVICE` names, and fails if that is missing.
 //!
 //! Tests that need more are ignored unless asked for by module: `data::` needs `ASHLAR_TEST_DATA`,
-//! `gpu::` a GPU, and `huge::` 5 GB of memory.
+//! `scipy::` an `ASHLAR_PYTHON` that has SciPy, `gpu::` a GPU, and `huge::` 5 GB of memory.
 
 mod algorithms;
+mod assembly;
 mod buffers;
 mod convert;
 mod data;
+mod dense;
+mod edges;
 mod errors;
+mod files;
 mod gpu;
 mod grids;
 mod huge;
 mod known_faults;
 mod matrix_market;
+mod matrix_market_write;
+mod mutations;
+mod npz;
 mod oracle;
 mod ordering;
 mod plans;
 mod products;
 mod repacking;
 mod repeatability;
+mod scipy;
 mod segments;
 mod shapes;
 mod support;

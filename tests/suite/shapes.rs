@@ -1,9 +1,9 @@
 //! The table of shapes that every operation is tried on.
 
-use ashlar::{BlockOrder, BsrMatrix, BsrShape, Scalar};
+use ashlar::{AnyMatrix, BlockOrder, BsrMatrix, BsrShape, CooMatrix, Scalar, SparseMatrix};
 
 use crate::oracle::Dense;
-use crate::support::{Random, device};
+use crate::support::{Random, buffer, device};
 
 /// Columns are drawn from this few, so they are unsorted and repeat.
 const BLOCK_COLS: usize = 7;
@@ -86,6 +86,46 @@ impl<T: Scalar> Sample<T> {
 
     pub fn upload(&self) -> BsrMatrix<T> {
         BsrMatrix::from_slices(device(), self.shape, &self.offsets, &self.columns, &self.values).unwrap()
+    }
+
+    /// Every stored value with its row and column, in the order stored.
+    pub fn triplets(&self) -> (Vec<i32>, Vec<i32>, Vec<T>) {
+        let (height, width) = (self.shape.row_block_dim as i32, self.shape.col_block_dim as i32);
+        let blocks = (0..)
+            .zip(self.offsets.windows(2))
+            .flat_map(|(row, ends)| (ends[0]..ends[1]).map(move |block| (row, block)));
+        let places = blocks.flat_map(|(row, block)| {
+            (0..height * width).map(move |i| {
+                let (r, c) = if self.shape.order == BlockOrder::RowMajor {
+                    (i / width, i % width)
+                } else {
+                    (i % height, i / height)
+                };
+                (row * height + r, self.columns[block as usize] * width + c)
+            })
+        });
+        let (rows, columns) = places.unzip();
+        (rows, columns, self.values.clone())
+    }
+
+    /// The matrix in every format, as it is stored and sorted.
+    pub fn in_every_format(&self) -> Vec<AnyMatrix<T>> {
+        let (bsr, (rows, columns, values)) = (self.upload(), self.triplets());
+        let count = Some(values.len());
+        let [rows, columns] = [rows, columns].map(|indices| buffer(&[indices, vec![0]].concat()));
+        let values = buffer(&[values, vec![T::zero()]].concat());
+        let (list, csr) = (
+            CooMatrix::new(bsr.rows(), bsr.cols(), &rows, &columns, &values, count).unwrap(),
+            bsr.to_csr().unwrap(),
+        );
+        let (csc, coo) = (csr.to_csc().unwrap(), csr.to_coo().unwrap());
+        vec![
+            AnyMatrix::Bsr(bsr),
+            AnyMatrix::Coo(list),
+            AnyMatrix::Csr(csr),
+            AnyMatrix::Csc(csc),
+            AnyMatrix::Coo(coo),
+        ]
     }
 
     pub fn dense(&self) -> Dense {

@@ -1,11 +1,18 @@
 //! Helpers that every part of the suite shares.
 
 use std::fmt::Debug;
+use std::io::Write;
+use std::path::PathBuf;
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::{env, fs, process};
 
 use ashlar::{
-    Buffer, Complex64, Device, Element, Operation, Result, Scalar, SparseMatrix, SpmvOptions, SpmvPlan, spmv,
+    Buffer, Complex64, Device, Element, Operation, Result, Scalar, Source, SparseMatrix, SpmvOptions,
+    SpmvPlan, Target, spmv,
 };
+use flate2::{Compression, write::GzEncoder};
 use num_traits::{One, Zero};
+use proptest::test_runner::{Config, RngSeed};
 
 pub fn device() -> Device {
     Device::preferred().unwrap()
@@ -57,6 +64,60 @@ pub fn check_plan<T: Scalar>(plan: &SpmvPlan<T>, x: &Buffer<T>, exact: &[Complex
 pub fn assert_fails<T: Debug>(result: Result<T>, expected: &str) {
     let message = result.unwrap_err().to_string();
     assert!(message.contains(expected), "`{message}` does not contain `{expected}`");
+}
+
+/// Settings for property tests: seeded, and with no files left behind.
+pub fn seeded(cases: u32) -> Config {
+    Config { cases, rng_seed: RngSeed::Fixed(7), failure_persistence: None, ..Config::default() }
+}
+
+/// A new folder with a name that is not ASCII, which goes when it is dropped.
+pub struct Folder(pub PathBuf);
+
+impl Folder {
+    pub fn new() -> Self {
+        static NEXT: AtomicUsize = AtomicUsize::new(0);
+        let path = env::temp_dir().join(format!(
+            "ashlar-größe-{}-{}",
+            process::id(),
+            NEXT.fetch_add(1, Ordering::Relaxed)
+        ));
+        fs::create_dir_all(&path).unwrap();
+        Self(path)
+    }
+
+    pub fn file(&self, name: &str, bytes: impl AsRef<[u8]>) -> PathBuf {
+        fs::write(self.0.join(name), bytes).unwrap();
+        self.0.join(name)
+    }
+}
+
+impl Drop for Folder {
+    fn drop(&mut self) {
+        _ = fs::remove_dir_all(&self.0);
+    }
+}
+
+pub fn gzip(bytes: &[u8]) -> Vec<u8> {
+    let mut encoder = GzEncoder::new(Vec::new(), Compression::fast());
+    encoder.write_all(bytes).unwrap();
+    encoder.finish().unwrap()
+}
+
+/// The bytes that `write` sends to a stream.
+pub fn written(write: impl FnOnce(Target<'_>) -> Result<()>) -> Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    write(Target::writer(&mut bytes)).map(|()| bytes)
+}
+
+pub fn source(bytes: &[u8]) -> Source<'_> {
+    Source::reader(bytes, None)
+}
+
+/// The bits of values, so that NaNs and the signs of zeros compare too.
+pub fn bits<T: Scalar>(values: &[T]) -> Vec<[u64; 2]> {
+    let part = |part: f64| if part.is_nan() { u64::MAX } else { part.to_bits() };
+    values.iter().map(|value| [value.to_complex().re, value.to_complex().im].map(part)).collect()
 }
 
 /// A small seeded generator.

@@ -93,9 +93,7 @@ impl Bench for Cpu {
             ms: median(own),
             error: case.error(&contender.y)?,
             floor_ms: Some(case.floor_bytes() as f64 / self.bytes_per_ms),
-            description: contender.description,
-            plan_ms: contender.plan_ms,
-            plan_memory: contender.plan_memory,
+            plan: Some(contender.planning),
             ways: products.iter().zip(others).map(way).collect::<Result<_>>()?,
         })
     }

@@ -9,16 +9,16 @@ use libloading::Library;
 use crate::Result;
 use crate::peer::{self, call, check};
 
-type Handle = *mut c_void;
+pub type Handle = *mut c_void;
 
 pub const CSR_ALG1: i32 = 2;
 pub const CSR_ALG2: i32 = 3;
 const DEFAULT_ALGORITHM: i32 = 0;
-const INDEX_32: i32 = 2;
+pub const INDEX_32: i32 = 2;
 const NOT_SUPPORTED: i32 = 10;
 
 /// CUDA's number for a type, and its letter in the names of legacy routines.
-fn type_of<T: Scalar>() -> (i32, char) {
+pub fn type_of<T: Scalar>() -> (i32, char) {
     match T::TYPE {
         ElementType::F32 => (0, 'S'),
         ElementType::F64 => (1, 'D'),
@@ -54,8 +54,8 @@ pub enum Routine {
 }
 
 pub struct Cusparse {
-    library: Library,
-    handle: Handle,
+    pub library: Library,
+    pub handle: Handle,
     pub version: i32,
 }
 

@@ -1,4 +1,4 @@
-// The benchmark's own kernels: the bandwidth ceiling, random values, and the peer's CSR copy. Each
+// The benchmark's own kernels: the bandwidth ceiling, random values, inputs and checks. Each
 // strides over its items, so any grid will do.
 
 #include <cuda_fp16.h>
@@ -19,13 +19,17 @@ extern "C" __global__ void read_only(uint4* data, u64 count) {
   if (folded == 0x2545f491) data->x = folded;
 }
 
+__device__ u64 mix(u64 seed) {
+  u64 z = seed + 0x9e3779b97f4a7c15;
+  z = (z ^ z >> 30) * 0xbf58476d1ce4e5b9;
+  z = (z ^ z >> 27) * 0x94d049bb133111eb;
+  return z ^ z >> 31;
+}
+
 // The same numbers as `noise` in case.rs.
 extern "C" __global__ void fill(void* values, u64 count, u64 seed, u64 value_bytes) {
   FOR_EACH(i, count) {
-    u64 z = seed + i + 0x9e3779b97f4a7c15;
-    z = (z ^ z >> 30) * 0xbf58476d1ce4e5b9;
-    z = (z ^ z >> 27) * 0x94d049bb133111eb;
-    const double value = double((z ^ z >> 31) >> 11) * 0x1p-52 - 1;
+    const double value = double(mix(seed + i) >> 11) * 0x1p-52 - 1;
     if (value_bytes == 2) {
       static_cast<__half*>(values)[i] = __double2half(value);
     } else if (value_bytes == 4) {
@@ -53,4 +57,44 @@ extern "C" __global__ void expand(const int* offsets, const int* columns, const 
         csr_values[(start + i) * words + word] = values[source * words + word];
     }
   }
+}
+
+// Lists a CSR matrix's entries in a random order. A warp takes a row; a value is `words` 32-bit words.
+extern "C" __global__ void shuffle(const int* offsets, const int* columns, const unsigned* values,
+                                   int* to_rows, int* to_columns, unsigned* to_values, u64 rows, u64 words) {
+  const u64 count = offsets[rows], half = (65 - __clzll(count)) / 2, mask = (1ull << half) - 1;
+  FOR_EACH(thread, rows * 32) {
+    for (u64 entry = offsets[thread / 32] + thread % 32; entry < offsets[thread / 32 + 1]; entry += 32) {
+      // A Feistel network, repeated until it lands in range.
+      u64 to = entry;
+      do {
+        for (u64 round = 0; round < 4; ++round)
+          to = (to & mask) << half | (to >> half ^ (mix((to & mask) * 4 + round) & mask));
+      } while (to >= count);
+      to_rows[to] = thread / 32;
+      to_columns[to] = columns[entry];
+      for (u64 word = 0; word < words; ++word) to_values[to * words + word] = values[entry * words + word];
+    }
+  }
+}
+
+// Adds to findings[0] a hash of the place and the bits of each value that is not zero, and to findings[1] the
+// columns that are out of order. Blocks are square and row-major. A warp takes a block row.
+extern "C" __global__ void audit(const int* offsets, const int* columns, const unsigned* values, u64 rows,
+                                 u64 side, u64 words, u64 transposed, u64* findings) {
+  u64 hash = 0, disorder = 0;
+  FOR_EACH(thread, rows * 32) {
+    const u64 first = offsets[thread / 32], end = offsets[thread / 32 + 1];
+    for (u64 block = first + thread % 32; block < end; block += 32) {
+      disorder += block > first && columns[block] <= columns[block - 1];
+      for (u64 i = 0; i < side * side; ++i) {
+        const unsigned* value = values + (block * side * side + i) * words;
+        const u64 bits = value[0] | (words == 2 ? u64(value[1]) << 32 : 0);
+        const u64 row = thread / 32 * side + i / side, column = columns[block] * side + i % side;
+        if (bits != 0) hash += mix(mix(transposed ? column << 32 | row : row << 32 | column) + bits);
+      }
+    }
+  }
+  if (hash != 0) atomicAdd(findings, hash);
+  if (disorder != 0) atomicAdd(findings + 1, disorder);
 }

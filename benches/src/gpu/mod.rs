@@ -1,6 +1,8 @@
 //! Measurements on a GPU, beside cuSPARSE.
 
+mod convert;
 mod cusparse;
+mod cusparse_convert;
 
 use std::ffi::{CStr, CString};
 use std::ptr::null_mut;
@@ -168,9 +170,7 @@ impl Bench for Gpu {
             ms,
             error: case.error(&own.y)?,
             floor_ms: Some(case.floor_bytes() as f64 / self.bytes_per_ms),
-            description: own.description,
-            plan_ms: own.plan_ms,
-            plan_memory: own.plan_memory,
+            plan: Some(own.planning),
             ways: self
                 .cusparse
                 .as_ref()

@@ -11,7 +11,7 @@ use std::{env, fs};
 type Result<T> = std::result::Result<T, Box<dyn Error>>;
 
 /// The files of src/ffi, in the order that the header presents them.
-const MODULES: [&str; 13] = [
+const MODULES: &[&str] = &[
     "guard",
     "arguments",
     "device",
@@ -22,6 +22,11 @@ const MODULES: [&str; 13] = [
     "buffer",
     "matrix",
     "convert",
+    "dense",
+    "assembly",
+    "channels",
+    "files",
+    "edges",
     "segments",
     "spmv_options",
     "spmv",

@@ -40,6 +40,12 @@ public sealed unsafe class DeviceBuffer<T> : IDisposable, IAsyncDisposable
         _native = BufferCore.Own(buffer, ownsMemory ? device.HostBytes(Element<T>.Bytes(length)) : 0);
     }
 
+    /// <summary>Takes ownership of a buffer that the native library has made.</summary>
+    internal DeviceBuffer(CudaDevice device, nint buffer)
+        : this(device, BufferCore.Get(buffer, ASHLAR_BUFFER_LENGTH), buffer, ownsMemory: true)
+    {
+    }
+
     /// <summary>The number of elements.</summary>
     public long Length { get; }
 

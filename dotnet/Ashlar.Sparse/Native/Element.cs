@@ -39,6 +39,13 @@ internal static class Element<T>
         }
     }
 
+    /// <summary>The same, where only an expression will do.</summary>
+    public static TResult RequireScalar<TResult>(TResult result)
+    {
+        RequireScalar();
+        return result;
+    }
+
     public static AshlarScalar Scalar(T value) => typeof(T) == typeof(Complex)
         ? new() { re = Unsafe.BitCast<T, Complex>(value).Real, im = Unsafe.BitCast<T, Complex>(value).Imaginary }
         : Real(double.CreateTruncating(value));

@@ -46,6 +46,9 @@ internal static unsafe partial class Errors
         return handle;
     }
 
+    /// <summary>Makes a call that may allocate, and that changes nothing if it fails, with one retry if memory runs out.</summary>
+    public static void Run(Func<int> call) => Create(_ => call());
+
     /// <summary>Gets the string that an export writes to its argument.</summary>
     public static string Text(Creator get) => Marshal.PtrToStringUTF8(Create(get)) ?? "";
 

@@ -97,10 +97,10 @@ public sealed class BsrMatrix<T> : ISparseMatrix<T>
 
     MatrixCore<T> ISparseMatrix<T>.Core => _core;
 
-    /// <summary>A new matrix with an entry for every stored value, zeros too. It is made on the host.</summary>
+    /// <summary>A new matrix with an entry for every stored value, zeros too.</summary>
     public CsrMatrix<T> ToCsr() => new(_core.Convert(ASHLAR_FORMAT_CSR));
 
-    /// <summary>A new matrix that is the transpose, not conjugated, in the same block order. It is made on the host.</summary>
+    /// <summary>A new matrix that is the transpose, not conjugated, in the same block order.</summary>
     public BsrMatrix<T> Transpose() => new(_core.Derive(ashlar_matrix_transpose));
 
     /// <summary>Disposes the matrix and its three buffers. Plans made from it keep working.</summary>

@@ -50,7 +50,7 @@ public sealed class CscMatrix<T> : ISparseMatrix<T>
 
     MatrixCore<T> ISparseMatrix<T>.Core => _core;
 
-    /// <summary>A new matrix with the same entries, row by row, and repeats summed. It is made on the host.</summary>
+    /// <summary>A new matrix with the same entries, row by row, and repeats summed.</summary>
     public CsrMatrix<T> ToCsr() => new(_core.Convert(ASHLAR_FORMAT_CSR));
 
     /// <summary>Disposes the matrix and its three buffers. Plans made from it keep working.</summary>

@@ -54,16 +54,16 @@ public sealed class CsrMatrix<T> : ISparseMatrix<T>
 
     MatrixCore<T> ISparseMatrix<T>.Core => _core;
 
-    /// <summary>A new matrix that is the transpose, not conjugated. It is made on the host.</summary>
+    /// <summary>A new matrix that is the transpose, not conjugated.</summary>
     public CsrMatrix<T> Transpose() => new(_core.Derive(ashlar_matrix_transpose));
 
-    /// <summary>A new matrix with the same entries, column by column. It is made on the host.</summary>
+    /// <summary>A new matrix with the same entries, column by column.</summary>
     public CscMatrix<T> ToCsc() => new(_core.Convert(ASHLAR_FORMAT_CSC));
 
-    /// <summary>A new matrix that lists the same entries, by row and then column. It is made on the host.</summary>
+    /// <summary>A new matrix that lists the same entries, by row and then column.</summary>
     public CooMatrix<T> ToCoo() => new(_core.Convert(ASHLAR_FORMAT_COO));
 
-    /// <summary>A new matrix of dense blocks, padded with zeros up to whole blocks. It is made on the host.</summary>
+    /// <summary>A new matrix of dense blocks, padded with zeros up to whole blocks.</summary>
     /// <param name="rowBlockDim">The rows of one block.</param>
     /// <param name="colBlockDim">The columns of one block.</param>
     /// <param name="columnMajorBlocks">Whether a block is laid out column by column.</param>

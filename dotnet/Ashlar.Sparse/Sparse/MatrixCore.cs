@@ -24,9 +24,13 @@ internal sealed unsafe class MatrixCore<T> : IMultiplier, IDisposable
 
     /// <summary>Takes ownership of a matrix that the native library makes, and of its buffers.</summary>
     public MatrixCore(Errors.Creator create)
+        : this(Errors.Create(Element<T>.RequireScalar(create)))
     {
-        Element<T>.RequireScalar();
-        _native = new NativeHandle(Errors.Create(create), ashlar_matrix_destroy);
+    }
+
+    public MatrixCore(nint matrix)
+    {
+        _native = new NativeHandle(matrix, ashlar_matrix_destroy);
         Device = CudaDevice.FromCode((int)Get(ASHLAR_MATRIX_DEVICE));
         (First, Second) = Get(ASHLAR_MATRIX_FORMAT) switch
         {
@@ -92,6 +96,6 @@ internal sealed unsafe class MatrixCore<T> : IMultiplier, IDisposable
         using Lease self = Lease();
         nint buffer;
         Errors.Check(ashlar_matrix_part(self, part, (nint)(&buffer)));
-        return new DeviceBuffer<TElement>(Device, BufferCore.Get(buffer, ASHLAR_BUFFER_LENGTH), buffer, ownsMemory: true);
+        return new DeviceBuffer<TElement>(Device, buffer);
     }
 }

@@ -1,7 +1,9 @@
 namespace NVMathNet.Sparse;
 
-/// <summary>Makes matrices on the current device from host arrays, which it copies.</summary>
-public static class SparseMatrix
+/// <summary>
+/// Makes matrices, and does what is the same for every format. Host arrays are copied to the current device.
+/// </summary>
+public static partial class SparseMatrix
 {
     /// <summary>Copies a CSR matrix. The last offset says how much of the other arrays is used.</summary>
     /// <typeparam name="T">float, double, <see cref="Half"/> or <see cref="Complex"/>.</typeparam>

@@ -84,7 +84,7 @@ public sealed unsafe class SpmvPlan<T> : IDisposable, IMultiplier
 
     /// <summary>Catches up with writes to the matrix through a pointer, and waits for that.</summary>
     /// <exception cref="ArgumentException">The matrix is malformed.</exception>
-    public void Refresh() => Errors.Create(_ => Call(static (plan, _) => ashlar_spmv_plan_refresh(plan), 0));
+    public void Refresh() => Errors.Run(() => Call(static (plan, _) => ashlar_spmv_plan_refresh(plan), 0));
 
     /// <summary>Releases the plan, but not its matrix.</summary>
     public void Dispose() => _native.Dispose();

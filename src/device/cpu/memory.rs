@@ -2,7 +2,7 @@
 
 use std::alloc::{self, Layout};
 
-use crate::error::{Error, Result};
+use crate::error::{Error, Result, reserve};
 
 const CACHE_LINE: usize = 64;
 const HUGE_PAGE: usize = 2 << 20;
@@ -25,13 +25,7 @@ impl HostMemory {
             return Err(Error::host_memory(bytes));
         }
         let memory = Self { start, layout, alignment };
-        #[cfg(target_os = "linux")]
-        if alignment == HUGE_PAGE {
-            // SAFETY: the range lies in this allocation, and the advice changes no contents.
-            unsafe {
-                libc::madvise(memory.address() as *mut _, bytes / HUGE_PAGE * HUGE_PAGE, libc::MADV_HUGEPAGE)
-            };
-        }
+        advise_huge_pages(memory.address(), bytes);
         Ok(memory)
     }
 
@@ -44,5 +38,21 @@ impl Drop for HostMemory {
     fn drop(&mut self) {
         // SAFETY: this is the pointer and layout of the allocation.
         unsafe { alloc::dealloc(self.start as *mut u8, self.layout) };
+    }
+}
+
+/// Makes room in an empty vector, on pages that take far fewer faults to fill.
+pub(crate) fn reserve_huge<T>(vector: &mut Vec<T>, len: usize) -> Result<()> {
+    reserve(vector, len).map(|()| advise_huge_pages(vector.as_ptr() as usize, len * size_of::<T>()))
+}
+
+/// The range is memory of the caller's.
+#[cfg_attr(not(target_os = "linux"), expect(unused_variables, reason = "only Linux takes the advice"))]
+fn advise_huge_pages(address: usize, bytes: usize) {
+    #[cfg(target_os = "linux")]
+    if bytes >= 2 * HUGE_PAGE {
+        let (start, end) = (address.next_multiple_of(HUGE_PAGE), (address + bytes) / HUGE_PAGE * HUGE_PAGE);
+        // SAFETY: the advice changes no contents.
+        unsafe { libc::madvise(start as *mut _, end - start, libc::MADV_HUGEPAGE) };
     }
 }

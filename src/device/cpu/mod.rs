@@ -1,11 +1,14 @@
 //! The CPU backend: memory, worker threads and vector arithmetic.
 
 mod memory;
+mod parts;
 mod pool;
 pub(crate) mod simd;
 
 pub(super) use memory::HostMemory;
-pub(crate) use pool::for_each_task;
+pub(crate) use memory::reserve_huge;
+pub(crate) use parts::{Scattered, for_each_range, map_parts, ranges, split_at_offsets};
+pub(crate) use pool::{for_each_task, for_each_task_beside};
 
 /// The processor's model, where it tells.
 pub(super) fn name() -> String {

@@ -20,13 +20,24 @@ const VIGIL: Duration = Duration::from_micros(200);
 
 const MOST_THREADS: usize = 1024;
 
+static POOL: LazyLock<Pool> = LazyLock::new(|| {
+    let asked = Settings::get().ok().and_then(|settings| settings.threads);
+    Pool::new(asked.or_else(|| thread::available_parallelism().ok()).map_or(1, usize::from))
+});
+
 /// Runs `task` once for each number below `count`, on any threads, and returns when all are done.
 pub(crate) fn for_each_task(count: usize, task: &(dyn Fn(usize) + Sync)) {
-    static POOL: LazyLock<Pool> = LazyLock::new(|| {
-        let asked = Settings::get().ok().and_then(|settings| settings.threads);
-        Pool::new(asked.or_else(|| thread::available_parallelism().ok()).map_or(1, usize::from))
-    });
-    if count > 1 { POOL.run(count, task) } else { (0..count).for_each(task) }
+    for_each_task_beside(&mut || (), count, task);
+}
+
+/// The same, but this thread first runs `own`, while the others make a start.
+pub(crate) fn for_each_task_beside(own: &mut dyn FnMut(), count: usize, task: &(dyn Fn(usize) + Sync)) {
+    if count > 1 { POOL.run(own, count, task) } else { run_alone(own, count, task) }
+}
+
+fn run_alone(own: &mut dyn FnMut(), count: usize, task: &(dyn Fn(usize) + Sync)) {
+    own();
+    (0..count).for_each(task);
 }
 
 struct Job<'a> {
@@ -72,12 +83,12 @@ impl Pool {
         Self { board, workers, jobs: Mutex::new(0) }
     }
 
-    fn run(&self, count: usize, task: &(dyn Fn(usize) + Sync)) {
+    fn run(&self, own: &mut dyn FnMut(), count: usize, task: &(dyn Fn(usize) + Sync)) {
         let mut jobs = match self.jobs.try_lock() {
             Ok(jobs) => jobs,
             Err(TryLockError::Poisoned(jobs)) => jobs.into_inner(),
             // The workers are busy for another caller, so the machine is in use anyway.
-            Err(TryLockError::WouldBlock) => return (0..count).for_each(task),
+            Err(TryLockError::WouldBlock) => return run_alone(own, count, task),
         };
         let (board, job) = (&*self.board, Job { count, task });
         board.cursors.iter().for_each(|cursor| cursor.0.store(0, Relaxed));
@@ -86,13 +97,14 @@ impl Pool {
         board.open.store(*jobs, SeqCst);
         self.workers.iter().take(count - 1).for_each(Thread::unpark);
 
+        let own_outcome = catch_unwind(AssertUnwindSafe(own));
         board.work(&job, 0);
         board.open.store(0, SeqCst);
         let closed = Instant::now();
         while board.joined.load(SeqCst) > 0 {
             if closed.elapsed() < VIGIL { std::hint::spin_loop() } else { thread::yield_now() }
         }
-        if let Some(panic) = lock(&board.panic).take() {
+        if let Some(panic) = lock(&board.panic).take().or(own_outcome.err()) {
             resume_unwind(panic);
         }
     }
@@ -153,7 +165,7 @@ mod tests {
             let call = || {
                 for count in (1..200).step_by(7) {
                     let runs: Vec<_> = (0..count).map(|_| AtomicUsize::new(0)).collect();
-                    pool.run(count, &|task| _ = runs[task].fetch_add(1, Relaxed));
+                    pool.run(&mut || (), count, &|task| _ = runs[task].fetch_add(1, Relaxed));
                     assert!(runs.iter().all(|runs| runs.load(Relaxed) == 1));
                 }
             };
@@ -164,10 +176,10 @@ mod tests {
     #[test]
     fn a_panic_reaches_the_caller_and_the_pool_goes_on() {
         let pool = Pool::new(3);
-        let run = AssertUnwindSafe(|| pool.run(64, &|task| assert_ne!(task, 63)));
+        let run = AssertUnwindSafe(|| pool.run(&mut || (), 64, &|task| assert_ne!(task, 63)));
         assert!(catch_unwind(run).is_err());
         let total = AtomicUsize::new(0);
-        pool.run(64, &|task| _ = total.fetch_add(task, Relaxed));
+        pool.run(&mut || (), 64, &|task| _ = total.fetch_add(task, Relaxed));
         assert_eq!(total.into_inner(), 63 * 32);
     }
 }

@@ -24,7 +24,7 @@ pub(crate) struct Limits {
 
 pub(crate) struct Gpu {
     ordinal: usize,
-    handle: sys::CUdevice,
+    pub(super) handle: sys::CUdevice,
     name: String,
     /// The compute capability, as 90 for 9.0.
     pub(super) architecture: u32,
@@ -33,6 +33,8 @@ pub(crate) struct Gpu {
     pub(super) max_blocks: [u32; 3],
     /// Retained on first use and never released, so that nothing depends on the order of exit.
     context: OnceLock<usize>,
+    /// The library's own `CUmemoryPool`, if the GPU has pools. Made on first use.
+    pub(super) pool: OnceLock<Option<usize>>,
     pub(super) spares: Mutex<Spares>,
     pub(super) modules: Mutex<Modules>,
 }
@@ -96,6 +98,7 @@ impl Gpu {
                 attribute(Attribute::CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_Z)?,
             ],
             context: OnceLock::new(),
+            pool: OnceLock::new(),
             spares: Mutex::default(),
             modules: Mutex::default(),
         })

@@ -1,12 +1,16 @@
 //! Device and page-locked memory from the driver.
 
 use std::ffi::c_void;
+use std::mem::MaybeUninit;
 use std::ptr::null_mut;
 
 use cudarc::driver::sys::{self, CUpointer_attribute as Attribute, CUresult};
 
 use super::{Gpu, NativeStream, failed_with};
 use crate::error::{Error, Result};
+
+/// The pool gives unused memory back to the driver while it holds more than this share of the GPU's.
+const POOL_SHARE: usize = 8;
 
 pub(in crate::device) struct GpuMemory {
     gpu: &'static Gpu,
@@ -18,13 +22,20 @@ impl GpuMemory {
     /// Device memory; with a stream, from the pool and valid from that point of the stream on.
     pub fn device(gpu: &'static Gpu, bytes: usize, stream: Option<&NativeStream>) -> Result<Self> {
         let (_context, mut address) = (gpu.enter()?, 0);
-        // SAFETY: the pointer is to a local, and the stream is live.
-        let result = unsafe {
-            match stream.filter(|_| gpu.has_memory_pools) {
-                Some(stream) => driver!(cuMemAllocAsync(&mut address, bytes, stream.handle())),
+        // SAFETY: the pointer is to a local, and the stream and the pool are live.
+        let mut allocate = || unsafe {
+            match stream.and_then(|stream| Some((stream, gpu.pool()?))) {
+                Some((stream, pool)) => {
+                    driver!(cuMemAllocFromPoolAsync(&mut address, bytes, pool, stream.handle()))
+                }
                 None => driver!(cuMemAlloc_v2(&mut address, bytes)),
             }
         };
+        let mut result = allocate();
+        if failed_with(&result, CUresult::CUDA_ERROR_OUT_OF_MEMORY) {
+            gpu.trim_pool();
+            result = allocate();
+        }
         if failed_with(&result, CUresult::CUDA_ERROR_OUT_OF_MEMORY) {
             return Err(Error::OutOfMemory { bytes, place: format!("GPU {}", gpu.ordinal()) });
         }
@@ -62,6 +73,36 @@ impl Drop for GpuMemory {
 }
 
 impl Gpu {
+    /// Mapping a gigabyte afresh takes longer than sorting it, so scratch and results come from a pool that
+    /// keeps some memory. It is not the device's default pool, whose settings belong to the whole process.
+    /// The context must be current.
+    fn pool(&self) -> Option<sys::CUmemoryPool> {
+        // SAFETY: the properties are valid once these fields are set, and the pointers are to locals.
+        let create = || unsafe {
+            let mut properties = MaybeUninit::<sys::CUmemPoolProps>::zeroed();
+            let fields = properties.as_mut_ptr();
+            (*fields).allocType = sys::CUmemAllocationType::CU_MEM_ALLOCATION_TYPE_PINNED;
+            (*fields).location.type_ = sys::CUmemLocationType::CU_MEM_LOCATION_TYPE_DEVICE;
+            (*fields).location.id = self.ordinal() as i32;
+            let (mut pool, mut total) = (null_mut(), 0);
+            driver!(cuDeviceTotalMem_v2(&mut total, self.handle)).ok()?;
+            driver!(cuMemPoolCreate(&mut pool, fields)).ok()?;
+            let threshold = sys::CUmemPool_attribute::CU_MEMPOOL_ATTR_RELEASE_THRESHOLD;
+            let mut kept = (total / POOL_SHARE) as u64;
+            driver!(cuMemPoolSetAttribute(pool, threshold, (&raw mut kept).cast())).ok()?;
+            Some(pool as usize)
+        };
+        self.pool.get_or_init(|| self.has_memory_pools.then(create)?).map(|pool| pool as sys::CUmemoryPool)
+    }
+
+    /// Gives all of the pool's unused memory back. The context must be current.
+    fn trim_pool(&self) {
+        if let Some(&Some(pool)) = self.pool.get() {
+            // SAFETY: the pool is never destroyed. A failure only leaves the memory where it is.
+            unsafe { sys::cuMemPoolTrimTo(pool as sys::CUmemoryPool, 0) };
+        }
+    }
+
     /// Refuses memory from outside that a kernel would fault on.
     pub(in crate::device) fn check_reachable(
         &self,

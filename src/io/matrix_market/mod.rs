@@ -1,94 +1,106 @@
-//! Matrix Market coordinate files.
+//! Matrix Market files.
 
-mod entry;
+mod entries;
 mod header;
+mod write;
 
-use std::path::Path;
 use std::sync::Arc;
 
-use entry::Entry;
-use header::{Header, Symmetry};
+use entries::Triplets;
+pub use header::MatrixMarketSymmetry;
+pub(super) use header::has_banner;
+use header::{Field, Header};
+use num_complex::Complex64;
+pub use write::{MatrixMarketField, MatrixMarketOptions, write_matrix_market, write_matrix_market_dense};
+pub(crate) use write::{write_dense, write_sparse};
 
-use super::lines::Lines;
-use crate::device::Device;
-use crate::error::{Result, reserve};
-use crate::matrix::{BsrShape, CsrMatrix, Format, MAX_INDEX, Storage};
-use crate::ops::convert::{accumulate, compress};
+use super::Source;
+use super::text::Text;
+use crate::device::{Buffer, Device, RawBuffer};
+use crate::error::{Result, filled};
+use crate::matrix::{BsrShape, CsrMatrix, DenseLayout, DenseView, RawDense, Storage};
+use crate::ops::assembly::triplets;
 use crate::scalar::Scalar;
 
-/// Reads a Matrix Market coordinate file, gzipped or not, of any field and symmetry.
+/// Reads a Matrix Market file, gzipped or not, of any format, field and symmetry.
 ///
-/// The stored triangle of a symmetric file is mirrored and its diagonal kept as it is, repeated entries are summed, a pattern's entries
-/// are 1, and stored zeros are kept.
+/// A stored triangle is mirrored and its diagonal kept as it is. Repeated entries are summed, and a pattern's
+/// entries are 1. Zeros are kept from a coordinate file, and left out of an array. A vector is one column.
 ///
 /// # Errors
 /// [`Error::InvalidFile`](crate::Error::InvalidFile) names the line and the cause when the file is
 /// malformed or ambiguous, or has a value that `T` cannot hold.
-pub fn read_matrix_market<T: Scalar>(device: Device, path: impl AsRef<Path>) -> Result<CsrMatrix<T>> {
-    read::<T>(device, path.as_ref()).map(CsrMatrix::from_storage)
+pub fn read_matrix_market<'a, T: Scalar>(
+    device: Device,
+    source: impl Into<Source<'a>>,
+) -> Result<CsrMatrix<T>> {
+    read_sparse::<T>(device, source.into()).map(CsrMatrix::from_storage)
 }
 
-pub(crate) fn read<T: Scalar>(device: Device, path: &Path) -> Result<Arc<Storage>> {
-    let mut lines = Lines::open(path)?;
-    let header = Header::read(&mut lines, T::TYPE.is_complex())?;
-    let entries = read_entries::<T>(&mut lines, &header)?;
-    let locate = |item: usize| (entries[item].row as usize, entries[item].column as usize);
-    let add = |item: usize, sum: &mut [T::Sum]| accumulate(&mut sum[0], entries[item].value);
-    compress::<T>(BsrShape::csr(header.rows, header.cols), entries.len(), locate, add)?
-        .upload(device, Format::Csr)
+/// Reads a Matrix Market file as a dense matrix, column by column with nothing between.
+pub fn read_matrix_market_dense<'a, T: Scalar>(
+    device: Device,
+    source: impl Into<Source<'a>>,
+) -> Result<DenseView<T>> {
+    read_dense::<T>(device, source.into(), false).map(DenseView::from_raw)
 }
 
-/// Memory grows with what the file holds, not with what its header promises.
-fn read_entries<T: Scalar>(lines: &mut Lines<'_>, header: &Header) -> Result<Vec<Entry<T>>> {
-    let (mut entries, mut stored_below) = (Vec::new(), None);
-    for done in 0..header.entries {
-        if !advance_to_data(lines)? {
+/// Reads a Matrix Market file of one column or one row, such as a right-hand side.
+pub fn read_matrix_market_vector<'a, T: Scalar>(
+    device: Device,
+    source: impl Into<Source<'a>>,
+) -> Result<Buffer<T>> {
+    read_dense::<T>(device, source.into(), true).map(|dense| Buffer::from_raw(dense.buffer))
+}
+
+pub(crate) fn read_sparse<T: Scalar>(device: Device, source: Source<'_>) -> Result<Arc<Storage>> {
+    let (header, Triplets { rows, columns, values }) = source.read(|input, origin| {
+        let text = &mut Text::open(input, origin)?;
+        let header = Header::read(text, T::TYPE.is_complex())?;
+        origin.allow(header.rows, "rows", header.entries).map_err(|problem| text.invalid(problem))?;
+        Ok((header, Triplets::<T>::read(text, &header, false)?))
+    })?;
+    triplets::from_host(
+        device,
+        BsrShape::csr(header.rows, header.cols),
+        (rows.into(), columns.into(), values.into()),
+    )
+}
+
+pub(crate) fn read_dense<T: Scalar>(device: Device, source: Source<'_>, as_vector: bool) -> Result<RawDense> {
+    let (Header { rows, cols, .. }, triplets) = source.read(|input, origin| {
+        let text = &mut Text::open(input, origin)?;
+        let header @ Header { rows, cols, entries, .. } = Header::read(text, T::TYPE.is_complex())?;
+        if as_vector && rows.min(cols) != 1 {
             return Err(
-                lines.invalid(format!("the file ends after {done} of its {} entries", header.entries))
+                text.invalid(format!("the matrix is {rows} x {cols}, but a vector is one column or one row"))
             );
         }
-        let entry = Entry::<T>::parse(lines.words()?, header).map_err(|problem| lines.invalid(problem))?;
-        let Entry { row, column, value } = entry;
-        reserve(&mut entries, 2)?;
-        entries.push(entry);
-        if header.symmetry != Symmetry::General && row != column {
-            if *stored_below.get_or_insert(row > column) != (row > column) {
-                let problem = "the banner declares a symmetry, but entries lie on both sides of the diagonal; \
-                               store one triangle, or declare the matrix general";
-                return Err(lines.invalid(problem));
-            }
-            let value = match header.symmetry {
-                Symmetry::Skew => -value,
-                Symmetry::Hermitian => T::from_complex(value.to_complex().conj()),
-                _ => value,
-            };
-            entries.push(Entry { row: column, column: row, value });
-        }
-        if entries.len() > MAX_INDEX {
-            return Err(lines.invalid(format!("the mirrored matrix has more than {MAX_INDEX} entries")));
-        }
+        origin.allow(rows * cols, "dense values", entries).map_err(|problem| text.invalid(problem))?;
+        Ok((header, Triplets::<T>::read(text, &header, true)?))
+    })?;
+    let mut values = filled(T::zero(), rows * cols)?;
+    for (row, column, value) in triplets.iter() {
+        // A value that stands alone keeps its bits, even a negative zero.
+        let sum = &mut values[column as usize * rows + row as usize];
+        *sum = if sum.is_zero() { value } else { *sum + value };
     }
-    if advance_to_data(lines)? {
-        return Err(
-            lines.invalid(format!("the file has more than the {} entries of its size line", header.entries))
-        );
-    }
-    Ok(entries)
+    drop(triplets);
+    RawDense::new(&RawBuffer::upload(device, &values)?, rows, cols, DenseLayout::ColumnMajor, None)
 }
 
-/// Moves to the next line that is neither blank nor a comment; false at the end of the file.
-fn advance_to_data(lines: &mut Lines<'_>) -> Result<bool> {
-    while lines.advance()? {
-        if lines.bytes().first().is_some_and(|&first| first != b'%') {
-            return Ok(true);
-        }
+/// The number of vertices of the graph that a file describes, and the rows and columns of its edges.
+pub(super) fn read_graph(text: &mut Text<'_>) -> Result<(usize, [Vec<i32>; 2])> {
+    let header @ Header { rows, cols, entries, .. } = Header::read(text, true)?;
+    if rows != cols {
+        return Err(text.invalid(format!("the matrix is {rows} x {cols}, but that of a graph is square")));
     }
-    Ok(false)
-}
-
-/// A word of the file, made fit for a message.
-fn quoted(word: &str) -> String {
-    const LONGEST: usize = 40;
-    let shown: String = word.chars().take(LONGEST).flat_map(char::escape_debug).collect();
-    format!("`{shown}{}`", if word.chars().nth(LONGEST).is_some() { "..." } else { "" })
+    text.origin.allow(rows, "vertices", entries).map_err(|problem| text.invalid(problem))?;
+    let ends = match header.field {
+        Field::Complex => {
+            Triplets::<Complex64>::read(text, &header, false).map(|all| [all.rows, all.columns])
+        }
+        _ => Triplets::<f64>::read(text, &header, false).map(|all| [all.rows, all.columns]),
+    };
+    Ok((rows, ends?))
 }

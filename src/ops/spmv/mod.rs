@@ -75,9 +75,7 @@ impl<'a> Operands<'a> {
         let (rows, cols) = dimensions(matrix, operation);
         self.x.expect("x", device, element, cols)?;
         self.y.expect("y", device, element, rows)?;
-        if self.y.overlaps(rows, &self.x.extent(cols)) {
-            return Err(Error::argument("y", "overlaps x"));
-        }
+        self.y.expect_apart("y", rows, ("x", self.x, cols))?;
         matrix.expect_apart("y", self.y, rows)?;
         for (parameter, factor) in [("alpha", self.alpha), ("beta", self.beta)] {
             if factor.im != 0.0 && !element.is_complex() {

@@ -13,14 +13,13 @@ use tiled::Tiled;
 use super::rearrange::Pattern;
 use super::select::{self, Packing, Statistics};
 use super::{Operands, SpmvAlgorithm};
+use crate::device::cuda::table::WARP;
 use crate::device::cuda::table::{Family, Kernel, MAX_THREADS, Plain};
 use crate::device::cuda::{Launch, Queue, kernel_value};
 use crate::device::{RawBuffer, Work};
 use crate::error::Result;
 use crate::matrix::BsrShape;
 use crate::scalar::ElementType;
-
-const WARP: usize = 32;
 
 enum Method {
     Tiled(Tiled),

@@ -11,6 +11,7 @@ use super::Pattern;
 use crate::device::Work;
 use crate::device::cpu::for_each_task;
 use crate::device::cuda::table::Plain;
+use crate::device::cuda::table::WARP;
 use crate::error::Result;
 use crate::matrix::BsrShape;
 use crate::primitives::indices::Gather;
@@ -20,8 +21,6 @@ const SIDES: [usize; 7] = [8, 7, 6, 5, 4, 3, 2];
 
 /// Block rows tried first, since most matrices fail at once. A CPU task takes as many.
 const FIRST_BLOCK_ROWS: usize = 1024;
-
-const WARP: usize = 32;
 
 impl Pattern {
     /// The same matrix in its largest dense blocks, if it is CSR and has any.

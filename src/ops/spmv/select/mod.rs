@@ -13,12 +13,11 @@ pub(super) use entries::{Packing, packings};
 use super::SpmvAlgorithm;
 use super::tiling::{Edges, TileStart, Tiling};
 use crate::device::cuda::Limits;
+use crate::device::cuda::table::WARP;
 use crate::device::cuda::table::{Kernel, MAX_THREADS};
 use crate::error::Result;
 use crate::matrix::BsrShape;
 use crate::scalar::ElementType;
-
-const WARP: usize = 32;
 
 /// The shared memory that every GPU gives a thread block unasked.
 const SHARED_BYTES: usize = 48 << 10;

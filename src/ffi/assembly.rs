@@ -1,0 +1,181 @@
+//! Building a system from triplets, element blocks and boundary conditions. Repeats are summed in the order given.
+
+use std::ffi::c_void;
+use std::sync::Arc;
+
+use interoptopus::ffi;
+
+use super::arguments::{self, Output, host_slice};
+use super::buffer::AshlarBuffer;
+use super::guard::guard;
+use super::handles::{self, Handle};
+use super::matrix::{AshlarBsrShape, AshlarMatrix, csr_shape};
+use super::stream::AshlarStream;
+use crate::matrix::{Format, Parts, Storage};
+use crate::ops::assembly::plan::RawAssembly;
+use crate::ops::assembly::{dirichlet, triplets};
+use crate::scalar::with_scalar;
+
+/// The pattern of a list of blocks, and where each goes in it. A triplet is a block row, a block column and a
+/// block of values. Triplets come in any order; one with a negative index is skipped.
+#[ffi(opaque)]
+pub struct AshlarAssemblyPlan {}
+
+impl Handle for AshlarAssemblyPlan {
+    type Object = RawAssembly;
+    const NOUN: &'static str = "an assembly plan";
+}
+
+/// Gives a new CSR matrix from `count` entries on the host, in any order.
+#[ffi]
+pub unsafe fn ashlar_csr_from_host_triplets(
+    device: i32,
+    element_type: i32,
+    rows: i64,
+    cols: i64,
+    count: i64,
+    row_indices: *const i32,
+    col_indices: *const i32,
+    values: *const c_void,
+    matrix: *mut *mut AshlarMatrix,
+) -> i32 {
+    guard(|| unsafe {
+        let (matrix, device, shape) =
+            (Output::new("matrix", matrix)?, arguments::device(device)?, csr_shape(rows, cols)?);
+        let (rows, columns) =
+            (host_slice("row_indices", row_indices, count)?, host_slice("col_indices", col_indices, count)?);
+        with_scalar!(arguments::scalar_type(element_type)?, T => {
+            let values = host_slice::<T>("values", values.cast(), count)?;
+            matrix.give(triplets::from_host(device, shape, (rows.into(), columns.into(), values.into()))?)
+        })
+    })
+}
+
+/// The same from buffers, without leaving their device. They may be longer than needed.
+#[ffi]
+pub unsafe fn ashlar_csr_from_triplets(
+    rows: i64,
+    cols: i64,
+    count: i64,
+    row_indices: *const AshlarBuffer,
+    col_indices: *const AshlarBuffer,
+    values: *const AshlarBuffer,
+    stream: *const AshlarStream,
+    matrix: *mut *mut AshlarMatrix,
+) -> i32 {
+    guard(|| {
+        let (matrix, stream) =
+            (unsafe { Output::new("matrix", matrix) }?, handles::optional("stream", stream)?);
+        let parts = Parts {
+            offsets: &*handles::get("row_indices", row_indices)?,
+            columns: &*handles::get("col_indices", col_indices)?,
+            values: &*handles::get("values", values)?,
+        };
+        let list =
+            Storage::new(Format::Coo, csr_shape(rows, cols)?, Some(arguments::size("count", count)?), parts)?;
+        matrix.give(triplets::from_device(&list, stream.as_deref())?)
+    })
+}
+
+/// Creates a plan for `count` triplets whose indices are on the host.
+#[ffi]
+pub unsafe fn ashlar_assembly_plan_from_host(
+    device: i32,
+    element_type: i32,
+    shape: AshlarBsrShape,
+    count: i64,
+    row_indices: *const i32,
+    col_indices: *const i32,
+    plan: *mut *mut AshlarAssemblyPlan,
+) -> i32 {
+    guard(|| unsafe {
+        let (plan, device, element) =
+            (Output::new("plan", plan)?, arguments::device(device)?, arguments::scalar_type(element_type)?);
+        let (rows, columns) =
+            (host_slice("row_indices", row_indices, count)?, host_slice("col_indices", col_indices, count)?);
+        plan.give(RawAssembly::from_host(device, element, shape.checked()?, rows, columns)?)
+    })
+}
+
+/// Creates a plan with a triplet for each element of two buffers of one length.
+#[ffi]
+pub unsafe fn ashlar_assembly_plan_create(
+    element_type: i32,
+    shape: AshlarBsrShape,
+    row_indices: *const AshlarBuffer,
+    col_indices: *const AshlarBuffer,
+    plan: *mut *mut AshlarAssemblyPlan,
+) -> i32 {
+    guard(|| {
+        let (plan, element) = (unsafe { Output::new("plan", plan) }?, arguments::scalar_type(element_type)?);
+        let (rows, columns) =
+            (handles::get("row_indices", row_indices)?, handles::get("col_indices", col_indices)?);
+        plan.give(RawAssembly::from_device(element, shape.checked()?, &rows, &columns)?)
+    })
+}
+
+/// Gives a new handle to the BSR matrix that the plan writes. Its values are zero until the first assembly.
+#[ffi]
+pub unsafe fn ashlar_assembly_plan_matrix(
+    plan: *const AshlarAssemblyPlan,
+    matrix: *mut *mut AshlarMatrix,
+) -> i32 {
+    guard(|| unsafe { Output::new("matrix", matrix) }?.give(Arc::clone(&handles::get("plan", plan)?.matrix)))
+}
+
+/// Queues one pass that replaces the matrix's values with the sums of `blocks`. That has a block for each
+/// triplet, skipped ones too, in the matrix's block order.
+#[ffi]
+pub fn ashlar_assembly_plan_assemble(
+    plan: *const AshlarAssemblyPlan,
+    blocks: *const AshlarBuffer,
+    stream: *const AshlarStream,
+) -> i32 {
+    guard(|| {
+        let (plan, blocks) = (handles::get("plan", plan)?, handles::get("blocks", blocks)?);
+        Ok(plan.assemble(&blocks, handles::optional("stream", stream)?.as_deref())?)
+    })
+}
+
+/// The same from `length` values of the matrix's type on the host. It waits.
+#[ffi]
+pub unsafe fn ashlar_assembly_plan_assemble_from_host(
+    plan: *const AshlarAssemblyPlan,
+    blocks: *const c_void,
+    length: i64,
+) -> i32 {
+    guard(|| {
+        let plan = handles::get("plan", plan)?;
+        with_scalar!(plan.matrix.element(), T => Ok(plan.assemble_from_host(unsafe { host_slice::<T>("blocks", blocks.cast(), length) }?)?))
+    })
+}
+
+/// Destroys a plan's handle. Its matrix keeps working.
+#[ffi]
+pub fn ashlar_assembly_plan_destroy(plan: *mut AshlarAssemblyPlan) -> i32 {
+    guard(|| handles::destroy("plan", plan))
+}
+
+/// Changes a square matrix and `rhs` so that the solution has `values[k]` at `unknowns[k]`, and waits. The
+/// fixed rows and columns become those of the identity, which keeps the pattern and any symmetry. The matrix
+/// must store their diagonal. If an unknown is listed twice, its last value holds.
+#[ffi]
+pub fn ashlar_apply_dirichlet(
+    matrix: *const AshlarMatrix,
+    unknowns: *const AshlarBuffer,
+    values: *const AshlarBuffer,
+    rhs: *const AshlarBuffer,
+    stream: *const AshlarStream,
+) -> i32 {
+    guard(|| {
+        let (matrix, unknowns) = (handles::get("matrix", matrix)?, handles::get("unknowns", unknowns)?);
+        let (values, rhs) = (handles::get("values", values)?, handles::get("rhs", rhs)?);
+        Ok(dirichlet::apply(
+            &matrix,
+            &unknowns,
+            &values,
+            &rhs,
+            handles::optional("stream", stream)?.as_deref(),
+        )?)
+    })
+}

@@ -1,0 +1,165 @@
+//! Reading.
+
+use std::io::{Cursor, Read, Seek};
+use std::sync::Arc;
+
+use zip::ZipArchive;
+use zip::result::ZipError;
+
+use super::FORMATS;
+use super::npy::{Array, Number};
+use crate::device::{Device, Work};
+use crate::error::{Error, Result, filled};
+use crate::io::source::Origin;
+use crate::io::{COMPLEX_AS_REAL, Source, nearest, quoted};
+use crate::matrix::{BsrShape, Format, MAX_INDEX, Parts, Storage};
+use crate::ops::convert::Rows;
+use crate::scalar::Scalar;
+
+/// A matrix as the file has it. Its arrays have the lengths that its shape needs, and unchecked contents.
+struct Loaded<T> {
+    format: Format,
+    shape: BsrShape,
+    arrays: Parts<Vec<i32>, Vec<T>>,
+}
+
+pub(crate) fn read<T: Scalar>(device: Device, source: Source<'_>) -> Result<Arc<Storage>> {
+    source.read(|input, origin| {
+        let loaded = match input.can_seek() {
+            true => Archive::open(input, origin)?.load::<T>(),
+            false => Archive::open(Cursor::new(input.slurp()?), origin)?.load(),
+        };
+        loaded?.upload(device).map_err(|error| match error {
+            Error::InvalidMatrix(_) | Error::OutOfRange { .. } | Error::InvalidArgument { .. } => {
+                origin.invalid(None, error.to_string())
+            }
+            other => other,
+        })
+    })
+}
+
+impl<T: Scalar> Loaded<T> {
+    fn upload(&self, device: Device) -> Result<Arc<Storage>> {
+        let Parts { offsets, columns, values } = &self.arrays;
+        let stored;
+        let work = Work::begin(device.default_stream()?, [])?;
+        // SAFETY: the arrays are only read, during this call.
+        let lent = unsafe { [work.lend(offsets)?, work.lend(columns)?, work.lend(values)?] };
+        let parts = Parts { offsets: &*lent[0], columns: &*lent[1], values: &*lent[2] };
+        stored = Storage::new(self.format, self.shape, Some(columns.len()), parts)?;
+        Rows::of(&stored, self.format == Format::Csc, &work)?.publish(self.format, &work)
+    }
+}
+
+struct Archive<'a, R> {
+    zip: ZipArchive<R>,
+    origin: &'a Origin,
+}
+
+impl<'a, R: Read + Seek> Archive<'a, R> {
+    fn open(input: R, origin: &'a Origin) -> Result<Self> {
+        let zip = ZipArchive::new(input)
+            .map_err(|error| origin.invalid(None, format!("the file is not a whole zip archive: {error}")))?;
+        Ok(Self { zip, origin })
+    }
+
+    fn array<'s>(&'s mut self, name: &'s str) -> Result<Array<'s, impl Read>> {
+        let origin = self.origin;
+        let entry = self.zip.by_name(&format!("{name}.npy")).map_err(|error| match error {
+            ZipError::FileNotFound => origin.invalid(
+                None,
+                format!("the archive has no array `{name}`; write it with scipy.sparse.save_npz"),
+            ),
+            other => origin.damaged(None, other),
+        })?;
+        let stored = entry.size();
+        Array::open(entry, stored, origin, name)
+    }
+
+    /// An array of indices, which has `shape`.
+    fn indices(&mut self, name: &str, shape: &[usize]) -> Result<Vec<i32>> {
+        let mut array = self.array(name)?;
+        if array.shape != shape {
+            return Err(array.invalid(format!("has the shape {:?}, but must have {shape:?}", array.shape)));
+        }
+        let indices = array.numbers(|number| match number {
+            Number::Integer(index) if (0..=MAX_INDEX as i128).contains(&index) => Ok(index as i32),
+            Number::Integer(index) => Err(format!("{index} is not from 0 to {MAX_INDEX}")),
+            Number::Inexact(_) => Err("its type is no integer".into()),
+        })?;
+        in_c_order(indices, shape, array.fortran_order)
+    }
+
+    fn load<T: Scalar>(&mut self) -> Result<Loaded<T>> {
+        let origin = self.origin;
+        let invalid = |problem: String| origin.invalid(None, problem);
+        let name = self.array("format")?.text()?;
+        let Some(&(format, _, [first, second])) = FORMATS.iter().find(|known| known.1.as_bytes() == name)
+        else {
+            return Err(invalid(format!(
+                "the format is {}; save the matrix as csr, csc, coo or bsr",
+                quoted(&name)
+            )));
+        };
+        let sizes = self.indices("shape", &[2])?;
+        let (rows, cols) = (sizes[0] as usize, sizes[1] as usize);
+
+        let mut data = self.array("data")?;
+        let (count, height, width) = match (format, &data.shape[..]) {
+            (Format::Bsr, &[count, height @ (1..), width @ (1..)])
+                if rows % height == 0 && cols % width == 0 =>
+            {
+                (count, height, width)
+            }
+            (Format::Csr | Format::Csc | Format::Coo, &[count]) => (count, 1, 1),
+            (_, other) => {
+                return Err(data.invalid(format!(
+                    "has the shape {other:?}, which does not suit a {rows} x {cols} matrix"
+                )));
+            }
+        };
+        if data.kind == b'c' && !T::TYPE.is_complex() {
+            return Err(invalid(COMPLEX_AS_REAL.into()));
+        }
+        let values = data.numbers(|number| match number {
+            Number::Integer(whole) => nearest::<T>((whole as f64).into()),
+            Number::Inexact(exact) => nearest(exact),
+        })?;
+        let values = in_c_order(values, &data.shape, data.fortran_order)?;
+        drop(data);
+
+        let shape = if format == Format::Csc {
+            BsrShape::csr(cols, rows)
+        } else {
+            BsrShape::new(rows / height, cols / width, height, width)
+        };
+        let (offsets, columns) = if format == Format::Coo && self.zip.index_for_name("coords.npy").is_some() {
+            let mut rows = self.indices("coords", &[2, count])?;
+            let mut columns = filled(0, count)?;
+            columns.copy_from_slice(&rows[count..]);
+            rows.truncate(count);
+            (rows, columns)
+        } else {
+            let first_length = if format == Format::Coo { count } else { shape.block_rows + 1 };
+            (self.indices(first, &[first_length])?, self.indices(second, &[count])?)
+        };
+        if format == Format::Coo {
+            origin.allow(rows, "rows", count).map_err(invalid)?;
+        }
+        Ok(Loaded { format, shape, arrays: Parts { offsets, columns, values } })
+    }
+}
+
+/// The elements with the last index running fastest, where in Fortran's order the first does.
+fn in_c_order<V: Copy + Default>(stored: Vec<V>, shape: &[usize], fortran_order: bool) -> Result<Vec<V>> {
+    if !fortran_order || shape.len() < 2 {
+        return Ok(stored);
+    }
+    let mut ordered = filled(V::default(), stored.len())?;
+    for (from, &element) in stored.iter().enumerate() {
+        let (to, _) =
+            shape.iter().fold((0, from), |(to, rest), &side| (to * side + rest % side, rest / side));
+        ordered[to] = element;
+    }
+    Ok(ordered)
+}

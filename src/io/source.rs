@@ -1,0 +1,205 @@
+//! Where a reader's bytes come from, and how the caller watches it.
+
+use std::cell::Cell;
+use std::fmt;
+use std::fs::File;
+use std::io::{self, ErrorKind, Read, Seek, SeekFrom};
+use std::ops::ControlFlow;
+use std::path::{Path, PathBuf};
+
+use crate::error::{Error, Result, reserve};
+
+/// The bytes between reports.
+const REPORT_INTERVAL: u64 = 1 << 18;
+
+/// A size in a header may exceed what a file holds by this much, or by this factor, unless it is trusted.
+const UNBACKED_ITEMS: usize = 1 << 24;
+const ITEMS_PER_ENTRY: usize = 64;
+
+/// What errors call a source or a target that has no path.
+pub(super) const STREAM_NAME: &str = "the stream";
+
+/// How far a read has come, in the bytes of the file as it is stored.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Progress {
+    /// The bytes read so far.
+    pub bytes_read: u64,
+    /// The size of the file, if it is known.
+    pub total_bytes: Option<u64>,
+}
+
+type Watcher<'a> = Box<dyn FnMut(Progress) -> ControlFlow<()> + 'a>;
+
+/// A file or a stream to read. Any path converts into one.
+pub struct Source<'a> {
+    name: PathBuf,
+    reader: Option<Box<dyn Read + 'a>>,
+    length: Option<u64>,
+    watcher: Option<Watcher<'a>>,
+    trusts_sizes: bool,
+}
+
+impl<P: AsRef<Path>> From<P> for Source<'_> {
+    fn from(path: P) -> Self {
+        Self { name: path.as_ref().into(), reader: None, length: None, watcher: None, trusts_sizes: false }
+    }
+}
+
+impl<'a> Source<'a> {
+    /// The rest of `reader`, which is `length` bytes if that is known.
+    pub fn reader(reader: impl Read + 'a, length: Option<u64>) -> Self {
+        Self { reader: Some(Box::new(reader)), length, ..STREAM_NAME.into() }
+    }
+
+    /// Calls `watcher` on the reading thread at the start, after every 256 KiB, and at the end. If it breaks,
+    /// the read fails with [`Error::Cancelled`].
+    pub fn with_progress(self, watcher: impl FnMut(Progress) -> ControlFlow<()> + 'a) -> Self {
+        Self { watcher: Some(Box::new(watcher)), ..self }
+    }
+
+    /// Accepts sizes that need far more memory than the file's entries do. Without this, rows and dense values
+    /// may number 2^24 plus 64 for each entry.
+    pub fn trusting_sizes(self) -> Self {
+        Self { trusts_sizes: true, ..self }
+    }
+
+    /// Opens the source for `body`. A failure of the source itself outranks what a decoder makes of it.
+    pub(super) fn read<R>(self, body: impl FnOnce(&mut Input<'_, 'a>, &Origin) -> Result<R>) -> Result<R> {
+        let Self { name, reader, mut length, watcher, trusts_sizes } = self;
+        let bytes = match reader {
+            Some(reader) => Bytes::Stream(reader),
+            None => {
+                let file = File::open(&name).map_err(|source| Error::Io { path: name.clone(), source })?;
+                length =
+                    file.metadata().ok().filter(|metadata| metadata.is_file()).map(|metadata| metadata.len());
+                if length.is_some() { Bytes::File(file) } else { Bytes::Stream(Box::new(file)) }
+            }
+        };
+        let origin = Origin { name, length, trusts_sizes, failure: Cell::new(None) };
+        let mut input = Input { bytes, origin: &origin, watcher, done: 0, reported: 0 };
+        input.report()?;
+        let result = body(&mut input, &origin);
+        origin.failure.take().map_or(Ok(()), Err)?;
+        let result = result?;
+        input.done = length.unwrap_or(input.done);
+        input.report().map(|()| result)
+    }
+}
+
+impl fmt::Debug for Source<'_> {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(formatter, "Source({})", self.name.display())
+    }
+}
+
+/// What a parser knows of its source.
+pub(super) struct Origin {
+    pub name: PathBuf,
+    pub length: Option<u64>,
+    trusts_sizes: bool,
+    failure: Cell<Option<Error>>,
+}
+
+impl Origin {
+    pub fn invalid(&self, line: Option<u64>, problem: impl Into<String>) -> Error {
+        Error::InvalidFile { path: self.name.clone(), line, problem: problem.into() }
+    }
+
+    pub fn damaged(&self, line: Option<u64>, cause: impl fmt::Display) -> Error {
+        self.invalid(line, format!("the file is damaged or cut short: {cause}"))
+    }
+
+    /// Refuses memory for `items` that a file of so many entries does not justify. The error is the problem.
+    pub fn allow(&self, items: usize, noun: &str, entries: usize) -> Result<(), String> {
+        if self.trusts_sizes
+            || items <= entries.saturating_mul(ITEMS_PER_ENTRY).saturating_add(UNBACKED_ITEMS)
+        {
+            return Ok(());
+        }
+        Err(format!(
+            "{items} {noun} are far more than {entries} entries need; if that is meant, set the option that trusts sizes"
+        ))
+    }
+}
+
+enum Bytes<'a> {
+    File(File),
+    Stream(Box<dyn Read + 'a>),
+}
+
+pub(super) struct Input<'o, 'a> {
+    bytes: Bytes<'a>,
+    origin: &'o Origin,
+    watcher: Option<Watcher<'a>>,
+    done: u64,
+    reported: u64,
+}
+
+impl Input<'_, '_> {
+    pub fn can_seek(&self) -> bool {
+        matches!(self.bytes, Bytes::File(_))
+    }
+
+    /// The rest, in memory.
+    pub fn slurp(&mut self) -> Result<Vec<u8>> {
+        let mut all = Vec::new();
+        loop {
+            reserve(&mut all, REPORT_INTERVAL as usize)?;
+            match self.take(REPORT_INTERVAL).read_to_end(&mut all) {
+                Ok(0) => return Ok(all),
+                Ok(_) => {}
+                Err(error) => return Err(self.origin.damaged(None, error)),
+            }
+        }
+    }
+
+    fn report(&mut self) -> Result<()> {
+        self.reported = self.done;
+        let total_bytes = self.origin.length;
+        let progress = Progress { bytes_read: self.done.min(total_bytes.unwrap_or(u64::MAX)), total_bytes };
+        match self.watcher.as_mut().map(|watcher| watcher(progress)) {
+            Some(ControlFlow::Break(())) => Err(Error::Cancelled),
+            _ => Ok(()),
+        }
+    }
+
+    fn read_and_report(&mut self, buffer: &mut [u8]) -> Result<usize> {
+        self.origin.failure.take().map_or(Ok(()), Err)?;
+        if self.done - self.reported >= REPORT_INTERVAL {
+            self.report()?;
+        }
+        loop {
+            let read = match &mut self.bytes {
+                Bytes::File(file) => file.read(buffer),
+                Bytes::Stream(reader) => reader.read(buffer),
+            };
+            match read {
+                Err(error) if error.kind() == ErrorKind::Interrupted => {}
+                Err(source) => return Err(Error::Io { path: self.origin.name.clone(), source }),
+                Ok(count) => {
+                    self.done += count as u64;
+                    return Ok(count);
+                }
+            }
+        }
+    }
+}
+
+impl Read for Input<'_, '_> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        self.read_and_report(buffer).map_err(|failure| {
+            self.origin.failure.set(Some(failure));
+            ErrorKind::Other.into()
+        })
+    }
+}
+
+impl Seek for Input<'_, '_> {
+    fn seek(&mut self, place: SeekFrom) -> io::Result<u64> {
+        match &mut self.bytes {
+            Bytes::File(file) => file.seek(place),
+            Bytes::Stream(_) => Err(ErrorKind::NotSeekable.into()),
+        }
+    }
+}

@@ -1,0 +1,148 @@
+//! Dense matrices, as views of buffers.
+
+use std::fmt;
+use std::marker::PhantomData;
+
+use super::check_size;
+use crate::device::{Buffer, RawBuffer};
+use crate::error::{Error, Result};
+use crate::scalar::Scalar;
+
+/// How a dense matrix is laid out.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub enum DenseLayout {
+    /// Column by column.
+    #[default]
+    ColumnMajor,
+    /// Row by row.
+    RowMajor,
+}
+
+/// A dense matrix with its element type erased. Its buffer is long enough, and holds scalars.
+#[derive(Clone)]
+pub(crate) struct RawDense {
+    pub buffer: RawBuffer,
+    pub rows: usize,
+    pub cols: usize,
+    pub layout: DenseLayout,
+    /// From the start of one line to the next. Lines are columns or rows, as the layout says.
+    pub stride: usize,
+}
+
+impl RawDense {
+    pub fn new(
+        buffer: &RawBuffer,
+        rows: usize,
+        cols: usize,
+        layout: DenseLayout,
+        stride: Option<usize>,
+    ) -> Result<Self> {
+        check_size("rows", rows, 0)?;
+        check_size("cols", cols, 0)?;
+        let mut dense = Self { buffer: buffer.clone(), rows, cols, layout, stride: 0 };
+        let length = dense.lines().1;
+        dense.stride = stride.unwrap_or(length);
+        if dense.stride < length {
+            return Err(Error::range(
+                "leading_dimension",
+                format!("is {}, but must be at least {length}", dense.stride),
+            ));
+        }
+        if !buffer.element().is_scalar() {
+            let problem = format!("holds {}, but must hold real or complex numbers", buffer.element());
+            return Err(Error::argument("buffer", problem));
+        }
+        buffer.expect("buffer", buffer.device(), buffer.element(), dense.extent())?;
+        Ok(dense)
+    }
+
+    /// The number of lines, and the length of each.
+    pub fn lines(&self) -> (usize, usize) {
+        if self.layout == DenseLayout::RowMajor { (self.rows, self.cols) } else { (self.cols, self.rows) }
+    }
+
+    /// The elements from the first to the last.
+    pub fn extent(&self) -> usize {
+        match self.lines() {
+            (0, _) | (_, 0) => 0,
+            (lines, length) => (lines - 1).saturating_mul(self.stride).saturating_add(length),
+        }
+    }
+
+    pub fn place(&self, row: usize, column: usize) -> usize {
+        if self.layout == DenseLayout::RowMajor {
+            row * self.stride + column
+        } else {
+            column * self.stride + row
+        }
+    }
+
+    /// Refuses other sizes than these.
+    pub fn expect_size(&self, parameter: &'static str, rows: usize, cols: usize) -> Result<()> {
+        if (self.rows, self.cols) != (rows, cols) {
+            let problem = format!("is {} x {}, but must be {rows} x {cols}", self.rows, self.cols);
+            return Err(Error::argument(parameter, problem));
+        }
+        Ok(())
+    }
+}
+
+/// A dense matrix in a buffer, which it shares.
+#[derive(Clone)]
+pub struct DenseView<T> {
+    raw: RawDense,
+    element: PhantomData<T>,
+}
+
+impl<T: Scalar> DenseView<T> {
+    /// `leading_dimension` is the distance from one column to the next, or for a row-major layout from one
+    /// row to the next. Without it they lie end to end.
+    pub fn new(
+        buffer: &Buffer<T>,
+        rows: usize,
+        cols: usize,
+        layout: DenseLayout,
+        leading_dimension: Option<usize>,
+    ) -> Result<Self> {
+        RawDense::new(buffer.raw(), rows, cols, layout, leading_dimension).map(Self::from_raw)
+    }
+
+    /// The buffer that holds the values.
+    pub fn buffer(&self) -> Buffer<T> {
+        Buffer::from_raw(self.raw.buffer.clone())
+    }
+
+    /// The number of rows.
+    pub fn rows(&self) -> usize {
+        self.raw.rows
+    }
+
+    /// The number of columns.
+    pub fn cols(&self) -> usize {
+        self.raw.cols
+    }
+
+    /// Whether columns or rows are contiguous.
+    pub fn layout(&self) -> DenseLayout {
+        self.raw.layout
+    }
+
+    /// The distance from one column to the next, or for a row-major layout from one row to the next.
+    pub fn leading_dimension(&self) -> usize {
+        self.raw.stride
+    }
+
+    pub(crate) fn from_raw(raw: RawDense) -> Self {
+        Self { raw, element: PhantomData }
+    }
+
+    pub(crate) fn raw(&self) -> &RawDense {
+        &self.raw
+    }
+}
+
+impl<T: Scalar> fmt::Debug for DenseView<T> {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(formatter, "{} x {} {:?} in {:?}", self.rows(), self.cols(), self.layout(), self.buffer())
+    }
+}
