@@ -535,6 +535,56 @@
 #define ASHLAR_PLAN_MATRIX_EXPOSED 2
 
 /**
+ * Triangle algorithm: the fastest, which is ASHLAR_TRIANGLES_INTERSECTION.
+ */
+#define ASHLAR_TRIANGLES_AUTO 0
+
+/**
+ * Triangle algorithm: forms L L in batches of rows, where L is the lower triangle of the adjacency matrix.
+ */
+#define ASHLAR_TRIANGLES_SPGEMM 1
+
+/**
+ * Triangle algorithm: forms L L only at the positions of L.
+ */
+#define ASHLAR_TRIANGLES_MASKED_SPGEMM 2
+
+/**
+ * Triangle algorithm: intersects the rows of L.
+ */
+#define ASHLAR_TRIANGLES_INTERSECTION 3
+
+/**
+ * Counter property: the number of triangles, which is counted each time.
+ */
+#define ASHLAR_COUNTER_TRIANGLES 1
+
+/**
+ * Counter property: the number of distinct edges that are no loops.
+ */
+#define ASHLAR_COUNTER_EDGES 2
+
+/**
+ * Counter property: the number of vertices.
+ */
+#define ASHLAR_COUNTER_VERTICES 3
+
+/**
+ * Vertex property: its id, as int64_t. The ids rise, and the other properties are in their order.
+ */
+#define ASHLAR_VERTEX_ID 1
+
+/**
+ * Vertex property: its triangles, as int64_t.
+ */
+#define ASHLAR_VERTEX_TRIANGLES 2
+
+/**
+ * Vertex property: the share of the pairs of its neighbours that an edge joins, as double; 0 with fewer than two.
+ */
+#define ASHLAR_VERTEX_CLUSTERING 3
+
+/**
  * A source of memory for buffers.
  */
 typedef struct AshlarAllocator AshlarAllocator;
@@ -570,6 +620,11 @@ typedef struct AshlarEvent AshlarEvent;
 typedef struct AshlarMatrix AshlarMatrix;
 
 /**
+ * The pattern of A B, for factors whose values change and whose patterns do not.
+ */
+typedef struct AshlarSpgemmPlan AshlarSpgemmPlan;
+
+/**
  * A matrix analysed once, for many products. It renews itself when the library writes to the
  * matrix. Its runs allocate nothing, never wait for a GPU, and can be captured into a CUDA
  * graph; the caller then orders replays, and keeps the plan unchanged and its buffers alive.
@@ -580,6 +635,13 @@ typedef struct AshlarSpmvPlan AshlarSpmvPlan;
  * A queue of work on one device. Wherever work is queued, null means the device's default stream.
  */
 typedef struct AshlarStream AshlarStream;
+
+/**
+ * Counts the triangles of an undirected graph exactly, on one device. Edges may come in any order and direction;
+ * loops and repeats are dropped. It takes a copy of them, and each new set replaces the last. Every query runs
+ * the set-up if that is missing.
+ */
+typedef struct AshlarTriangleCounter AshlarTriangleCounter;
 
 /**
  * An extent in three dimensions, x the fastest.
@@ -1547,6 +1609,103 @@ int32_t ashlar_spmv_plan_get(const struct AshlarSpmvPlan *plan, int32_t property
  * Destroys a plan's handle.
  */
 int32_t ashlar_spmv_plan_destroy(struct AshlarSpmvPlan *plan);
+
+/**
+ * Gives alpha A B as a new CSR matrix, and waits. With a `mask`, which may be null, it has only the mask's stored
+ * positions. A result of more than 2^31 - 1 entries is refused before it is allocated.
+ */
+int32_t ashlar_spgemm(const struct AshlarMatrix *a,
+                      const struct AshlarMatrix *b,
+                      const struct AshlarMatrix *mask,
+                      struct AshlarScalar alpha,
+                      const struct AshlarStream *stream,
+                      struct AshlarMatrix **result);
+
+/**
+ * Finds the pattern of A B, and keeps the factors alive.
+ */
+int32_t ashlar_spgemm_plan_create(const struct AshlarMatrix *a,
+                                  const struct AshlarMatrix *b,
+                                  struct AshlarSpgemmPlan **plan);
+
+/**
+ * Gives a new handle to the matrix that the plan writes. Its values are zero until the first run.
+ */
+int32_t ashlar_spgemm_plan_matrix(const struct AshlarSpgemmPlan *plan,
+                                  struct AshlarMatrix **matrix);
+
+/**
+ * Queues the replacing of that matrix's values with those of alpha A B, from the factors' values as they are now.
+ * It fails if the offsets or columns of any of the three have been written since the plan was made.
+ */
+int32_t ashlar_spgemm_plan_execute(const struct AshlarSpgemmPlan *plan,
+                                   struct AshlarScalar alpha,
+                                   const struct AshlarStream *stream);
+
+/**
+ * Destroys a plan's handle. Its matrix keeps working.
+ */
+int32_t ashlar_spgemm_plan_destroy(struct AshlarSpgemmPlan *plan);
+
+/**
+ * Creates a counter with no graph yet. `algorithm` is an ASHLAR_TRIANGLES_ constant.
+ */
+int32_t ashlar_triangle_counter_create(int32_t device,
+                                       int32_t algorithm,
+                                       struct AshlarTriangleCounter **counter);
+
+/**
+ * Takes the edges of a file. `format` is an ASHLAR_EDGES_ constant.
+ */
+int32_t ashlar_triangle_counter_read(const struct AshlarTriangleCounter *counter,
+                                     const struct AshlarSource *source,
+                                     int32_t format);
+
+/**
+ * Takes `count` edges, up to 2^30 - 1, from ids on the host.
+ */
+int32_t ashlar_triangle_counter_set_host_edges(const struct AshlarTriangleCounter *counter,
+                                               const int64_t *sources,
+                                               const int64_t *targets,
+                                               int64_t count);
+
+/**
+ * The same from two buffers of int64_t, of one length, on the counter's device.
+ */
+int32_t ashlar_triangle_counter_set_edges(const struct AshlarTriangleCounter *counter,
+                                          const struct AshlarBuffer *sources,
+                                          const struct AshlarBuffer *targets);
+
+/**
+ * Takes an edge for each value of a square matrix that is not zero. A vertex's id is its row.
+ */
+int32_t ashlar_triangle_counter_set_matrix(const struct AshlarTriangleCounter *counter,
+                                           const struct AshlarMatrix *matrix);
+
+/**
+ * Numbers the vertices, cleans the edges and orients them, on the device.
+ */
+int32_t ashlar_triangle_counter_setup(const struct AshlarTriangleCounter *counter);
+
+/**
+ * Gives the property that an ASHLAR_COUNTER_ constant names.
+ */
+int32_t ashlar_triangle_counter_get(const struct AshlarTriangleCounter *counter,
+                                    int32_t property,
+                                    int64_t *result);
+
+/**
+ * Writes the property that an ASHLAR_VERTEX_ constant names, for every vertex, to a host array of `length` elements.
+ */
+int32_t ashlar_triangle_counter_vertices(const struct AshlarTriangleCounter *counter,
+                                         int32_t property,
+                                         void *results,
+                                         int64_t length);
+
+/**
+ * Destroys a counter's handle.
+ */
+int32_t ashlar_triangle_counter_destroy(struct AshlarTriangleCounter *counter);
 
 #ifdef __cplusplus
 }  // extern "C"

@@ -121,13 +121,21 @@ plain_kernels! {
     "convert/dense": LookUp "look_up", MarkNonzeros "mark_nonzeros", ListNonzeros "list_nonzeros";
     "assembly/skip": SkipNegative "skip_negative";
     "assembly/dirichlet": ClaimFixed "claim_fixed", FindDiagonal "find_diagonal", SpreadFixed "spread_fixed", ClearFixed "clear_fixed";
+    "spgemm/bins": BinRows "bin_rows", TotalCounts "total_counts", CutRows "cut_rows";
+    "spgemm/light": CountLight "count_light", ListLight "list_light";
+    "spgemm/heavy": HeavyRows "heavy_rows";
+    "triangles/prepare": IdBounds "id_bounds", FlagIds "flag_ids", ListFlagged "list_flagged", RankByTable "rank_by_table",
+        SplitIds "split_ids", FlagNewIds "flag_new_ids", ListNewIds "list_new_ids", RankBySearch "rank_by_search",
+        DropZeros "drop_zeros", FoldEdges "fold_edges", CountDegrees "count_degrees", DegreeKeys "degree_keys",
+        InvertOrder "invert_order";
+    "triangles/count": CountBusy "count_busy", CountQuiet "count_quiet", CountTasks "count_tasks", SumAtMask "sum_at_mask";
     "repack/blocks": TestBlocks "test_blocks", FormBlocks "form_blocks";
     "repack/columns": SampleSectors "sample_sectors", NarrowColumns "narrow_columns", TileKeys "tile_keys", CountUses "count_uses",
         UseKeys "use_keys", RankHot "rank_hot", HotCodes "hot_codes", MarkRowEnds "mark_row_ends",
         ChunkRanks "chunk_ranks", SplitPanels "split_panels";
 }
 
-/// A kernel of the product whose only parameter is the element type.
+/// A kernel whose only parameter is the element type.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Family {
     AnyShape,
@@ -138,10 +146,12 @@ pub enum Family {
     HotFinish,
     PanelParts,
     PanelFinish,
+    SpgemmValues,
+    SpgemmTiny,
 }
 
 /// Each family's header, function, argument and threads.
-const FAMILIES: [(Family, &str, &str, &str, usize); 8] = [
+const FAMILIES: [(Family, &str, &str, &str, usize); 10] = [
     (Family::AnyShape, "spmv/any_shape", "spmv_any_shape", "Product", MAX_THREADS),
     (Family::Carries, "spmv/carries", "spmv_carries", "Product", MAX_THREADS),
     (Family::Light, "spmv/light", "spmv_light", "Product", MAX_THREADS),
@@ -150,6 +160,8 @@ const FAMILIES: [(Family, &str, &str, &str, usize); 8] = [
     (Family::HotFinish, "spmv/hot_columns", "spmv_hot_finish", "HotProduct", MAX_THREADS),
     (Family::PanelParts, "spmv/panels", "spmv_panel_parts", "PanelProduct", RESIDENT_THREADS),
     (Family::PanelFinish, "spmv/panels", "spmv_panel_finish", "PanelProduct", MAX_THREADS),
+    (Family::SpgemmValues, "spgemm/values", "spgemm_values", "SparseProduct", MAX_THREADS),
+    (Family::SpgemmTiny, "spgemm/tiny", "spgemm_tiny", "SparseProduct", MAX_THREADS),
 ];
 
 /// A kernel and its compile-time parameters.
@@ -159,7 +171,7 @@ pub enum Kernel {
     /// With the number of the load for offsets.
     FindTiles(u8),
     ReduceSegments(Value),
-    Spmv(Family, Value),
+    Typed(Family, Value),
     SpmvFixedShape(FixedShape),
     SpmvMergePath(MergeShape, Value),
     SpmvEvenRows {
@@ -190,7 +202,7 @@ impl Kernel {
         all.extend((0..LOADS.len() as u8).map(Self::FindTiles));
         all.extend([Value::I32, Value::I64].into_iter().chain(Value::ALL).map(Self::ReduceSegments));
         for value in Value::ALL {
-            all.extend(FAMILIES.map(|family| Self::Spmv(family.0, value)));
+            all.extend(FAMILIES.map(|family| Self::Typed(family.0, value)));
             all.extend(MergeShape::BUILT_IN.map(|shape| Self::SpmvMergePath(shape, value)));
             all.extend([false, true].map(|narrow| Self::SpmvEvenRows { value, narrow }));
             for column_major in [false, true] {
@@ -207,12 +219,15 @@ impl Kernel {
         all
     }
 
-    /// The fatbin that would hold this kernel. A program loads only those of the types it uses.
+    /// The fatbin that would hold this kernel. A program loads only those of the types and operations that it uses.
     pub fn unit(self) -> &'static str {
         match self {
+            Self::Plain(plain) if PLAIN[plain as usize].1.starts_with("triangles") => "triangles",
+            Self::Plain(plain) if PLAIN[plain as usize].1.starts_with("spgemm") => "spgemm",
+            Self::Typed(Family::SpgemmValues | Family::SpgemmTiny, _) => "spgemm",
             Self::Plain(_) | Self::FindTiles(_) | Self::ReduceSegments(_) => "primitives",
             Self::SpmvFixedShape(FixedShape { value, .. })
-            | Self::Spmv(_, value)
+            | Self::Typed(_, value)
             | Self::SpmvMergePath(_, value)
             | Self::SpmvEvenRows { value, .. }
             | Self::SpmvStreaming { value, .. } => value.name,
@@ -221,7 +236,7 @@ impl Kernel {
 
     /// Whether a launch may ask for more shared memory than every GPU gives unasked.
     pub fn takes_all_shared_memory(self) -> bool {
-        matches!(self, Self::SpmvMergePath(..) | Self::Spmv(Family::HotSums | Family::PanelParts, _))
+        matches!(self, Self::SpmvMergePath(..) | Self::Typed(Family::HotSums | Family::PanelParts, _))
     }
 
     /// The symbol in the compiled module.
@@ -265,7 +280,7 @@ impl Kernel {
             Self::ReduceSegments(value) => {
                 typed("segments/built_in", "reduce_segments", value, "Segments", "reduce_built_in".into())
             }
-            Self::Spmv(family, value) => {
+            Self::Typed(family, value) => {
                 let (_, header, function, argument, threads) = FAMILIES[family as usize];
                 Definition {
                     launch_bounds: threads.to_string(),

@@ -50,7 +50,7 @@ ashlar_find_nvcc() {
   export NVCC
 }
 
-# For tests and benchmarks that compare with SciPy.
+# For tests and benchmarks that compare with SciPy or igraph.
 ashlar_find_scipy() {
   [[ -n ${ASHLAR_PYTHON:-} ]] && return
   ashlar_install scipy "SciPy and name its Python in ASHLAR_PYTHON" && export ASHLAR_PYTHON="$ASHLAR_ROOT/.tools/scipy/bin/python"

@@ -13,10 +13,11 @@
 //! # Ok::<(), ashlar::Error>(())
 //! ```
 
-// Imports run one way: error, scalar <- device <- primitives <- matrix <- ops <- io <- ffi.
+// Imports run one way: error, scalar <- device <- primitives <- matrix <- ops <- io <- graph <- ffi.
 mod device;
 mod error;
 mod ffi;
+mod graph;
 mod io;
 mod matrix;
 mod ops;
@@ -31,6 +32,7 @@ pub use error::{Error, Result};
 #[cfg(feature = "inventory")]
 #[doc(hidden)]
 pub use ffi::inventory::inventory;
+pub use graph::triangles::{TriangleAlgorithm, TriangleCounter};
 pub use half::{bf16, f16};
 pub use io::edges::{EdgeList, EdgeListFormat};
 pub use io::matrix_market::{
@@ -47,6 +49,7 @@ pub use num_complex::{Complex32, Complex64};
 pub use ops::assembly::dirichlet::apply_dirichlet;
 pub use ops::assembly::plan::AssemblyPlan;
 pub use ops::convert::dense::{block_diagonal, diagonal, to_dense};
+pub use ops::spgemm::{SpgemmPlan, masked_spgemm, spgemm};
 pub use ops::spmv::{
     BlockScanAlgorithm, CacheLoadModifier, MergePathPolicy, Operation, SpmvAlgorithm, SpmvOptions, SpmvPlan,
     spmv,

@@ -6,6 +6,8 @@ use half::{bf16, f16};
 use num_complex::{Complex32, Complex64};
 use num_traits::Num;
 
+use crate::error::{Error, Result};
+
 /// The run-time tag of an element type.
 // kernels/common/element.cuh knows the scalar types by their places here.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -50,6 +52,14 @@ impl ElementType {
 
     pub(crate) const fn is_complex(self) -> bool {
         matches!(self, Self::ComplexF32 | Self::ComplexF64)
+    }
+
+    /// Refuses a complex factor for a matrix of a real type.
+    pub(crate) fn expect_factor(self, parameter: &'static str, factor: Complex64) -> Result<()> {
+        if factor.im != 0.0 && !self.is_complex() {
+            return Err(Error::argument(parameter, format!("is complex, but the matrix holds {self}")));
+        }
+        Ok(())
     }
 
     /// The size of the type in which sums are formed.

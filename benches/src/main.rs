@@ -20,7 +20,7 @@ type Result<T> = std::result::Result<T, Box<dyn std::error::Error>>;
 const USAGE: &str = "usage: ashlar-bench [--json FILE] [--only TEXT] [SUITE | MATRIX.mtx[.gz]]...
 
   SUITE        on a GPU: bsr-spmv, bsr-spmv-other, csr-spmv, csr-spmv-planned, csr-spmv-transposed,
-               convert;
+               convert, spgemm, triangles;
                on the CPU: cpu-bsr, cpu-csr; on the preferred device: real-spmv (needs ASHLAR_TEST_DATA)
   MATRIX       a real Matrix Market file, timed in f64 with its suggested block on the preferred device
   --json FILE  also append a line for each case to FILE
@@ -58,8 +58,8 @@ fn run() -> Result<()> {
     let mut runner = Runner { report: Report::new(json.as_deref())?, only, patterns: Default::default() };
     for target in &targets {
         let needs_gpu = target.starts_with("bsr-spmv") || target.starts_with("csr-spmv");
-        if target == "convert" {
-            gpu::Gpu::new()?.convert(&mut runner)?;
+        if let Some((_, suite)) = gpu::SUITES.iter().find(|suite| suite.0 == target) {
+            suite(&gpu::Gpu::new()?, &mut runner)?;
         } else if needs_gpu || on_gpu && !target.starts_with("cpu-") {
             runner.run(&gpu::Gpu::new()?, target)?;
         } else {

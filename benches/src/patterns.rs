@@ -9,6 +9,22 @@ pub struct Pattern {
     pub columns: Vec<i32>,
 }
 
+impl Pattern {
+    /// The entries whose row and column `keeps` accepts.
+    pub fn filtered(&self, keeps: impl Fn(usize, usize) -> bool) -> Self {
+        let (mut offsets, mut columns) = (vec![0], Vec::new());
+        for (row, ends) in self.offsets.windows(2).enumerate() {
+            columns.extend(
+                self.columns[ends[0] as usize..ends[1] as usize]
+                    .iter()
+                    .filter(|&&column| keeps(row, column as usize)),
+            );
+            offsets.push(columns.len() as i32);
+        }
+        Self { cols: self.cols, offsets, columns }
+    }
+}
+
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Generator {
     /// The 27-point stencil on a cube of this side.
@@ -25,6 +41,10 @@ pub enum Generator {
     Circuit,
     /// 4,096 rows of 16,384 random columns out of 2^20.
     Wide,
+    /// 2^20 rows of 8 random columns.
+    ThinUniform,
+    /// The strict lower triangle of `Rmat`.
+    LowerRmat(u32),
 }
 
 /// The SplitMix64 finaliser. kernels.cu has the same.
@@ -42,7 +62,8 @@ impl Generator {
             Self::Mesh7(_) => "mesh7".into(),
             Self::Rmat(scale) => format!("rmat{scale}"),
             Self::Fem3(_) => "fem3".into(),
-            Self::Uniform => "uniform".into(),
+            Self::Uniform | Self::ThinUniform => "uniform".into(),
+            Self::LowerRmat(scale) => format!("lower-rmat{scale}"),
             Self::Circuit => "circuit".into(),
             Self::Wide => "wide".into(),
         }
@@ -56,6 +77,8 @@ impl Generator {
             Self::Fem3(side) => mesh(side, 3, 3),
             Self::Uniform => uniform(1 << 22, 1 << 22, 16),
             Self::Circuit => circuit(),
+            Self::ThinUniform => uniform(1 << 20, 1 << 20, 8),
+            Self::LowerRmat(scale) => rmat(scale).filtered(|row, column| column < row),
             Self::Wide => uniform(4096, 1 << 20, 16384),
         }
     }

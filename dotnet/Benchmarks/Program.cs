@@ -8,6 +8,8 @@ Dictionary<string, Func<Report, Task>> suites = new()
     ["dotnet-call"] = CallSuite.Run,
     ["dotnet-assemble"] = OnCpu(AssemblySuite.Run),
     ["dotnet-read"] = OnCpu(ReadSuite.Run),
+    ["dotnet-spgemm"] = OnCpu(GraphSuites.SpGemm),
+    ["dotnet-triangles"] = OnCpu(GraphSuites.Triangles),
 };
 
 if (args is not ([_] or [_, "--json", _]) || !suites.TryGetValue(args[0], out Func<Report, Task>? run))

@@ -39,11 +39,25 @@ def triplets(path: str) -> Any:
     return sparse.coo_array((np.fromfile(path, np.float64, count), (rows, cols)), shape=(size, size))
 
 
+def count_triangles(lower: Any) -> None:
+    """igraph counts triangles on its way to the transitivity, from which they follow."""
+    import igraph
+
+    graph = igraph.Graph(lower.shape[0], np.column_stack(lower.coords).tolist())
+    triples = sum(degree * (degree - 1) // 2 for degree in graph.degree())
+    report("igraph", graph.transitivity_undirected, lambda share: float(round(share * triples / 3)))
+
+
 def main(task: str, path: str) -> None:
     if task == "read":
         report("scipy-mmread", lambda: io.mmread(path, spmatrix=False))
     elif task == "assemble":
         report("scipy", triplets(path).tocsr)
+    elif task == "square":
+        a = triplets(path).tocsr()
+        report("scipy", lambda: a @ a)
+    elif task == "triangles":
+        count_triangles(triplets(path))
     else:
         sys.exit(f"{task} is no task")
 

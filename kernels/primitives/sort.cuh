@@ -1,7 +1,7 @@
 // One pass of a stable radix sort on up to eight bits of 32-bit keys. A 32-bit partner and 0, 4 or 8 bytes
 // of cargo move with each key, so nothing has to be gathered afterwards.
 //
-// A thread block takes a tile of 256 x 12 keys, and each warp a contiguous part of that. The first kernel
+// A thread block takes a tile of 256 x 16 keys, and each warp a contiguous part of that. The first kernel
 // counts each tile's digits. Scanned digit by digit, the counts say where a tile's keys of a digit go. The
 // second kernel ranks the keys by ballots, which keeps their order, and sorts the tile in shared memory
 // so that its stores are contiguous.
@@ -9,11 +9,12 @@
 
 #include "common/block_scan.cuh"
 #include "common/items.cuh"
+#include "common/memory.cuh"
 
 namespace ashlar {
 
 // Mirrors `TILE` in src/primitives/sort.rs.
-constexpr int kSortDepth = 12, kSortTile = 256 * kSortDepth, kDigits = 256;
+constexpr int kSortDepth = 16, kSortTile = 256 * kSortDepth, kDigits = 256;
 
 // The lanes of this warp that have the same digit.
 __device__ inline unsigned same_digit(unsigned digit) {
@@ -45,10 +46,8 @@ ASHLAR_KERNEL ashlar_sort_count(const unsigned* keys, i64 length, i64 shift, i64
 // Starts a tile's part of an array on its way to the L2 cache, while the keys are ranked.
 __device__ inline void prefetch_tile(const void* array, i64 first, int count, int bytes) {
   constexpr int kLine = 128;
-  if (array && threadIdx.x * kLine < count * bytes) {
-    asm volatile("prefetch.global.L2 [%0];" ::"l"(static_cast<const char*>(array) + first * bytes +
-                                                  threadIdx.x * kLine));
-  }
+  if (array && threadIdx.x * kLine < count * bytes)
+    prefetch(static_cast<const char*>(array) + first * bytes + threadIdx.x * kLine);
 }
 
 // Where `partners` or `cargo` is null, a key's position stands in.
@@ -146,7 +145,7 @@ __device__ inline void sort_scatter(const unsigned* keys, const unsigned* partne
 }
 
 #define ASHLAR_SORT_SCATTER(bytes)                                                                          \
-  extern "C" __global__ __launch_bounds__(256, 4) void ashlar_sort_scatter_##bytes(                         \
+  extern "C" __global__ __launch_bounds__(256, 3) void ashlar_sort_scatter_##bytes(                         \
       const unsigned* keys, const unsigned* partners, const void* cargo, i64 length, i64 shift, i64 digits, \
       const int* starts, unsigned* sorted_keys, unsigned* sorted_partners, void* sorted_cargo) {            \
     sort_scatter<bytes>(keys, partners, cargo, length, shift, digits, starts, sorted_keys, sorted_partners, \

@@ -2,3 +2,4 @@ channels: [conda-forge]
 dependencies:
   - python=3.13
   - scipy=1.18
+  - python-igraph=1.0

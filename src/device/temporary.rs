@@ -79,9 +79,14 @@ impl<'a> Work<'a> {
             let buffer = unsafe { RawBuffer::wrap(self.stream().device(), T::TYPE, pointer, values.len())? };
             return Ok(Temporary { buffer, stream: self.stream() });
         }
+        self.upload(values)
+    }
+
+    /// A temporary that holds `values`. It waits.
+    pub fn upload<T: Element>(&self, values: &[T]) -> Result<Temporary<'a>> {
         let copy = self.temporary(T::TYPE, values.len())?;
         // SAFETY: the copy has room, and this waits for it.
-        unsafe { self.copy(copy.address(), pointer as usize, size_of_val(values))? };
+        unsafe { self.copy(copy.address(), values.as_ptr() as usize, size_of_val(values))? };
         self.stream().synchronize().map(|()| copy)
     }
 

@@ -132,6 +132,11 @@ impl<'a> Work<'a> {
         work.read_words(&counters, 0)
     }
 
+    /// The same with one 64-bit counter.
+    pub fn total(&self, launch: impl FnOnce(usize) -> Result<()>) -> Result<u64> {
+        self.count(launch).map(|[low, high]| (high as u64) << 32 | u64::from(low as u32))
+    }
+
     /// # Safety
     /// The range must be covered by this turn.
     pub unsafe fn zero(&self, address: usize, bytes: usize) -> Result<()> {

@@ -4,9 +4,10 @@ use interoptopus::ffi;
 
 use super::arguments::{self, Output, choice};
 use super::channels::{self, AshlarSource};
-use super::guard::{Outcome, guard};
+use super::guard::guard;
 use super::handles::{self, Handle};
 use super::matrix::AshlarMatrix;
+use crate::error::Result;
 use crate::io::edges::{EdgeList, EdgeListFormat as Format};
 use crate::scalar::with_scalar;
 
@@ -31,12 +32,13 @@ impl Handle for AshlarEdgeList {
     const NOUN: &'static str = "an edge list";
 }
 
-pub(super) unsafe fn read(source: *const AshlarSource, format: i32) -> Outcome<EdgeList> {
-    let formats = [Format::Auto, Format::Text, Format::GraphChallenge, Format::Bel, Format::MatrixMarket];
-    Ok(EdgeList::read(
-        unsafe { channels::source(source) }?,
-        choice("format", format, "ASHLAR_EDGES_", &formats)?,
-    )?)
+pub(super) fn edge_format(code: i32) -> Result<Format> {
+    choice(
+        "format",
+        code,
+        "ASHLAR_EDGES_",
+        &[Format::Auto, Format::Text, Format::GraphChallenge, Format::Bel, Format::MatrixMarket],
+    )
 }
 
 /// Reads a file of edges. `format` is an ASHLAR_EDGES_ constant. Ids are any 64-bit integers.
@@ -46,7 +48,9 @@ pub unsafe fn ashlar_edge_list_read(
     format: i32,
     list: *mut *mut AshlarEdgeList,
 ) -> i32 {
-    guard(|| unsafe { Output::new("list", list)?.give(read(source, format)?) })
+    guard(|| unsafe {
+        Output::new("list", list)?.give(EdgeList::read(channels::source(source)?, edge_format(format)?)?)
+    })
 }
 
 /// Gives the number of edges as listed, the number of vertices, and their ids, rising. The ids last until the

@@ -26,6 +26,8 @@ mod handles;
 pub mod inventory;
 mod matrix;
 mod segments;
+mod spgemm;
 mod spmv;
 mod spmv_options;
 mod stream;
+mod triangles;

@@ -178,6 +178,15 @@ impl Storage {
         self.pattern_is_exposed() || self.values.is_exposed()
     }
 
+    /// Refuses sizes that differ by more than padding to whole blocks can make them.
+    pub fn expect_square(&self, parameter: &'static str) -> Result<()> {
+        let (rows, cols) = (self.rows(), self.cols());
+        if rows.abs_diff(cols) >= self.shape.row_block_dim.max(self.shape.col_block_dim) {
+            return Err(Error::argument(parameter, format!("is {rows} x {cols}, but must be square")));
+        }
+        Ok(())
+    }
+
     /// Refuses an output whose first `len` elements overlap this matrix.
     pub fn expect_apart(&self, parameter: &'static str, output: &RawBuffer, len: usize) -> Result<()> {
         let used = [

@@ -2,4 +2,5 @@
 
 pub(crate) mod assembly;
 pub(crate) mod convert;
+pub(crate) mod spgemm;
 pub(crate) mod spmv;

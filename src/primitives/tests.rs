@@ -30,9 +30,7 @@ fn the_scan_sums_across_tiles_and_levels() {
 #[test]
 fn the_sort_is_stable() {
     let device = Device::preferred().unwrap();
-    for (len, bound) in
-        [(1, 1), (33, 2), (3072, 256), (3073, 257), (4096, 3), (70_000, 70_000), (30_000, 1 << 25)]
-    {
+    for (len, bound) in [(1, 1), (33, 2), (4096, 256), (4097, 257), (70_000, 70_000), (30_000, 1 << 25)] {
         let keys = draws(len, bound);
         let buffer = RawBuffer::upload(device, &keys).unwrap();
         let work = Work::begin(device.default_stream().unwrap(), [Use::read(&buffer)]).unwrap();

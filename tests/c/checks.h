@@ -27,7 +27,7 @@ static int last_error_is(const char* expected_parameter, const char* expected_te
 #define SUCCEEDS(call) EXPECT((call) == ASHLAR_OK)
 #define FAILS(call, status, parameter, text) EXPECT((call) == (status) && last_error_is(parameter, text))
 
-static AshlarBuffer* upload(int32_t type, const void* values, int64_t length) {
+static inline AshlarBuffer* upload(int32_t type, const void* values, int64_t length) {
   AshlarBuffer* buffer = NULL;
   SUCCEEDS(ashlar_buffer_create(ASHLAR_DEVICE_PREFERRED, type, length, ASHLAR_MEMORY_DEFAULT, &buffer));
   SUCCEEDS(ashlar_buffer_copy_from_host(buffer, type, values, length, NULL));

@@ -6,10 +6,11 @@ use std::{env, fs};
 
 use ashlar::{
     BlockOrder, Buffer, Complex64, CsrMatrix, EdgeList, EdgeListFormat, Error, Scalar, SparseMatrix,
-    diagonal, read_matrix_market,
+    TriangleCounter, diagonal, read_matrix_market,
 };
 
 use crate::support::{device, product};
+use crate::triangles::ALGORITHMS;
 
 type Row = HashMap<String, String>;
 
@@ -109,6 +110,28 @@ fn every_graph_gives_its_edges_and_loops() {
             [(a.nnz() - loops) / 2, loops],
             ["edges", "self_loops"].map(|name| row[name].parse().unwrap()),
             "{}",
+            row["file"]
+        );
+    }
+}
+
+#[test]
+#[ignore = "needs ASHLAR_TEST_DATA"]
+fn every_graph_gives_its_triangles_by_each_algorithm() {
+    for (row, algorithm) in
+        table("graphs.tsv").iter().flat_map(|row| ALGORITHMS.map(|algorithm| (row, algorithm)))
+    {
+        let counter = TriangleCounter::new(device(), algorithm);
+        counter.read_data(folder().join(&row["file"]), EdgeListFormat::Auto).unwrap();
+        let found = [
+            counter.num_edges().unwrap() as u64,
+            counter.count().unwrap(),
+            counter.count_per_vertex().unwrap().iter().sum::<u64>() / 3,
+        ];
+        assert_eq!(
+            found,
+            ["edges", "triangles", "triangles"].map(|name| row[name].parse().unwrap()),
+            "{}, {algorithm:?}",
             row["file"]
         );
     }

@@ -33,3 +33,9 @@ fn values_past_two_to_the_31_are_reached() {
         assert_eq!(y[y.len() - 1], f16::from_f32((sum + 1.0) * scale), "{height}x{width}");
     }
 }
+
+#[test]
+#[ignore = "takes billions of steps"]
+fn a_count_of_triangles_passes_32_bits() {
+    crate::triangles::ALGORITHMS.into_iter().for_each(crate::triangles::check_complete_graph);
+}

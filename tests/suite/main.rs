@@ -29,5 +29,7 @@ mod repeatability;
 mod scipy;
 mod segments;
 mod shapes;
+mod spgemm;
 mod support;
 mod transposed;
+mod triangles;

@@ -98,3 +98,29 @@ extern "C" __global__ void audit(const int* offsets, const int* columns, const u
   if (hash != 0) atomicAdd(findings, hash);
   if (disorder != 0) atomicAdd(findings + 1, disorder);
 }
+
+// The peer of the triangle count. A warp takes an oriented edge, which has its source in its high half, and
+// looks each neighbour of one end up among the longer list of the other's.
+extern "C" __global__ void plain_triangles(u64 count, const u64* edges, const int* offsets,
+                                           const int* columns, u64* total) {
+  u64 found = 0;
+  FOR_EACH(thread, count * 32) {
+    const int source = edges[thread / 32] >> 32, target = edges[thread / 32];
+    const bool swaps = offsets[source + 1] - offsets[source] > offsets[target + 1] - offsets[target];
+    const int shorter = swaps ? target : source, longer = swaps ? source : target;
+    const int first = offsets[longer], end = offsets[longer + 1];
+    for (int i = offsets[shorter] + threadIdx.x % 32; i < offsets[shorter + 1]; i += 32) {
+      int low = first;
+      for (int high = end; low < high;) {
+        const int middle = low + (high - low) / 2;
+        if (columns[middle] < columns[i]) {
+          low = middle + 1;
+        } else {
+          high = middle;
+        }
+      }
+      found += low < end && columns[low] == columns[i];
+    }
+  }
+  if (found != 0) atomicAdd(total, found);
+}

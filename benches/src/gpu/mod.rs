@@ -3,6 +3,8 @@
 mod convert;
 mod cusparse;
 mod cusparse_convert;
+mod spgemm;
+mod triangles;
 
 use std::ffi::{CStr, CString};
 use std::ptr::null_mut;
@@ -13,11 +15,17 @@ use cudarc::driver::sys;
 use crate::Result;
 use crate::case::{Call, Case, VALUE_SEED};
 use crate::report::{Measurement, Way};
-use crate::suites::Bench;
+use crate::suites::{Bench, Runner};
 use crate::timing::{median, samples};
 use cusparse::{Cusparse, Matrix, Routine};
 
 const PTX: &str = include_str!(concat!(env!("OUT_DIR"), "/kernels.ptx"));
+
+type Suite = fn(&Gpu, &mut Runner) -> Result<()>;
+
+/// The suites that time something other than the product with a vector.
+pub const SUITES: [(&str, Suite); 3] =
+    [("convert", Gpu::convert), ("spgemm", Gpu::spgemm), ("triangles", Gpu::triangles)];
 
 pub struct Gpu {
     stream: Stream,
@@ -68,15 +76,19 @@ impl Gpu {
 
     /// Every parameter of the benchmark's kernels is eight bytes.
     fn launch(&self, name: &CStr, arguments: &[u64]) -> Result<()> {
+        self.launch_on(self.blocks, name, arguments)
+    }
+
+    fn launch_on(&self, blocks: u32, name: &CStr, arguments: &[u64]) -> Result<()> {
         let mut pointers: Vec<_> =
             arguments.iter().map(|argument| std::ptr::from_ref(argument).cast_mut().cast()).collect();
         let (mut function, stream) = (null_mut(), self.stream.as_raw().cast());
-        // SAFETY: each caller in this file passes what its kernel takes.
+        // SAFETY: each caller passes what its kernel takes.
         unsafe {
             sys::cuModuleGetFunction(&mut function, self.module, name.as_ptr()).result()?;
             Ok(sys::cuLaunchKernel(
                 function,
-                self.blocks,
+                blocks,
                 1,
                 1,
                 256,

@@ -30,6 +30,8 @@ const MODULES: &[&str] = &[
     "segments",
     "spmv_options",
     "spmv",
+    "spgemm",
+    "triangles",
 ];
 
 fn main() -> Result<()> {

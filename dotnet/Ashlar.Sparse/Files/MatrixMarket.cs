@@ -132,7 +132,7 @@ public static unsafe class MatrixMarket
     private static void Save<T>(Channel channel, ISparseMatrix<T> matrix, MatrixMarketOptions? options)
         where T : unmanaged, INumberBase<T> => channel.Write(target =>
         {
-            using Lease self = MatrixCore<T>.Of(matrix).Lease();
+            using Lease self = MatrixCore<T>.Lease(matrix);
             AshlarMatrixMarketOptions native = (options ?? new()).Native;
             return ashlar_matrix_market_write(self, target, (nint)(&native));
         });

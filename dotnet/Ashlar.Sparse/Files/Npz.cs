@@ -54,7 +54,7 @@ public static class Npz
     private static void Save<T>(Channel channel, ISparseMatrix<T> matrix, bool compressed)
         where T : unmanaged, INumberBase<T> => channel.Write(target =>
         {
-            using Lease self = MatrixCore<T>.Of(matrix).Lease();
+            using Lease self = MatrixCore<T>.Lease(matrix);
             return ashlar_npz_write(self, target, compressed ? 1 : 0);
         });
 }

@@ -63,6 +63,9 @@ internal sealed unsafe class MatrixCore<T> : IMultiplier, IDisposable
         return matrix.Core;
     }
 
+    public static Lease Lease(ISparseMatrix<T> matrix, [CallerArgumentExpression(nameof(matrix))] string name = "") =>
+        (matrix ?? throw new ArgumentNullException(name)).Core._native.Lease(name);
+
     public Lease Lease() => _native.Lease("matrix");
 
     public long Get(int property)

@@ -4,7 +4,7 @@ namespace NVMathNet.Sparse;
 /// Operations on sparse matrices. The same input gives the same bits on every run on one device. Calls take
 /// effect in the order they were made, awaited or not, and operands may be disposed as soon as a call returns.
 /// </summary>
-public static class SparseLinearAlgebra
+public static partial class SparseLinearAlgebra
 {
     /// <summary>Queues y = alpha A x + beta y.</summary>
     /// <typeparam name="T">The element type.</typeparam>

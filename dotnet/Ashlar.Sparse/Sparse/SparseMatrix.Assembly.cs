@@ -56,7 +56,7 @@ public static partial class SparseMatrix
     public static void ApplyDirichlet<T>(ISparseMatrix<T> matrix, DeviceBuffer<int> unknowns, DeviceBuffer<T> values, DeviceBuffer<T> rhs, CudaStream? stream = null)
         where T : unmanaged, INumberBase<T> => Errors.Run(() =>
         {
-            using Lease self = MatrixCore<T>.Of(matrix).Lease(), listed = DeviceBuffer<int>.Lease(unknowns);
+            using Lease self = MatrixCore<T>.Lease(matrix), listed = DeviceBuffer<int>.Lease(unknowns);
             using Lease given = DeviceBuffer<T>.Lease(values), right = DeviceBuffer<T>.Lease(rhs), queue = CudaStream.Lease(stream);
             return ashlar_apply_dirichlet(self, listed, given, right, queue);
         });

@@ -9,7 +9,7 @@ public static partial class SparseMatrix
     public static void Validate<T>(this ISparseMatrix<T> matrix)
         where T : unmanaged, INumberBase<T>
     {
-        using Lease self = MatrixCore<T>.Of(matrix).Lease();
+        using Lease self = MatrixCore<T>.Lease(matrix);
         Errors.Check(ashlar_matrix_validate(self));
     }
 
@@ -38,7 +38,7 @@ public static partial class SparseMatrix
     public static void ToDense<T>(this ISparseMatrix<T> matrix, DenseView<T> dense, CudaStream? stream = null)
         where T : unmanaged, INumberBase<T> => Errors.Run(() =>
         {
-            using Lease self = MatrixCore<T>.Of(matrix).Lease(), queue = CudaStream.Lease(stream);
+            using Lease self = MatrixCore<T>.Lease(matrix), queue = CudaStream.Lease(stream);
             using Lease values = DenseView<T>.Lease(dense, out AshlarDenseView view);
             return ashlar_matrix_to_dense(self, view, queue);
         });
@@ -60,7 +60,7 @@ public static partial class SparseMatrix
     public static void GetBlockDiagonal<T>(this ISparseMatrix<T> matrix, int blockDim, DeviceBuffer<T> result, CudaStream? stream = null)
         where T : unmanaged, INumberBase<T> => Errors.Run(() =>
         {
-            using Lease self = MatrixCore<T>.Of(matrix).Lease(), blocks = DeviceBuffer<T>.Lease(result), queue = CudaStream.Lease(stream);
+            using Lease self = MatrixCore<T>.Lease(matrix), blocks = DeviceBuffer<T>.Lease(result), queue = CudaStream.Lease(stream);
             return ashlar_matrix_diagonal(self, blockDim, blocks, queue);
         });
 }

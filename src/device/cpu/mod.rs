@@ -4,11 +4,13 @@ mod memory;
 mod parts;
 mod pool;
 pub(crate) mod simd;
+mod workspaces;
 
 pub(super) use memory::HostMemory;
 pub(crate) use memory::reserve_huge;
 pub(crate) use parts::{Scattered, for_each_range, map_parts, ranges, split_at_offsets};
 pub(crate) use pool::{for_each_task, for_each_task_beside};
+pub(crate) use workspaces::Workspaces;
 
 /// The processor's model, where it tells.
 pub(super) fn name() -> String {

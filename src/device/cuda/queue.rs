@@ -115,12 +115,21 @@ impl<'a> Queue<'a> {
         &self,
         kernel: Plain,
         items: usize,
-        mut arguments: [usize; N],
+        arguments: [usize; N],
     ) -> Result<()> {
         let launch = Launch::new(self.function(Kernel::Plain(kernel))?, items, MAX_THREADS)?;
         // SAFETY: the caller's promise.
+        unsafe { self.run_as(&launch, arguments) }
+    }
+
+    /// The same in any shape of launch.
+    ///
+    /// # Safety
+    /// As for `run`.
+    pub unsafe fn run_as<const N: usize>(&self, launch: &Launch, mut arguments: [usize; N]) -> Result<()> {
+        // SAFETY: the caller's promise.
         unsafe {
-            self.launch_with(&launch, &mut arguments.each_mut().map(|word| std::ptr::from_mut(word).cast()))
+            self.launch_with(launch, &mut arguments.each_mut().map(|word| std::ptr::from_mut(word).cast()))
         }
     }
 

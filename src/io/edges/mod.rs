@@ -2,7 +2,7 @@
 
 mod binary;
 mod delimited;
-mod renumber;
+pub(crate) mod renumber;
 
 use std::path::Path;
 use std::sync::Arc;
@@ -40,7 +40,7 @@ pub enum EdgeListFormat {
 pub struct EdgeList {
     vertex_ids: Vec<i64>,
     /// The numbers of the sources and of the targets.
-    pub(crate) ends: [Vec<i32>; 2],
+    ends: [Vec<i32>; 2],
 }
 
 #[expect(clippy::len_without_is_empty, reason = "a list with no edges may still have vertices")]
@@ -50,28 +50,18 @@ impl EdgeList {
     /// # Errors
     /// [`Error::InvalidFile`] names the line and the cause when the file is malformed or ambiguous.
     pub fn read<'a>(source: impl Into<Source<'a>>, format: EdgeListFormat) -> Result<Self> {
-        source.into().read(|input, origin| {
-            let (extension, is_named_gz) = extension(&origin.name);
-            let ids = if format == EdgeListFormat::Bel || format == EdgeListFormat::Auto && extension == "bel"
-            {
-                // The first id of a plain file may look like the start of gzip.
-                binary::read(input, origin, is_named_gz || extension != "bel")?
-            } else {
-                let text = &mut Text::open(input, origin)?;
-                if format == EdgeListFormat::MatrixMarket || matrix_market::has_banner(text) {
-                    let (vertices, ends) = matrix_market::read_graph(text)?;
-                    let mut vertex_ids = filled(0, vertices)?;
-                    vertex_ids.iter_mut().zip(1..).for_each(|(id, number)| *id = number);
-                    return Ok(Self { vertex_ids, ends });
-                }
-                delimited::read(text, format, extension == "tsv")?
-            };
-            let (vertex_ids, ends) = renumber::in_order(ids)?;
-            if vertex_ids.len() > MAX_INDEX {
-                return Err(origin.invalid(None, format!("the graph has more than {MAX_INDEX} vertices")));
+        let (vertex_ids, ends) = match Listed::read(source.into(), format)? {
+            Listed::Ids([sources, targets]) => renumber::in_order([&sources, &targets])?,
+            Listed::Matrix(vertices, ends) => {
+                let mut ids = filled(0, vertices)?;
+                ids.iter_mut().zip(1..).for_each(|(id, number)| *id = number);
+                (ids, ends)
             }
-            Ok(Self { vertex_ids, ends })
-        })
+        };
+        if vertex_ids.len() > MAX_INDEX {
+            return Err(Error::argument("source", format!("has more than {MAX_INDEX} vertices")));
+        }
+        Ok(Self { vertex_ids, ends })
     }
 
     /// The number of edges as listed, loops and repeats too.
@@ -116,6 +106,30 @@ impl EdgeList {
         let values = work.duplicate(&*unsafe { work.lend(&ones)? }, count)?;
         Rows::made(BsrShape::csr(vertices, vertices), count, [offsets, columns, values])
             .publish(Format::Csr, &work)
+    }
+}
+
+/// The sources and the targets as a file lists them.
+pub(crate) enum Listed {
+    Ids([Vec<i64>; 2]),
+    /// So many vertices, numbered from 0. Their ids count from 1.
+    Matrix(usize, [Vec<i32>; 2]),
+}
+
+impl Listed {
+    pub fn read(source: Source<'_>, format: EdgeListFormat) -> Result<Self> {
+        source.read(|input, origin| {
+            let (extension, is_named_gz) = extension(&origin.name);
+            if format == EdgeListFormat::Bel || format == EdgeListFormat::Auto && extension == "bel" {
+                // The first id of a plain file may look like the start of gzip.
+                return Ok(Self::Ids(binary::read(input, origin, is_named_gz || extension != "bel")?.0));
+            }
+            let text = &mut Text::open(input, origin)?;
+            if format == EdgeListFormat::MatrixMarket || matrix_market::has_banner(text) {
+                return matrix_market::read_graph(text).map(|(vertices, ends)| Self::Matrix(vertices, ends));
+            }
+            Ok(Self::Ids(delimited::read(text, format, extension == "tsv")?.0))
+        })
     }
 }
 

@@ -1,6 +1,5 @@
 //! From vertex ids to their ranks.
 
-use super::Ids;
 use crate::device::cpu::map_parts;
 use crate::error::{Result, append, filled, reserve};
 
@@ -8,8 +7,8 @@ use crate::error::{Result, append, filled, reserve};
 const CHUNK: usize = 1 << 16;
 
 /// The distinct ids, rising, and the place among them of each end of each edge.
-pub(super) fn in_order(Ids(ids): Ids) -> Result<(Vec<i64>, [Vec<i32>; 2])> {
-    let all = || ids.iter().flatten().copied();
+pub(crate) fn in_order(ids: [&[i64]; 2]) -> Result<(Vec<i64>, [Vec<i32>; 2])> {
+    let all = || ids.into_iter().flatten().copied();
     let (least, most) = (all().min().unwrap_or(0), all().max().unwrap_or(0));
     let mut distinct = Vec::new();
     // A table over the range of the ids is much faster, and is used where it is no larger than the edges.
@@ -21,13 +20,13 @@ pub(super) fn in_order(Ids(ids): Ids) -> Result<(Vec<i64>, [Vec<i32>; 2])> {
             *rank = distinct.len() as i32;
             distinct.push(id);
         }
-        ids.map(|ids| ranks(&ids, |id| table[(id - least) as usize]))
+        ids.map(|ids| ranks(ids, |id| table[(id - least) as usize]))
     } else {
         ids.iter().try_for_each(|ids| append(&mut distinct, ids))?;
         distinct.sort_unstable();
         distinct.dedup();
         distinct.shrink_to_fit();
-        ids.map(|ids| ranks(&ids, |id| distinct.partition_point(|&other| other < id) as i32))
+        ids.map(|ids| ranks(ids, |id| distinct.partition_point(|&other| other < id) as i32))
     };
     let [sources, targets] = ends;
     Ok((distinct, [sources?, targets?]))

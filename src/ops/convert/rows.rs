@@ -62,6 +62,13 @@ impl<'a> Rows<'a> {
         Self { shape, blocks, offsets, columns, values }
     }
 
+    /// The arrays of a matrix as they are. They are rows only if it is canonical, and not COO.
+    pub fn borrowed(matrix: &'a Storage) -> Self {
+        let [offsets, columns, values] =
+            [&matrix.offsets, &matrix.columns, &matrix.values].map(Held::Borrowed);
+        Self { shape: matrix.shape, blocks: matrix.blocks, offsets, columns, values }
+    }
+
     /// The rows of a matrix that `work` covers, or with `transposed` those of its transpose, in the same block
     /// order. It checks the matrix, and borrows what needs no change.
     pub fn of(matrix: &'a Storage, transposed: bool, work: &Work<'a>) -> Result<Self> {
@@ -78,14 +85,10 @@ impl<'a> Rows<'a> {
         let (Storage { shape, blocks, format, .. }, flips) =
             (matrix, transposed != (matrix.format == Format::Csc));
         let is_canonical = check::survey(matrix, work)?;
-        let offsets = match format {
-            Format::Coo if is_canonical && !flips => {
-                Held::Made(offsets_from_rows(work, &matrix.offsets, *blocks, shape.block_rows)?)
-            }
-            _ => Held::Borrowed(&matrix.offsets),
-        };
-        let (columns, values) = (Held::Borrowed(&matrix.columns), Held::Borrowed(&matrix.values));
-        let stored = Self { shape: *shape, blocks: *blocks, offsets, columns, values };
+        let mut stored = Self::borrowed(matrix);
+        if is_canonical && !flips && *format == Format::Coo {
+            stored.offsets = Held::Made(offsets_from_rows(work, &matrix.offsets, *blocks, shape.block_rows)?);
+        }
         if is_canonical && !flips {
             return Ok(stored);
         }

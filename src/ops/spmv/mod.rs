@@ -26,7 +26,7 @@ pub use plan::SpmvPlan;
 pub use policy::{BlockScanAlgorithm, CacheLoadModifier, MergePathPolicy};
 
 use crate::device::{Buffer, RawBuffer, Stream, Use, Work, lock};
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::matrix::{SparseMatrix, Storage};
 use crate::scalar::Scalar;
 
@@ -77,14 +77,8 @@ impl<'a> Operands<'a> {
         self.y.expect("y", device, element, rows)?;
         self.y.expect_apart("y", rows, ("x", self.x, cols))?;
         matrix.expect_apart("y", self.y, rows)?;
-        for (parameter, factor) in [("alpha", self.alpha), ("beta", self.beta)] {
-            if factor.im != 0.0 && !element.is_complex() {
-                return Err(Error::argument(
-                    parameter,
-                    format!("is complex, but the matrix holds {element}"),
-                ));
-            }
-        }
+        element.expect_factor("alpha", self.alpha)?;
+        element.expect_factor("beta", self.beta)?;
         let [offsets, columns, values, x] =
             [&matrix.offsets, &matrix.columns, &matrix.values, self.x].map(Use::read);
         Work::begin(Stream::resolve(stream, device)?, [offsets, columns, values, x, Use::write(self.y)])

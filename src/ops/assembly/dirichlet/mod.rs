@@ -99,10 +99,7 @@ fn check_arguments(
     rhs: &RawBuffer,
 ) -> Result<()> {
     let (device, element, rows, cols) = (matrix.device(), matrix.element(), matrix.rows(), matrix.cols());
-    // Padding to whole blocks can part the sizes of a square matrix.
-    if rows.abs_diff(cols) >= matrix.shape.row_block_dim.max(matrix.shape.col_block_dim) {
-        return Err(Error::argument("matrix", format!("is {rows} x {cols}, but must be square")));
-    }
+    matrix.expect_square("matrix")?;
     check_size("the number of unknowns", rows.max(cols).max(unknowns.len()), 0)?;
     unknowns.expect("unknowns", device, ElementType::I32, 0)?;
     values.expect("values", device, element, unknowns.len())?;

@@ -61,7 +61,7 @@ fn launch(
 ) -> Result<Launch> {
     Ok(Launch {
         overlaps: true,
-        ..Launch::new(queue.function(Kernel::Spmv(family, kernel_value(element)))?, items, threads)?
+        ..Launch::new(queue.function(Kernel::Typed(family, kernel_value(element)))?, items, threads)?
     })
 }
 

@@ -30,7 +30,7 @@ pub(super) fn equal_tiles(statistics: &Statistics) -> GpuChoice {
         let room = if block_bytes < 400 { 32 << 10 } else { 44 << 10 };
         staged(
             statistics,
-            Kernel::Spmv(Family::AnyShape, value),
+            Kernel::Typed(Family::AnyShape, value),
             (room / per_block).saturating_sub(1),
             per_block,
             MAX_THREADS,

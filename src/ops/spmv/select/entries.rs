@@ -85,7 +85,7 @@ pub(super) fn by_rows(statistics: &Statistics) -> Option<GpuChoice> {
 }
 
 pub(super) fn light(statistics: &Statistics, lanes: usize, why: &'static str) -> GpuChoice {
-    let kernel = Kernel::Spmv(Family::Light, kernel_value(statistics.element));
+    let kernel = Kernel::Typed(Family::Light, kernel_value(statistics.element));
     GpuChoice {
         lanes,
         ..GpuChoice::new(statistics, kernel, Tiling::by_rows(statistics, MAX_THREADS / lanes), why)

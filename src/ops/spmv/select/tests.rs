@@ -37,7 +37,7 @@ fn mesh(side: usize, element: ElementType, block_rows: usize, longest_row: usize
 fn each_kind_of_matrix_gets_its_kernel() {
     let choose = |side, longest_row| automatic(&mesh(side, ElementType::F32, 50_000, longest_row));
     assert!(matches!(choose(3, 27).kernel, Kernel::SpmvFixedShape(_)));
-    assert!(matches!(choose(11, 27).kernel, Kernel::Spmv(Family::AnyShape, _)));
+    assert!(matches!(choose(11, 27).kernel, Kernel::Typed(Family::AnyShape, _)));
     assert!(matches!(choose(32, 27).kernel, Kernel::SpmvStreaming { wide: true, .. }));
     assert!(matches!(choose(101, 27).kernel, Kernel::SpmvStreaming { wide: false, .. }));
     for side in [3, 32] {
@@ -62,7 +62,7 @@ fn single_entries_are_chosen_for_by_rows_and_columns() {
     );
     assert!(matches!(automatic(&stencil).kernel, Kernel::SpmvEvenRows { .. }));
     assert!(matches!(automatic(&graph).kernel, Kernel::SpmvFixedShape(_)));
-    assert!(matches!(automatic(&wide).kernel, Kernel::Spmv(Family::Light, _)));
+    assert!(matches!(automatic(&wide).kernel, Kernel::Typed(Family::Light, _)));
     assert_eq!(packings(&stencil, HOPPER), [Packing::Narrow]);
     assert!(matches!(packings(&graph, HOPPER)[..], [Packing::HotColumns { .. }]));
     assert!(matches!(packings(&wide, HOPPER)[0], Packing::Panels { .. }));

@@ -1,0 +1,67 @@
+//! Large arrays that tasks take turns to use, so that there are only as many as run at once.
+
+use std::marker::PhantomData;
+use std::ops::{Deref, DerefMut};
+use std::sync::Mutex;
+
+use super::HostMemory;
+use crate::device::lock;
+use crate::error::Result;
+
+/// Arrays of one length. A new one holds zeros, and takes memory only where it is touched.
+pub(crate) struct Workspaces<T> {
+    len: usize,
+    idle: Mutex<Vec<HostMemory>>,
+    element: PhantomData<T>,
+}
+
+impl<T: num_traits::PrimInt> Workspaces<T> {
+    pub fn new(len: usize) -> Self {
+        Self { len, idle: Mutex::default(), element: PhantomData }
+    }
+
+    /// An array as the last task left it.
+    pub fn take(&self) -> Result<Workspace<'_, T>> {
+        let idle = lock(&self.idle).pop();
+        Ok(Workspace {
+            memory: Some(idle.map_or_else(|| HostMemory::zeroed(self.len * size_of::<T>()), Ok)?),
+            home: self,
+        })
+    }
+}
+
+pub(crate) struct Workspace<'a, T> {
+    memory: Option<HostMemory>,
+    home: &'a Workspaces<T>,
+}
+
+impl<T> Workspace<'_, T> {
+    fn elements(&self) -> *mut [T] {
+        std::ptr::slice_from_raw_parts_mut(
+            self.memory.as_ref().map_or(0, HostMemory::address) as *mut T,
+            self.home.len,
+        )
+    }
+}
+
+impl<T> Deref for Workspace<'_, T> {
+    type Target = [T];
+
+    fn deref(&self) -> &[T] {
+        // SAFETY: the memory holds that many integers, and is this task's until it is dropped.
+        unsafe { &*self.elements() }
+    }
+}
+
+impl<T> DerefMut for Workspace<'_, T> {
+    fn deref_mut(&mut self) -> &mut [T] {
+        // SAFETY: as for `deref`.
+        unsafe { &mut *self.elements() }
+    }
+}
+
+impl<T> Drop for Workspace<'_, T> {
+    fn drop(&mut self) {
+        lock(&self.home.idle).extend(self.memory.take());
+    }
+}
