@@ -53,12 +53,10 @@ __device__ inline void store_sum(const SparseProduct<T>& p, int entry, Sum<T> su
 
 // The last of `count` sorted columns that is not past `column`.
 __device__ inline int find_place(const int* columns, int count, int column) {
-  const int* found = columns;
-#pragma unroll 1
-  for (unsigned span = count; span > 1; span -= span / 2) {
-    if (found[span / 2] <= column) found += span / 2;
-  }
-  return found - columns;
+  int place = 0;
+  for (int span = count; span > 1; span -= span / 2)
+    place += columns[place + span / 2] <= column ? span / 2 : 0;
+  return place;
 }
 
 // The number of earlier active lanes with the same place, or -1 for an inactive lane.

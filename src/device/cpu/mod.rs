@@ -12,6 +12,17 @@ pub(crate) use parts::{Scattered, for_each_range, map_parts, ranges, split_at_of
 pub(crate) use pool::{for_each_task, for_each_task_beside};
 pub(crate) use workspaces::Workspaces;
 
+/// Asks for the cache line of `items[place]`, which need not exist.
+#[inline(always)]
+pub(crate) fn prefetch<T>(items: &[T], place: usize) {
+    let _address = items.as_ptr().wrapping_add(place);
+    #[cfg(target_arch = "x86_64")]
+    // SAFETY: every x86-64 processor has the instruction, and it never faults.
+    unsafe {
+        std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T0 }>(_address.cast());
+    }
+}
+
 /// The processor's model, where it tells.
 pub(super) fn name() -> String {
     #[cfg(target_arch = "x86_64")]

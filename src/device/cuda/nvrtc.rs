@@ -52,7 +52,9 @@ pub(super) fn compile(
     let (_names, names) = c_strings(headers.iter().map(|header| header.0));
     let (_texts, texts) = c_strings(headers.iter().map(|header| header.1));
     let target = format!("--gpu-architecture=sm_{architecture}");
-    let (_options, options) = c_strings([target.as_str(), "--std=c++17"].into_iter());
+    // Without the last, NVRTC takes a generic lambda for host code.
+    let (_options, options) =
+        c_strings([target.as_str(), "--std=c++17", "--device-as-default-execution-space"].into_iter());
 
     let missing = |error| Error::NoKernel(format!("NVRTC is not usable: {error}"));
     // SAFETY: the signatures are those of nvrtc.h, the strings outlive the calls, and each output is

@@ -7,7 +7,7 @@ use std::sync::Mutex;
 use num_traits::{One, Zero};
 
 use super::Factors;
-use crate::device::cpu::{Scattered, Workspaces, for_each_task, map_parts, ranges};
+use crate::device::cpu::{Scattered, Workspaces, for_each_task, map_parts, prefetch, ranges, reserve_huge};
 use crate::device::{RawBuffer, lock};
 use crate::error::{Result, append, reserve};
 use crate::ops::convert::Rows;
@@ -20,14 +20,22 @@ const WINDOW: usize = 1 << 22;
 /// The rows that one task counts.
 const TASK_ROWS: usize = 256;
 
+/// Asks for the offset of the row of B that comes 16 entries of A later, and gives the start of the one 8 later.
+#[inline(always)]
+fn look_ahead(a_columns: &[i32], entry: usize, b_offsets: &[i32]) -> usize {
+    let row = |ahead: usize| a_columns.get(entry + ahead).map_or(0, |&row| row as usize);
+    prefetch(b_offsets, row(16));
+    b_offsets[row(8)] as usize
+}
+
 /// Rows as the numbers and the bits of the words in which they have columns.
-struct Packed {
+pub(super) struct Packed {
     offsets: Vec<i32>,
     words: Vec<(u32, u64)>,
 }
 
 impl Packed {
-    fn new(b: &Rows<'_>) -> Result<Self> {
+    pub fn new(b: &Rows<'_>) -> Result<Self> {
         // SAFETY: the turn is on the CPU.
         let (offsets, columns) = unsafe { b.on_host() };
         let pack = |part: Range<usize>| -> Result<_> {
@@ -45,7 +53,7 @@ impl Packed {
         let parts = map_parts(row_parts(offsets), pack).collect::<Result<Vec<_>>>()?;
         let mut packed = Self { offsets: vec![0], words: Vec::new() };
         reserve(&mut packed.offsets, offsets.len())?;
-        reserve(&mut packed.words, parts.iter().map(|part| part.1.len()).sum())?;
+        reserve_huge(&mut packed.words, parts.iter().map(|part| part.1.len()).sum())?;
         for (ends, words) in parts {
             packed.offsets.extend(ends.iter().map(|end| end + packed.words.len() as i32));
             append(&mut packed.words, &words)?;
@@ -58,11 +66,12 @@ impl Packed {
 /// must take those words from the bitmap, leaving zeros.
 fn for_each_union<P: Send>(
     factors: Factors<'_, '_>,
+    b: &Packed,
     parts: impl Iterator<Item = (Range<usize>, P)>,
     emit: impl Fn(&mut P, &mut [u32], &mut [u64]) + Sync,
 ) -> Result<()> {
     // SAFETY: the turn is on the CPU.
-    let ((offsets, columns), b) = (unsafe { factors.a.on_host() }, Packed::new(factors.b)?);
+    let (offsets, columns) = unsafe { factors.a.on_host() };
     let words = factors.b.shape.block_cols.div_ceil(64);
     let (bitmaps, lists) = (Workspaces::<u64>::new(words), Workspaces::<u32>::new(words + 1));
     map_parts(parts, |(rows, mut part)| {
@@ -70,8 +79,10 @@ fn for_each_union<P: Send>(
         let (bitmap, used) = (&mut *bitmap, &mut *used);
         for row in rows {
             let mut count = 0;
-            for &k in &columns[span(offsets, row)] {
-                for &(word, bits) in &b.words[span(&b.offsets, k as usize)] {
+            for entry in span(offsets, row) {
+                let ahead = look_ahead(columns, entry, &b.offsets);
+                [0, 4, 7].into_iter().for_each(|word| prefetch(&b.words, ahead + word));
+                for &(word, bits) in &b.words[span(&b.offsets, columns[entry] as usize)] {
                     let held = &mut bitmap[word as usize];
                     used[count] = word;
                     count += usize::from(*held == 0);
@@ -86,11 +97,11 @@ fn for_each_union<P: Send>(
 }
 
 /// Writes each row's count, and gives their total.
-pub(super) fn count(factors: Factors<'_, '_>, counts: &RawBuffer) -> Result<usize> {
+pub(super) fn count(factors: Factors<'_, '_>, b: &Packed, counts: &RawBuffer) -> Result<usize> {
     // SAFETY: the turn is on the CPU, and there is a count for each row.
     let counts = unsafe { counts.host_slice_mut::<i32>(factors.rows()) };
     let parts = ranges(factors.rows(), TASK_ROWS).zip(counts.chunks_mut(TASK_ROWS).map(<[i32]>::iter_mut));
-    for_each_union(factors, parts, |counts, used, bitmap| {
+    for_each_union(factors, b, parts, |counts, used, bitmap| {
         let columns = used.iter().map(|&word| std::mem::take(&mut bitmap[word as usize]).count_ones());
         *counts.next().expect("there is a count for each row") = columns.sum::<u32>() as i32;
     })?;
@@ -98,7 +109,7 @@ pub(super) fn count(factors: Factors<'_, '_>, counts: &RawBuffer) -> Result<usiz
 }
 
 /// Writes the product's columns, under its offsets.
-pub(super) fn list(factors: Factors<'_, '_>, product: &Rows<'_>) -> Result<()> {
+pub(super) fn list(factors: Factors<'_, '_>, b: &Packed, product: &Rows<'_>) -> Result<()> {
     // SAFETY: the turn is on the CPU, and the arrays have these lengths.
     let (offsets, columns) = unsafe {
         (
@@ -108,7 +119,7 @@ pub(super) fn list(factors: Factors<'_, '_>, product: &Rows<'_>) -> Result<()> {
     };
     let parts = row_parts(offsets);
     let targets = split_by_rows(columns, offsets, &parts, 1).map(<[i32]>::iter_mut);
-    for_each_union(factors, parts.iter().cloned().zip(targets), |columns, used, bitmap| {
+    for_each_union(factors, b, parts.iter().cloned().zip(targets), |columns, used, bitmap| {
         used.sort_unstable();
         for &word in &*used {
             let mut bits = std::mem::take(&mut bitmap[word as usize]);
@@ -157,10 +168,12 @@ impl Schedule {
         let fill_row = |row: usize, sums: &mut [T::Sum]| {
             let (whole, mut left) = (span(offsets, row), span(offsets, row));
             while let [low, ..] = columns[left.clone()] {
-                let piece = left.start
-                    ..left.start
-                        + columns[left.clone()]
-                            .partition_point(|&column| ((column - low) as usize) < sums.len());
+                let fits = |&column: &i32| ((column - low) as usize) < sums.len();
+                let piece = if fits(&columns[left.end - 1]) {
+                    left.clone()
+                } else {
+                    left.start..left.start + columns[left.clone()].partition_point(fits)
+                };
                 let (high, cuts) = (columns[piece.end - 1], is_masked || piece != whole);
                 // Sums at other columns may hold anything, since they are never read out.
                 columns[piece.clone()]
@@ -169,6 +182,11 @@ impl Schedule {
                 for a_entry in span(a_offsets, row) {
                     let (a, mut terms) =
                         (a_values[a_entry].widen(), span(b_offsets, a_columns[a_entry] as usize));
+                    let ahead = look_ahead(a_columns, a_entry, b_offsets);
+                    for term in [ahead, ahead + 7] {
+                        prefetch(b_columns, term);
+                        prefetch(b_values, term);
+                    }
                     if cuts {
                         let from = |bound: i64| {
                             terms.start

@@ -104,7 +104,13 @@ pub(crate) struct Counted<'a> {
     /// It has one more element, which is zero.
     pub counts: Temporary<'a>,
     total: usize,
-    bins: Option<cuda::Bins<'a>>,
+    prepared: Prepared<'a>,
+}
+
+/// What counting leaves for listing.
+enum Prepared<'a> {
+    Cpu(cpu::Packed),
+    Cuda(cuda::Bins<'a>),
 }
 
 impl<'a> Factors<'_, 'a> {
@@ -116,18 +122,21 @@ impl<'a> Factors<'_, 'a> {
         let counts = work.result(I32, self.rows() + 1)?;
         // SAFETY: the range is the new buffer.
         unsafe { work.zero(counts.address(), counts.bytes())? };
-        let (total, bins) = match work.queue() {
+        let (total, prepared) = match work.queue() {
             Some(queue) => {
-                cuda::count(self, &counts, work, queue).map(|(total, bins)| (total, Some(bins)))?
+                cuda::count(self, &counts, work, queue).map(|(total, bins)| (total, Prepared::Cuda(bins)))?
             }
-            None => (cpu::count(self, &counts)?, None),
+            None => {
+                let packed = cpu::Packed::new(self.b)?;
+                (cpu::count(self, &packed, &counts)?, Prepared::Cpu(packed))
+            }
         };
-        Ok(Counted { counts, total, bins })
+        Ok(Counted { counts, total, prepared })
     }
 
     /// The product with its offsets, and room for the rest.
-    fn allocate(self, work: &Work<'a>) -> Result<(Rows<'a>, Option<cuda::Bins<'a>>)> {
-        let Counted { counts: offsets, total, bins } = self.count(work)?;
+    fn allocate(self, work: &Work<'a>) -> Result<(Rows<'a>, Prepared<'a>)> {
+        let Counted { counts: offsets, total, prepared } = self.count(work)?;
         if total > MAX_INDEX {
             return Err(Error::argument(
                 "b",
@@ -142,16 +151,18 @@ impl<'a> Factors<'_, 'a> {
                 total,
                 [offsets, columns, values],
             ),
-            bins,
+            prepared,
         ))
     }
 
     /// The product, with room for its values.
     fn pattern(self, work: &Work<'a>) -> Result<Rows<'a>> {
-        let (product, bins) = self.allocate(work)?;
-        match work.queue().zip(bins) {
-            Some((queue, bins)) => bins.list(self, &product, false, work, queue)?,
-            None => cpu::list(self, &product)?,
+        let (product, prepared) = self.allocate(work)?;
+        match prepared {
+            Prepared::Cuda(bins) => {
+                bins.list(self, &product, false, work, work.queue().expect("only a GPU bins its rows"))?
+            }
+            Prepared::Cpu(packed) => cpu::list(self, &packed, &product)?,
         }
         Ok(product)
     }
@@ -159,7 +170,9 @@ impl<'a> Factors<'_, 'a> {
     /// It waits for the device.
     pub fn product(self, alpha: Complex64, work: &Work<'a>) -> Result<Rows<'a>> {
         let Some(queue) = work.queue() else { return self.fill(self.pattern(work)?, alpha, false, work) };
-        let (product, Some(bins)) = self.allocate(work)? else { unreachable!("a GPU bins its rows") };
+        let (product, Prepared::Cuda(bins)) = self.allocate(work)? else {
+            unreachable!("a GPU bins its rows")
+        };
         let run = cuda::Run { factors: self, product: &product, alpha, is_masked: false };
         run.tiny_rows(&bins, queue)?;
         if !bins.are_all_tiny() {
