@@ -625,6 +625,13 @@ typedef struct AshlarMatrix AshlarMatrix;
 typedef struct AshlarSpgemmPlan AshlarSpgemmPlan;
 
 /**
+ * A matrix analysed once, for many products with dense matrices of any width. It follows the rules of
+ * AshlarSpmvPlan, except that its workspace grows when a run needs more than any before it. Such a run allocates,
+ * cannot be captured, and spoils graphs that were captured earlier.
+ */
+typedef struct AshlarSpmmPlan AshlarSpmmPlan;
+
+/**
  * A matrix analysed once, for many products. It renews itself when the library writes to the
  * matrix. Its runs allocate nothing, never wait for a GPU, and can be captured into a CUDA
  * graph; the caller then orders replays, and keeps the plan unchanged and its buffers alive.
@@ -912,6 +919,17 @@ typedef struct AshlarSpmvOptions {
    */
   const struct AshlarLightKernel *light_kernel;
 } AshlarSpmvOptions;
+
+/**
+ * How a plan multiplies by dense matrices. Zero it for the defaults, then set `struct_size`.
+ */
+typedef struct AshlarSpmmOptions {
+  uint64_t struct_size;
+  /**
+   * An ASHLAR_OPERATION_ constant.
+   */
+  int64_t operation;
+} AshlarSpmmOptions;
 
 #ifdef __cplusplus
 extern "C" {
@@ -1609,6 +1627,72 @@ int32_t ashlar_spmv_plan_get(const struct AshlarSpmvPlan *plan, int32_t property
  * Destroys a plan's handle.
  */
 int32_t ashlar_spmv_plan_destroy(struct AshlarSpmvPlan *plan);
+
+/**
+ * Queues C = alpha op(A) B + beta C. C overlaps no input, and is not read when beta is zero. The matrix is checked
+ * and analysed as in `ashlar_spmv`.
+ */
+int32_t ashlar_spmm(const struct AshlarMatrix *matrix,
+                    struct AshlarDenseView b,
+                    struct AshlarDenseView c,
+                    struct AshlarScalar alpha,
+                    struct AshlarScalar beta,
+                    int32_t operation,
+                    const struct AshlarStream *stream);
+
+/**
+ * Checks and analyses a matrix, which the plan keeps alive. `options` may be null.
+ */
+int32_t ashlar_spmm_plan_create(const struct AshlarMatrix *matrix,
+                                const struct AshlarSpmmOptions *options,
+                                struct AshlarSpmmPlan **plan);
+
+/**
+ * Queues C = alpha op(A) B + beta C, with the operands of `ashlar_spmm`.
+ */
+int32_t ashlar_spmm_plan_execute(const struct AshlarSpmmPlan *plan,
+                                 struct AshlarDenseView b,
+                                 struct AshlarDenseView c,
+                                 struct AshlarScalar alpha,
+                                 struct AshlarScalar beta,
+                                 const struct AshlarStream *stream);
+
+/**
+ * Gives a plan that shares this one's analysis and has its own workspace, so that both can run at once.
+ */
+int32_t ashlar_spmm_plan_clone(const struct AshlarSpmmPlan *plan,
+                               struct AshlarSpmmPlan **result);
+
+/**
+ * Catches up with writes to the matrix through a pointer, and waits for that.
+ */
+int32_t ashlar_spmm_plan_refresh(const struct AshlarSpmmPlan *plan);
+
+/**
+ * Gives what the plan chose, for people to read.
+ */
+int32_t ashlar_spmm_plan_description(const struct AshlarSpmmPlan *plan, const char **description);
+
+/**
+ * Gives the property that an ASHLAR_PLAN_ constant names.
+ */
+int32_t ashlar_spmm_plan_get(const struct AshlarSpmmPlan *plan, int32_t property, int64_t *result);
+
+/**
+ * Destroys a plan's handle.
+ */
+int32_t ashlar_spmm_plan_destroy(struct AshlarSpmmPlan *plan);
+
+/**
+ * Queues the setting of each stored c(i, j) to alpha (A B)(i, j) + beta c(i, j). The values are not read when beta
+ * is zero.
+ */
+int32_t ashlar_sddmm(struct AshlarDenseView a,
+                     struct AshlarDenseView b,
+                     const struct AshlarMatrix *c,
+                     struct AshlarScalar alpha,
+                     struct AshlarScalar beta,
+                     const struct AshlarStream *stream);
 
 /**
  * Gives alpha A B as a new CSR matrix, and waits. With a `mask`, which may be null, it has only the mask's stored

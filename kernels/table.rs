@@ -74,6 +74,15 @@ pub const ENTRIES_PER_THREAD: usize = 8;
 /// The threads to a block of kernels that keep part of x in shared memory.
 pub const RESIDENT_THREADS: usize = 1024;
 
+/// The rows that a thread block takes on tensor cores, the best first, and its threads.
+pub const TENSOR_HEIGHTS: [usize; 3] = [64, 32, 16];
+pub const TENSOR_THREADS: usize = 128;
+
+/// The rows of a block that a lane can take at once in a product with a dense matrix.
+pub fn strip_heights(value: Value, wide: bool) -> &'static [usize] {
+    if wide && [Value::F32, Value::F64].contains(&value) { &[1, 2, 3, 4, 6, 8] } else { &[1, 4] }
+}
+
 /// `Load` and `Scan` in kernels/common, by number.
 const LOADS: [&str; 7] = ["Default", "Ca", "Cg", "Cs", "Cv", "Ldg", "Volatile"];
 const SCANS: [&str; 3] = ["Raking", "RakingMemoize", "WarpScans"];
@@ -121,6 +130,8 @@ plain_kernels! {
     "convert/dense": LookUp "look_up", MarkNonzeros "mark_nonzeros", ListNonzeros "list_nonzeros";
     "assembly/skip": SkipNegative "skip_negative";
     "assembly/dirichlet": ClaimFixed "claim_fixed", FindDiagonal "find_diagonal", SpreadFixed "spread_fixed", ClearFixed "clear_fixed";
+    "primitives/pack": PackRows "pack_rows";
+    "spmm/product": CountPieces "count_pieces";
     "spgemm/bins": BinRows "bin_rows", TotalCounts "total_counts", CutRows "cut_rows";
     "spgemm/light": CountLight "count_light", ListLight "list_light";
     "spgemm/heavy": HeavyRows "heavy_rows";
@@ -148,10 +159,11 @@ pub enum Family {
     PanelFinish,
     SpgemmValues,
     SpgemmTiny,
+    SpmmFinish,
 }
 
 /// Each family's header, function, argument and threads.
-const FAMILIES: [(Family, &str, &str, &str, usize); 10] = [
+const FAMILIES: [(Family, &str, &str, &str, usize); 11] = [
     (Family::AnyShape, "spmv/any_shape", "spmv_any_shape", "Product", MAX_THREADS),
     (Family::Carries, "spmv/carries", "spmv_carries", "Product", MAX_THREADS),
     (Family::Light, "spmv/light", "spmv_light", "Product", MAX_THREADS),
@@ -162,6 +174,7 @@ const FAMILIES: [(Family, &str, &str, &str, usize); 10] = [
     (Family::PanelFinish, "spmv/panels", "spmv_panel_finish", "PanelProduct", MAX_THREADS),
     (Family::SpgemmValues, "spgemm/values", "spgemm_values", "SparseProduct", MAX_THREADS),
     (Family::SpgemmTiny, "spgemm/tiny", "spgemm_tiny", "SparseProduct", MAX_THREADS),
+    (Family::SpmmFinish, "spmm/product", "spmm_finish", "DenseProduct", MAX_THREADS),
 ];
 
 /// A kernel and its compile-time parameters.
@@ -184,6 +197,19 @@ pub enum Kernel {
         wide: bool,
         column_major: bool,
     },
+    SpmmStrips {
+        value: Value,
+        rows: usize,
+        wide: bool,
+    },
+    SpmmTensor {
+        value: Value,
+        rows: usize,
+    },
+    Sddmm {
+        value: Value,
+        wide: bool,
+    },
 }
 
 /// How a kernel is written: `ashlar_<name>` calls `body` on one argument.
@@ -205,6 +231,21 @@ impl Kernel {
             all.extend(FAMILIES.map(|family| Self::Typed(family.0, value)));
             all.extend(MergeShape::BUILT_IN.map(|shape| Self::SpmvMergePath(shape, value)));
             all.extend([false, true].map(|narrow| Self::SpmvEvenRows { value, narrow }));
+            all.extend(
+                TENSOR_HEIGHTS
+                    .into_iter()
+                    .filter(|_| value.bytes == 2)
+                    .map(|rows| Self::SpmmTensor { value, rows }),
+            );
+            // An element of 16 bytes is always wide.
+            for wide in [true, false].into_iter().filter(|&wide| wide || value.bytes < 16) {
+                all.extend(strip_heights(value, wide).iter().map(|&rows| Self::SpmmStrips {
+                    value,
+                    rows,
+                    wide,
+                }));
+                all.push(Self::Sddmm { value, wide });
+            }
             for column_major in [false, true] {
                 all.extend([false, true].map(|wide| Self::SpmvStreaming { value, wide, column_major }));
                 let shapes = (1..=8).flat_map(|height| (1..=8).map(move |width| (height, width)));
@@ -225,6 +266,11 @@ impl Kernel {
             Self::Plain(plain) if PLAIN[plain as usize].1.starts_with("triangles") => "triangles",
             Self::Plain(plain) if PLAIN[plain as usize].1.starts_with("spgemm") => "spgemm",
             Self::Typed(Family::SpgemmValues | Family::SpgemmTiny, _) => "spgemm",
+            Self::Plain(Plain::CountPieces)
+            | Self::Typed(Family::SpmmFinish, _)
+            | Self::SpmmStrips { .. } => "spmm",
+            Self::SpmmTensor { .. } => "tensor",
+            Self::Sddmm { .. } => "sddmm",
             Self::Plain(_) | Self::FindTiles(_) | Self::ReduceSegments(_) => "primitives",
             Self::SpmvFixedShape(FixedShape { value, .. })
             | Self::Typed(_, value)
@@ -329,6 +375,28 @@ impl Kernel {
                     value,
                     "Product",
                     format!("spmv_even_rows<{}, {column}>", value.cpp),
+                )
+            }
+            Self::SpmmStrips { value, rows, wide } => {
+                let width = if wide { 16 / value.bytes } else { 1 };
+                let body = format!("spmm_strips<{}, {rows}, {width}>", value.cpp);
+                typed("spmm/strips", &format!("spmm_strips_{rows}x{width}"), value, "DenseProduct", body)
+            }
+            Self::SpmmTensor { value, rows } => {
+                let body = format!("spmm_tensor<{}, {rows}>", value.cpp);
+                Definition {
+                    launch_bounds: format!("{TENSOR_THREADS}, 4"),
+                    ..typed("spmm/tensor", &format!("spmm_tensor_{rows}"), value, "DenseProduct", body)
+                }
+            }
+            Self::Sddmm { value, wide } => {
+                let width = if wide { 16 / value.bytes } else { 1 };
+                typed(
+                    "sddmm/samples",
+                    &format!("sddmm_{width}"),
+                    value,
+                    "Samples",
+                    format!("sddmm<{}, {width}>", value.cpp),
                 )
             }
             Self::SpmvStreaming { value, wide, column_major } => {

@@ -49,7 +49,9 @@ pub use num_complex::{Complex32, Complex64};
 pub use ops::assembly::dirichlet::apply_dirichlet;
 pub use ops::assembly::plan::AssemblyPlan;
 pub use ops::convert::dense::{block_diagonal, diagonal, to_dense};
+pub use ops::sddmm::sddmm;
 pub use ops::spgemm::{SpgemmPlan, masked_spgemm, spgemm};
+pub use ops::spmm::{SpmmOptions, SpmmPlan, spmm};
 pub use ops::spmv::{
     BlockScanAlgorithm, CacheLoadModifier, MergePathPolicy, Operation, SpmvAlgorithm, SpmvOptions, SpmvPlan,
     spmv,

@@ -45,6 +45,8 @@ pub enum Generator {
     ThinUniform,
     /// The strict lower triangle of `Rmat`.
     LowerRmat(u32),
+    /// So many rows and columns, with a tenth of each row chosen at random.
+    Pruned(u64),
 }
 
 /// The SplitMix64 finaliser. kernels.cu has the same.
@@ -65,6 +67,7 @@ impl Generator {
             Self::Uniform | Self::ThinUniform => "uniform".into(),
             Self::LowerRmat(scale) => format!("lower-rmat{scale}"),
             Self::Circuit => "circuit".into(),
+            Self::Pruned(_) => "pruned".into(),
             Self::Wide => "wide".into(),
         }
     }
@@ -77,6 +80,7 @@ impl Generator {
             Self::Fem3(side) => mesh(side, 3, 3),
             Self::Uniform => uniform(1 << 22, 1 << 22, 16),
             Self::Circuit => circuit(),
+            Self::Pruned(size) => pruned(size),
             Self::ThinUniform => uniform(1 << 20, 1 << 20, 8),
             Self::LowerRmat(scale) => rmat(scale).filtered(|row, column| column < row),
             Self::Wide => uniform(4096, 1 << 20, 16384),
@@ -129,6 +133,15 @@ fn uniform(rows: u64, cols: u64, per_row: u64) -> Pattern {
         cols,
         (0..rows * per_row).into_par_iter().map(|entry| (entry / per_row, mix(entry) % cols)),
     )
+}
+
+fn pruned(size: u64) -> Pattern {
+    let row = |row: u64| {
+        let mut columns: Vec<_> = (0..size).collect();
+        columns.sort_by_key(|column| mix(row * size + column));
+        columns.into_iter().take((size as usize + 5) / 10).map(move |column| (row, column))
+    };
+    from_entries(size, size, (0..size).into_par_iter().flat_map_iter(row))
 }
 
 fn circuit() -> Pattern {

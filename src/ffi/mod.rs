@@ -27,6 +27,7 @@ pub mod inventory;
 mod matrix;
 mod segments;
 mod spgemm;
+mod spmm;
 mod spmv;
 mod spmv_options;
 mod stream;

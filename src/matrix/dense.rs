@@ -3,7 +3,7 @@
 use std::fmt;
 use std::marker::PhantomData;
 
-use super::check_size;
+use super::{Storage, check_size};
 use crate::device::{Buffer, RawBuffer};
 use crate::error::{Error, Result};
 use crate::scalar::Scalar;
@@ -48,6 +48,10 @@ impl RawDense {
                 format!("is {}, but must be at least {length}", dense.stride),
             ));
         }
+        if dense.lines().0 <= 1 {
+            // Nothing bounds a stride that is never used.
+            dense.stride = length;
+        }
         if !buffer.element().is_scalar() {
             let problem = format!("holds {}, but must hold real or complex numbers", buffer.element());
             return Err(Error::argument("buffer", problem));
@@ -69,21 +73,32 @@ impl RawDense {
         }
     }
 
-    pub fn place(&self, row: usize, column: usize) -> usize {
-        if self.layout == DenseLayout::RowMajor {
-            row * self.stride + column
-        } else {
-            column * self.stride + row
-        }
+    /// The distances from one row to the next, and from one column to the next.
+    pub fn steps(&self) -> (usize, usize) {
+        if self.layout == DenseLayout::RowMajor { (self.stride, 1) } else { (1, self.stride) }
     }
 
-    /// Refuses other sizes than these.
-    pub fn expect_size(&self, parameter: &'static str, rows: usize, cols: usize) -> Result<()> {
+    pub fn place(&self, row: usize, column: usize) -> usize {
+        row * self.steps().0 + column * self.steps().1
+    }
+
+    /// The same values as the transpose.
+    pub fn transposed(&self) -> Self {
+        let layout = if self.layout == DenseLayout::RowMajor {
+            DenseLayout::ColumnMajor
+        } else {
+            DenseLayout::RowMajor
+        };
+        Self { rows: self.cols, cols: self.rows, layout, ..self.clone() }
+    }
+
+    /// Refuses other sizes than these, and another device or type than those of `matrix`.
+    pub fn expect(&self, parameter: &'static str, matrix: &Storage, rows: usize, cols: usize) -> Result<()> {
         if (self.rows, self.cols) != (rows, cols) {
             let problem = format!("is {} x {}, but must be {rows} x {cols}", self.rows, self.cols);
             return Err(Error::argument(parameter, problem));
         }
-        Ok(())
+        self.buffer.expect(parameter, matrix.device(), matrix.element(), 0)
     }
 }
 

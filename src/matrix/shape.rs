@@ -71,6 +71,11 @@ impl BsrShape {
         self.row_block_dim * self.col_block_dim
     }
 
+    /// The distances within a block from one row to the next, and from one column to the next.
+    pub(crate) fn steps(&self) -> (usize, usize) {
+        (self.place(1, 0), self.place(0, 1))
+    }
+
     /// Where the value in row `r` and column `c` lies within its block.
     pub(crate) fn place(&self, r: usize, c: usize) -> usize {
         match self.order {

@@ -2,5 +2,9 @@
 
 pub(crate) mod assembly;
 pub(crate) mod convert;
+mod dense;
+mod rearrange;
+pub(crate) mod sddmm;
 pub(crate) mod spgemm;
+pub(crate) mod spmm;
 pub(crate) mod spmv;

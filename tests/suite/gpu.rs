@@ -152,3 +152,27 @@ fn a_plan_with_no_room_to_repack_says_what_to_do() {
     assert_fails(SpmvPlan::new(&a, &SpmvOptions::default()), "Repack = false");
     SpmvPlan::new(&a, &unpacked).unwrap();
 }
+
+#[test]
+#[ignore = "needs a GPU"]
+fn dense_operands_may_pass_two_billion_elements() {
+    use ashlar::{DenseLayout, DenseView, f16, sddmm, spmm};
+    const ROWS: usize = (1 << 22) + 1;
+    const N: usize = 512;
+    let (last, [zero, one, two]) = (ROWS as i32 - 1, [0.0, 1.0, 2.0].map(f16::from_f32));
+    let [b, c] = [(); 2].map(|()| Buffer::<f16>::zeros(device(), ROWS * N).unwrap());
+    let end = |buffer: &Buffer<f16>| buffer.slice(ROWS * N - 1, 1).unwrap();
+    end(&b).copy_from_host(&[one], None).unwrap();
+    for (layout, turned) in
+        [(DenseLayout::RowMajor, DenseLayout::ColumnMajor), (DenseLayout::ColumnMajor, DenseLayout::RowMajor)]
+    {
+        let a = ashlar::CsrMatrix::from_triplets(device(), ROWS, ROWS, &[0, last], &[0, last], &[two, two])
+            .unwrap();
+        let [input, output] = [&b, &c].map(|buffer| DenseView::new(buffer, ROWS, N, layout, None).unwrap());
+        c.clear(None).unwrap();
+        spmm(&a, &input, &output, 1.0, 0.0, ashlar::Operation::None, None).unwrap();
+        assert_eq!(end(&c).to_vec().unwrap(), [two]);
+        sddmm(&input, &DenseView::new(&b, N, ROWS, turned, None).unwrap(), &a, 1.0, 0.0, None).unwrap();
+        assert_eq!(a.values().to_vec().unwrap(), [zero, one]);
+    }
+}

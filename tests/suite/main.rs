@@ -30,6 +30,7 @@ mod scipy;
 mod segments;
 mod shapes;
 mod spgemm;
+mod spmm;
 mod support;
 mod transposed;
 mod triangles;

@@ -3,7 +3,9 @@
 mod convert;
 mod cusparse;
 mod cusparse_convert;
+mod peer_dense;
 mod spgemm;
+mod spmm;
 mod triangles;
 
 use std::ffi::{CStr, CString};
@@ -24,8 +26,14 @@ const PTX: &str = include_str!(concat!(env!("OUT_DIR"), "/kernels.ptx"));
 type Suite = fn(&Gpu, &mut Runner) -> Result<()>;
 
 /// The suites that time something other than the product with a vector.
-pub const SUITES: [(&str, Suite); 3] =
-    [("convert", Gpu::convert), ("spgemm", Gpu::spgemm), ("triangles", Gpu::triangles)];
+pub const SUITES: [(&str, Suite); 6] = [
+    ("convert", Gpu::convert),
+    ("spgemm", Gpu::spgemm),
+    ("triangles", Gpu::triangles),
+    ("spmm", Gpu::spmm),
+    ("spmm-tensor", Gpu::spmm_tensor),
+    ("sddmm", Gpu::sddmm),
+];
 
 pub struct Gpu {
     stream: Stream,

@@ -30,6 +30,7 @@ const MODULES: &[&str] = &[
     "segments",
     "spmv_options",
     "spmv",
+    "spmm",
     "spgemm",
     "triangles",
 ];

@@ -35,20 +35,7 @@ internal readonly struct Product<T>(
         }
 
         Queue();
-        CudaStream queue = stream ?? multiplier.Device.DefaultStream;
-        if (queue.BecomesIdle())
-        {
-            return Task.CompletedTask;
-        }
-
-        if (!TouchesExposedMemory())
-        {
-            return Completion.After(queue, ct);
-        }
-
-        // The caller may use exposed memory, unseen, as soon as this returns.
-        queue.Synchronize();
-        return Task.CompletedTask;
+        return Completion.OfQueued(stream ?? multiplier.Device.DefaultStream, this, static self => self.TouchesExposedMemory(), ct);
     }
 
     private int Call(nint source, nint input, nint output, nint queue) => multiplier.IsPlan

@@ -9,6 +9,7 @@ use cudarc::driver::sys::{self, CUdevice_attribute as Attribute};
 
 use super::fence::Spares;
 use super::kernels::Modules;
+use crate::device::settings::{KernelChoice, Settings};
 use crate::error::Result;
 
 const OLDEST_DRIVER: u32 = 12000;
@@ -20,6 +21,8 @@ pub(crate) struct Limits {
     pub multiprocessors: usize,
     /// The most shared memory of one thread block.
     pub shared_bytes: usize,
+    /// Whether it has those of sm_80 and later, and may use them.
+    pub has_tensor_cores: bool,
 }
 
 pub(crate) struct Gpu {
@@ -88,6 +91,8 @@ impl Gpu {
                 + attribute(Attribute::CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR)?,
             has_memory_pools: attribute(Attribute::CU_DEVICE_ATTRIBUTE_MEMORY_POOLS_SUPPORTED)? != 0,
             limits: Limits {
+                has_tensor_cores: attribute(Attribute::CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR)? >= 8
+                    && !Settings::get().is_ok_and(|settings| settings.kernels == KernelChoice::Portable),
                 multiprocessors: attribute(Attribute::CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT)? as usize,
                 shared_bytes: attribute(Attribute::CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN)?
                     as usize,

@@ -1,7 +1,7 @@
 //! Chooses by timing, for plans that ask for it.
 
 use super::analysis::Analysis;
-use super::{MergePathPolicy, Operands, SpmvAlgorithm, SpmvOptions, dimensions};
+use super::{MergePathPolicy, Operands, SpmvAlgorithm, SpmvOptions};
 use crate::device::{Event, Work};
 use crate::error::Result;
 use crate::matrix::Storage;
@@ -23,7 +23,7 @@ pub(super) fn fastest(matrix: &Storage, options: &SpmvOptions, work: &Work<'_>) 
         others.push(("light", with(SpmvAlgorithm::Light(CsrLightKernel::default()), false)));
     }
 
-    let (rows, cols) = dimensions(matrix, options.operation);
+    let (rows, cols) = options.operation.dimensions(matrix);
     let (x, y) = (work.temporary(matrix.element(), cols)?, work.temporary(matrix.element(), rows)?);
     // SAFETY: the range is the new buffer.
     unsafe { work.zero(x.address(), x.bytes())? };

@@ -11,7 +11,6 @@ mod measure;
 mod options;
 mod plan;
 mod policy;
-mod rearrange;
 mod select;
 mod tiling;
 
@@ -72,7 +71,7 @@ impl<'a> Operands<'a> {
         stream: Option<&'a Stream>,
     ) -> Result<Work<'a>> {
         let (device, element) = (matrix.device(), matrix.element());
-        let (rows, cols) = dimensions(matrix, operation);
+        let (rows, cols) = operation.dimensions(matrix);
         self.x.expect("x", device, element, cols)?;
         self.y.expect("y", device, element, rows)?;
         self.y.expect_apart("y", rows, ("x", self.x, cols))?;
@@ -85,11 +84,6 @@ impl<'a> Operands<'a> {
     }
 }
 
-/// The rows and columns of a matrix after an operation.
-fn dimensions(matrix: &Storage, operation: Operation) -> (usize, usize) {
-    if operation == Operation::None { (matrix.rows(), matrix.cols()) } else { (matrix.cols(), matrix.rows()) }
-}
-
 /// The analyses that plain calls on a matrix share, one for each operation.
 #[derive(Default)]
 struct Cached([Mutex<Option<Arc<Analysis>>>; 3]);
@@ -100,12 +94,7 @@ pub(crate) fn multiply(
     operation: Operation,
     stream: Option<&Stream>,
 ) -> Result<()> {
-    // On real numbers the two transposes are one, and share a copy.
-    let operation = if operation == Operation::None || matrix.element().is_complex() {
-        operation
-    } else {
-        Operation::Transpose
-    };
+    let operation = operation.on(matrix.element());
     let (analysis, workspace);
     let work = operands.begin(matrix, operation, stream)?;
     work.forbid_capture("run a plain product, whose workspace may move; use a plan")?;
@@ -113,8 +102,8 @@ pub(crate) fn multiply(
         let cached = matrix.derived::<Cached>();
         let mut cached = lock(&cached.0[operation as usize]);
         let current = match cached.take() {
-            Some(analysis) if analysis.is_current(matrix) && !matrix.pattern_is_exposed() => {
-                analysis.update_values(matrix, matrix.values.is_exposed(), &work)?;
+            Some(analysis) if analysis.values.is_current(matrix) && !matrix.pattern_is_exposed() => {
+                analysis.values.update(matrix, matrix.values.is_exposed(), &work)?;
                 analysis
             }
             stale => {

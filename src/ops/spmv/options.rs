@@ -1,7 +1,9 @@
 //! What a caller can ask of a product.
 
 use super::policy::MergePathPolicy;
+use crate::matrix::Storage;
 use crate::primitives::segments::CsrLightKernel;
+use crate::scalar::ElementType;
 
 /// What is done to a matrix before it multiplies.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
@@ -14,6 +16,18 @@ pub enum Operation {
     Transpose,
     /// The conjugate transpose.
     ConjugateTranspose,
+}
+
+impl Operation {
+    /// The rows and columns of a matrix after this.
+    pub(crate) fn dimensions(self, matrix: &Storage) -> (usize, usize) {
+        if self == Self::None { (matrix.rows(), matrix.cols()) } else { (matrix.cols(), matrix.rows()) }
+    }
+
+    /// On real numbers the two transposes are one, and share a copy.
+    pub(crate) fn on(self, element: ElementType) -> Self {
+        if self == Self::None || element.is_complex() { self } else { Self::Transpose }
+    }
 }
 
 /// How a product's work is shared out. All but `Auto` need 1x1 blocks, and never repack.

@@ -116,12 +116,15 @@ impl RawPlan {
     /// The state, brought up to date with the library's writes and, if `unseen`, with any others.
     fn current(&self, unseen: bool, work: &Work<'_>) -> Result<State> {
         let (matrix, mut state) = (&*self.matrix, lock(&self.state));
-        if state.discredited || !state.analysis.is_current(matrix) || unseen && matrix.pattern_is_exposed() {
+        if state.discredited
+            || !state.analysis.values.is_current(matrix)
+            || unseen && matrix.pattern_is_exposed()
+        {
             work.forbid_capture("run a plan whose matrix has changed; refresh it first")?;
             state.discredited = true;
             *state = State::analyse(matrix, &self.options, work)?;
         } else {
-            state.analysis.update_values(matrix, unseen && matrix.values.is_exposed(), work)?;
+            state.analysis.values.update(matrix, unseen && matrix.values.is_exposed(), work)?;
         }
         Ok(state.clone())
     }

@@ -50,7 +50,7 @@ impl<T: Scalar> CsrMatrix<T> {
 }
 
 pub(crate) fn write_dense(matrix: &Storage, dense: &RawDense, stream: Option<&Stream>) -> Result<()> {
-    dense.expect_size("dense", matrix.rows(), matrix.cols())?;
+    dense.expect("dense", matrix, matrix.rows(), matrix.cols())?;
     let ((lines, length), turned) = (dense.lines(), dense.layout == DenseLayout::ColumnMajor);
     let window = Window { lines, length, stride: dense.stride, turned, on_diagonal: false };
     write(matrix, window, ("dense", &dense.buffer, dense.extent()), stream)

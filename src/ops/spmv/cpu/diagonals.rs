@@ -10,8 +10,8 @@ use crate::device::cpu::for_each_task;
 use crate::device::cpu::simd::{self, Vector, Vectorised};
 use crate::device::{RawBuffer, Work};
 use crate::error::{Result, reserve};
+use crate::ops::rearrange::Pattern;
 use crate::ops::spmv::Operands;
-use crate::ops::spmv::rearrange::Pattern;
 use crate::primitives::indices::Gather;
 
 /// The rows of a slice.

@@ -10,12 +10,12 @@ use num_traits::Zero;
 use diagonals::Diagonals;
 use tiles::Tiles;
 
-use super::rearrange::Pattern;
 use super::select::Statistics;
 use super::{Operands, SpmvAlgorithm};
 use crate::device::cpu::simd::InstructionSet;
 use crate::device::{RawBuffer, Work};
 use crate::error::Result;
+use crate::ops::rearrange::Pattern;
 use crate::scalar::Scalar;
 
 enum Method {

@@ -10,7 +10,7 @@ use crate::device::cpu::for_each_task;
 use crate::device::cpu::simd::{self, Lane, Vector, Vectorised};
 use crate::error::{Result, reserve};
 use crate::matrix::BsrShape;
-use crate::ops::spmv::rearrange::Pattern;
+use crate::ops::rearrange::Pattern;
 use crate::ops::spmv::select::{self, Statistics};
 use crate::ops::spmv::tiling::TileStart;
 use crate::ops::spmv::{Operands, SpmvAlgorithm};

@@ -10,7 +10,6 @@ use hot_columns::HotColumns;
 use panels::Panels;
 use tiled::Tiled;
 
-use super::rearrange::Pattern;
 use super::select::{self, Packing, Statistics};
 use super::{Operands, SpmvAlgorithm};
 use crate::device::cuda::table::WARP;
@@ -19,6 +18,7 @@ use crate::device::cuda::{Launch, Queue, kernel_value};
 use crate::device::{RawBuffer, Work};
 use crate::error::Result;
 use crate::matrix::BsrShape;
+use crate::ops::rearrange::Pattern;
 use crate::scalar::ElementType;
 
 enum Method {

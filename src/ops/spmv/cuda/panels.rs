@@ -5,7 +5,7 @@ use crate::device::cuda::table::{Family, MAX_THREADS, Plain, RESIDENT_THREADS};
 use crate::device::cuda::{Launch, Queue};
 use crate::device::{RawBuffer, Work};
 use crate::error::Result;
-use crate::ops::spmv::rearrange::Pattern;
+use crate::ops::rearrange::Pattern;
 use crate::scalar::ElementType;
 
 /// The lanes on a row in the last kernel.

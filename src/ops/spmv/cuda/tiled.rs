@@ -5,7 +5,7 @@ use crate::device::cuda::table::{Family, Kernel, MAX_THREADS, Plain};
 use crate::device::cuda::{Launch, Queue};
 use crate::device::{RawBuffer, Work};
 use crate::error::Result;
-use crate::ops::spmv::rearrange::Pattern;
+use crate::ops::rearrange::Pattern;
 use crate::ops::spmv::select::{GpuChoice, Statistics};
 use crate::primitives::sort;
 use crate::scalar::ElementType;

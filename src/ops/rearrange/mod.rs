@@ -4,6 +4,9 @@
 //! it repeats to the bit, and every later step serves it unchanged. COO is compressed the same way.
 
 mod blocks;
+mod values;
+
+pub(super) use values::Values;
 
 use crate::device::{RawBuffer, Work};
 use crate::error::Result;
