@@ -142,7 +142,7 @@ impl Gpu {
         })?);
         let (error, mut ways) = (judge()?, Vec::new());
         let mut note = |name, ms: Option<f64>| -> Result<()> {
-            ms.map_or(Ok(()), |ms| Ok(ways.push(Way { name, ms, error: judge()?, is_peer: true })))
+            ms.map_or(Ok(()), |ms| judge().map(|error| ways.push(Way { name, ms, error, is_peer: true })))
         };
         note("cublas-dense", dense_peer(&a, [&b, &c])?)?;
         if let Some(peer) = &self.cusparse {
