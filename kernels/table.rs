@@ -391,13 +391,12 @@ impl Kernel {
             }
             Self::Sddmm { value, wide } => {
                 let width = if wide { 16 / value.bytes } else { 1 };
-                typed(
-                    "sddmm/samples",
-                    &format!("sddmm_{width}"),
-                    value,
-                    "Samples",
-                    format!("sddmm<{}, {width}>", value.cpp),
-                )
+                let body = format!("sddmm<{}, {width}>", value.cpp);
+                // Left alone, it takes 120 registers a thread even for floats.
+                Definition {
+                    launch_bounds: format!("{MAX_THREADS}, {}", if value.bytes <= 4 { 3 } else { 2 }),
+                    ..typed("sddmm/samples", &format!("sddmm_{width}"), value, "Samples", body)
+                }
             }
             Self::SpmvStreaming { value, wide, column_major } => {
                 let (loads, width) = if wide { ("wide", 16 / value.bytes) } else { ("single", 1) };

@@ -21,7 +21,7 @@ const USAGE: &str = "usage: ashlar-bench [--json FILE] [--only TEXT] [SUITE | MA
 
   SUITE        on a GPU: bsr-spmv, bsr-spmv-other, csr-spmv, csr-spmv-planned, csr-spmv-transposed,
                convert, spmm, spmm-tensor, sddmm, spgemm, triangles;
-               on the CPU: cpu-bsr, cpu-csr; on the preferred device: real-spmv (needs ASHLAR_TEST_DATA)
+               on the CPU: cpu-bsr, cpu-csr, cpu-spmm; on the preferred device: real-spmv (needs ASHLAR_TEST_DATA)
   MATRIX       a real Matrix Market file, timed in f64 with its suggested block on the preferred device
   --json FILE  also append a line for each case to FILE
   --only TEXT  run only the cases whose names contain TEXT";
@@ -60,6 +60,8 @@ fn run() -> Result<()> {
         let needs_gpu = target.starts_with("bsr-spmv") || target.starts_with("csr-spmv");
         if let Some((_, suite)) = gpu::SUITES.iter().find(|suite| suite.0 == target) {
             suite(&gpu::Gpu::new()?, &mut runner)?;
+        } else if target == "cpu-spmm" {
+            cpu::Cpu::new()?.spmm(&mut runner)?;
         } else if needs_gpu || on_gpu && !target.starts_with("cpu-") {
             runner.run(&gpu::Gpu::new()?, target)?;
         } else {

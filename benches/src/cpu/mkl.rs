@@ -4,7 +4,7 @@
 use std::ffi::{CStr, c_void};
 use std::ptr::null_mut;
 
-use ashlar::{BlockOrder, Buffer, Device, ElementType, Scalar};
+use ashlar::{BlockOrder, Buffer, DenseLayout, DenseView, Device, ElementType, Scalar};
 use libloading::Library;
 
 use crate::Result;
@@ -19,6 +19,7 @@ const NON_TRANSPOSE: i32 = 10;
 const ROW_MAJOR: i32 = 101;
 const COLUMN_MAJOR: i32 = 102;
 const MEMORY_AGGRESSIVE: i32 = 81;
+const NOT_SUPPORTED: i32 = 6;
 const EXPECTED_CALLS: i32 = 100_000;
 
 /// `matrix_descr`: the type, the fill mode and the diagonal.
@@ -46,6 +47,37 @@ pub struct Product<'a, T> {
 }
 
 impl<T: Scalar> Product<'_, T> {
+    /// C = A B, optimised again for these operands, which share a layout. `None` if MKL has no such product.
+    pub fn with_dense<'a>(
+        &'a self,
+        b: &'a DenseView<T>,
+        c: &'a DenseView<T>,
+    ) -> Result<Option<impl Fn() -> Result<()> + 'a>> {
+        let (layout, n) =
+            (if b.layout() == DenseLayout::RowMajor { ROW_MAJOR } else { COLUMN_MAJOR }, b.cols() as i32);
+        let name = format!("mkl_sparse_{}_mm", if T::TYPE == ElementType::F64 { 'd' } else { 's' });
+        // SAFETY: the signatures are those of mkl_spblas.h, and the views have the matrix's sizes.
+        unsafe {
+            let status = move || -> Result<i32> {
+                Ok(
+                    call!(self.library, &name, NON_TRANSPOSE => i32, T::one() => T, self.handle => Handle, GENERAL => Descriptor,
+                    layout => i32, b.buffer().expose() => *mut T, n => i32, b.leading_dimension() as i32 => i32, T::zero() => T,
+                    c.buffer().expose() => *mut T, c.leading_dimension() as i32 => i32),
+                )
+            };
+            let hinted = call!(self.library, "mkl_sparse_set_mm_hint", self.handle => Handle, NON_TRANSPOSE => i32,
+                GENERAL => Descriptor, layout => i32, n => i32, EXPECTED_CALLS => i32);
+            if hinted != NOT_SUPPORTED {
+                check("mkl_sparse_set_mm_hint", hinted)?;
+                check(
+                    "mkl_sparse_optimize",
+                    call!(self.library, "mkl_sparse_optimize", self.handle => Handle),
+                )?;
+            }
+            Ok((status()? != NOT_SUPPORTED).then_some(move || check(self.name, status()?)))
+        }
+    }
+
     pub fn run(&self) -> Result<()> {
         // SAFETY: the handle's arrays and both vectors are alive, and of the matrix's sizes.
         check(self.name, unsafe {

@@ -1,6 +1,7 @@
 //! Measurements on the CPU, beside MKL.
 
 mod mkl;
+mod spmm;
 
 use std::hint::black_box;
 use std::num::NonZero;

@@ -6,8 +6,9 @@ use crate::device::cuda::{Factor, Launch, Queue, kernel_value};
 use crate::error::Result;
 use crate::matrix::{BlockOrder, Format};
 
-/// The most values that a warp takes, and the warps that fill a large GPU several times.
-const MOST_VALUES: usize = 32 * WARP;
+/// The most values that a warp takes, with more of which an H100 lost up to 40% at k = 128, and
+/// the warps that fill a large GPU several times.
+const MOST_VALUES: usize = 8 * WARP;
 const ENOUGH_WARPS: usize = 1 << 15;
 
 /// Mirrors `Samples` there.
