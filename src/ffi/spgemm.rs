@@ -3,7 +3,6 @@
 use std::sync::Arc;
 
 use interoptopus::ffi;
-use num_complex::Complex64;
 
 use super::arguments::Output;
 use super::guard::guard;
@@ -37,13 +36,7 @@ pub unsafe fn ashlar_spgemm(
         let (result, a, b) =
             (unsafe { Output::new("result", result) }?, handles::get("a", a)?, handles::get("b", b)?);
         let (mask, stream) = (handles::optional("mask", mask)?, handles::optional("stream", stream)?);
-        result.give(spgemm::multiply(
-            &a,
-            &b,
-            mask.as_deref(),
-            Complex64::new(alpha.re, alpha.im),
-            stream.as_deref(),
-        )?)
+        result.give(spgemm::multiply(&a, &b, mask.as_deref(), alpha.to_complex(), stream.as_deref())?)
     })
 }
 
@@ -79,7 +72,7 @@ pub fn ashlar_spgemm_plan_execute(
 ) -> i32 {
     guard(|| {
         Ok(handles::get("plan", plan)?
-            .execute(Complex64::new(alpha.re, alpha.im), handles::optional("stream", stream)?.as_deref())?)
+            .execute(alpha.to_complex(), handles::optional("stream", stream)?.as_deref())?)
     })
 }
 

@@ -3,7 +3,6 @@
 use std::ffi::c_char;
 
 use interoptopus::ffi;
-use num_complex::Complex64;
 
 use super::arguments::{self, Output, sized_struct};
 use super::dense::AshlarDenseView;
@@ -38,17 +37,13 @@ pub struct AshlarSpmmOptions {
     pub operation: i64,
 }
 
-fn complex(factors: [AshlarScalar; 2]) -> [Complex64; 2] {
-    factors.map(|AshlarScalar { re, im }| Complex64::new(re, im))
-}
-
 fn with_operands(
     [b, c]: [AshlarDenseView; 2],
     factors: [AshlarScalar; 2],
     stream: *const AshlarStream,
     run: impl FnOnce(&Operands<'_>, Option<&Stream>) -> Result<()>,
 ) -> Outcome {
-    let [alpha, beta] = complex(factors);
+    let [alpha, beta] = factors.map(AshlarScalar::to_complex);
     Ok(run(
         &Operands { b: &b.checked("b")?, c: &c.checked("c")?, alpha, beta },
         handles::optional("stream", stream)?.as_deref(),
@@ -163,6 +158,7 @@ pub fn ashlar_sddmm(
 ) -> i32 {
     guard(|| {
         let (c, stream) = (handles::get("c", c)?, handles::optional("stream", stream)?);
-        Ok(sample(&a.checked("a")?, &b.checked("b")?, &c, complex([alpha, beta]), stream.as_deref())?)
+        let factors = [alpha, beta].map(AshlarScalar::to_complex);
+        Ok(sample(&a.checked("a")?, &b.checked("b")?, &c, factors, stream.as_deref())?)
     })
 }

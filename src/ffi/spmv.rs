@@ -29,6 +29,12 @@ pub struct AshlarScalar {
     pub im: f64,
 }
 
+impl AshlarScalar {
+    pub(super) fn to_complex(self) -> Complex64 {
+        Complex64::new(self.re, self.im)
+    }
+}
+
 /// A matrix analysed once, for many products. It renews itself when the library writes to the
 /// matrix. Its runs allocate nothing, never wait for a GPU, and can be captured into a CUDA
 /// graph; the caller then orders replays, and keeps the plan unchanged and its buffers alive.
@@ -47,7 +53,7 @@ fn with_operands(
     run: impl FnOnce(&Operands<'_>, Option<&Stream>) -> Result<()>,
 ) -> Outcome {
     let (x, y, stream) = (handles::get("x", x)?, handles::get("y", y)?, handles::optional("stream", stream)?);
-    let [alpha, beta] = factors.map(|AshlarScalar { re, im }| Complex64::new(re, im));
+    let [alpha, beta] = factors.map(AshlarScalar::to_complex);
     Ok(run(&Operands { x: &x, y: &y, alpha, beta }, stream.as_deref())?)
 }
 
