@@ -445,6 +445,16 @@
 #define ASHLAR_MAX_VALUE_BYTES 64
 
 /**
+ * Plan property: the memory that it holds beside the matrix.
+ */
+#define ASHLAR_PLAN_WORKSPACE_BYTES 1
+
+/**
+ * Plan property: 1 if any buffer of its matrix is exposed, else 0.
+ */
+#define ASHLAR_PLAN_MATRIX_EXPOSED 2
+
+/**
  * Operation: the matrix as it is.
  */
 #define ASHLAR_OPERATION_NONE 0
@@ -523,16 +533,6 @@
  * Scan: each warp scans, then adds earlier warps' totals.
  */
 #define ASHLAR_SCAN_WARP_SCANS 2
-
-/**
- * Plan property: the memory that it holds beside the matrix.
- */
-#define ASHLAR_PLAN_WORKSPACE_BYTES 1
-
-/**
- * Plan property: 1 if any buffer of its matrix is exposed, else 0.
- */
-#define ASHLAR_PLAN_MATRIX_EXPOSED 2
 
 /**
  * Triangle algorithm: the fastest, which is ASHLAR_TRIANGLES_INTERSECTION.
@@ -928,7 +928,11 @@ typedef struct AshlarSpmmOptions {
   /**
    * An ASHLAR_OPERATION_ constant.
    */
-  int64_t operation;
+  int32_t operation;
+  /**
+   * If not 0, a GPU may round floats to TF32, which keeps 11 of their 24 bits, where the blocks suit its tensor cores.
+   */
+  int32_t allow_tf32;
 } AshlarSpmmOptions;
 
 #ifdef __cplusplus

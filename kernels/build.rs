@@ -12,13 +12,13 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::{env, fs, thread};
 
-use table::Kernel;
+use table::{Kernel, machine_name};
 
 type Result<T> = std::result::Result<T, Box<dyn Error + Send + Sync>>;
 
 const ALL_ARCHITECTURES: &str = "75,80,90,100,120";
 
-/// No later architecture has an instruction that the kernels use, so this PTX serves them all.
+/// This PTX serves all later architectures.
 const PTX_ARCHITECTURE: u32 = 90;
 
 fn main() -> Result<()> {
@@ -86,7 +86,12 @@ fn compile(nvcc: &str, architectures: &[u32], root: &Path, stem: &Path, source: 
     }
     command
         .args(["--fatbin", "-std=c++17", "-Werror", "all-warnings", "-Xfatbin", "-compress-all"])
-        .args(architectures.iter().map(|a| format!("-gencode=arch=compute_{a},code=sm_{a}")))
+        .args(
+            architectures
+                .iter()
+                .map(|&a| machine_name(a))
+                .map(|a| format!("-gencode=arch=compute_{a},code=sm_{a}")),
+        )
         .arg(format!("-gencode=arch=compute_{ptx},code=compute_{ptx}"))
         .arg("-I")
         .args([root, &input])

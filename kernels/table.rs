@@ -74,9 +74,42 @@ pub const ENTRIES_PER_THREAD: usize = 8;
 /// The threads to a block of kernels that keep part of x in shared memory.
 pub const RESIDENT_THREADS: usize = 1024;
 
-/// The rows that a thread block takes on tensor cores, the best first, and its threads.
-pub const TENSOR_HEIGHTS: [usize; 3] = [64, 32, 16];
-pub const TENSOR_THREADS: usize = 128;
+/// What a thread block takes at a time on tensor cores. The sizes mirror kernels/spmm/tensor_stages.cuh.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct TensorShape {
+    value: Value,
+    pub rows: usize,
+    pub depth: usize,
+}
+
+impl TensorShape {
+    /// The best first.
+    pub fn all(value: Value) -> impl Iterator<Item = Self> {
+        let sizes: &[(usize, usize)] = match value {
+            Value::F16 | Value::BF16 => &[(64, 64), (64, 32), (64, 16), (32, 32), (32, 16), (16, 16)],
+            Value::F32 | Value::F64 => &[(32, 16), (16, 16)],
+            _ => &[],
+        };
+        sizes.iter().map(move |&(rows, depth)| Self { value, rows, depth })
+    }
+
+    pub fn warp_columns(self) -> usize {
+        128 / self.value.bytes
+    }
+
+    pub fn shared_bytes(self, warps: usize) -> usize {
+        let (padding, stages) =
+            (if self.value.bytes == 2 { 0 } else { 4 }, if self.depth == 16 { 4 } else { 3 });
+        let slice =
+            ((self.rows + padding) * (self.depth + padding) * self.value.bytes).next_multiple_of(1024);
+        1024 + stages * (slice + warps * 128 * self.depth)
+    }
+}
+
+/// The name of an architecture's machine code. Hopper's has instructions that later GPUs lack.
+pub fn machine_name(architecture: u32) -> String {
+    format!("{architecture}{}", if architecture == 90 { "a" } else { "" })
+}
 
 /// The rows of a block that a lane can take at once in a product with a dense matrix.
 pub fn strip_heights(value: Value, wide: bool) -> &'static [usize] {
@@ -202,10 +235,7 @@ pub enum Kernel {
         rows: usize,
         wide: bool,
     },
-    SpmmTensor {
-        value: Value,
-        rows: usize,
-    },
+    SpmmTensor(TensorShape),
     Sddmm {
         value: Value,
         wide: bool,
@@ -231,12 +261,7 @@ impl Kernel {
             all.extend(FAMILIES.map(|family| Self::Typed(family.0, value)));
             all.extend(MergeShape::BUILT_IN.map(|shape| Self::SpmvMergePath(shape, value)));
             all.extend([false, true].map(|narrow| Self::SpmvEvenRows { value, narrow }));
-            all.extend(
-                TENSOR_HEIGHTS
-                    .into_iter()
-                    .filter(|_| value.bytes == 2)
-                    .map(|rows| Self::SpmmTensor { value, rows }),
-            );
+            all.extend(TensorShape::all(value).map(Self::SpmmTensor));
             // An element of 16 bytes is always wide.
             for wide in [true, false].into_iter().filter(|&wide| wide || value.bytes < 16) {
                 all.extend(strip_heights(value, wide).iter().map(|&rows| Self::SpmmStrips {
@@ -269,7 +294,7 @@ impl Kernel {
             Self::Plain(Plain::CountPieces)
             | Self::Typed(Family::SpmmFinish, _)
             | Self::SpmmStrips { .. } => "spmm",
-            Self::SpmmTensor { .. } => "tensor",
+            Self::SpmmTensor(_) => "tensor",
             Self::Sddmm { .. } => "sddmm",
             Self::Plain(_) | Self::FindTiles(_) | Self::ReduceSegments(_) => "primitives",
             Self::SpmvFixedShape(FixedShape { value, .. })
@@ -282,7 +307,12 @@ impl Kernel {
 
     /// Whether a launch may ask for more shared memory than every GPU gives unasked.
     pub fn takes_all_shared_memory(self) -> bool {
-        matches!(self, Self::SpmvMergePath(..) | Self::Typed(Family::HotSums | Family::PanelParts, _))
+        matches!(
+            self,
+            Self::SpmvMergePath(..)
+                | Self::SpmmTensor(_)
+                | Self::Typed(Family::HotSums | Family::PanelParts, _)
+        )
     }
 
     /// The symbol in the compiled module.
@@ -382,11 +412,17 @@ impl Kernel {
                 let body = format!("spmm_strips<{}, {rows}, {width}>", value.cpp);
                 typed("spmm/strips", &format!("spmm_strips_{rows}x{width}"), value, "DenseProduct", body)
             }
-            Self::SpmmTensor { value, rows } => {
-                let body = format!("spmm_tensor<{}, {rows}>", value.cpp);
+            Self::SpmmTensor(TensorShape { value, rows, depth }) => {
+                let body = format!("spmm_tensor<{}, {rows}, {depth}>", value.cpp);
                 Definition {
-                    launch_bounds: format!("{TENSOR_THREADS}, 4"),
-                    ..typed("spmm/tensor", &format!("spmm_tensor_{rows}"), value, "DenseProduct", body)
+                    launch_bounds: format!("{MAX_THREADS}, {}", (64 / rows).min(3)),
+                    ..typed(
+                        "spmm/tensor",
+                        &format!("spmm_tensor_{rows}x{depth}"),
+                        value,
+                        "DenseProduct",
+                        body,
+                    )
                 }
             }
             Self::Sddmm { value, wide } => {

@@ -1,4 +1,4 @@
-// Copies a dense matrix into contiguous rows. A thread block takes a tile of 32 x 32, or of more rows if
+// Copies a dense matrix into contiguous rows. A thread block takes a square tile, or one of more rows if
 // there are fewer columns, and turns it in shared memory so that both its loads and its stores are
 // contiguous.
 #pragma once
@@ -8,29 +8,39 @@
 
 namespace ashlar {
 
-// A tile has 2^`width_log2` columns and 1,024 values.
+// A tile has 2^`width_log2` columns, and 1,024 values, or 4,096 of 16 bits.
 ASHLAR_KERNEL ashlar_pack_rows(const void* source, i64 rows, i64 cols, i64 row_step, i64 col_step, i64 bytes,
                                i64 width_log2, i64 stride, void* target) {
-  const int width = 1 << width_log2, height_log2 = 10 - width_log2, height = 1 << height_log2;
-  const unsigned across = (cols + width - 1) >> width_log2;
-  const i64 top = i64(blockIdx.x / across) << height_log2, left = i64(blockIdx.x % across) << width_log2;
   with_word(bytes, [&](auto zero) {
     using Word = decltype(zero);
+    constexpr int kTileLog2 = sizeof(Word) == 2 ? 12 : 10, kEach = (1 << kTileLog2) / 256;
+    const int width = 1 << width_log2, height_log2 = kTileLog2 - width_log2, height = 1 << height_log2;
+    const unsigned across = (cols + width - 1) >> width_log2;
+    const i64 top = i64(blockIdx.x / across) << height_log2, left = i64(blockIdx.x % across) << width_log2;
+    const int used_rows = min(rows - top, i64(height)), used_cols = min(cols - left, i64(width));
     Word* const tile = reinterpret_cast<Word*>(shared_memory());
+    const Word* const from = static_cast<const Word*>(source) + top * row_step + left * col_step;
+    Word* const to = static_cast<Word*>(target) + top * stride + left;
+    const auto place = [&](int k, bool by_rows) {
+      const int i = threadIdx.x + 256 * k;
+      return by_rows ? int2{i >> int(width_log2), i & (width - 1)} : int2{i & (height - 1), i >> height_log2};
+    };
+    Word held[kEach];
 #pragma unroll
-    for (int i = threadIdx.x; i < 1024; i += 256) {
-      const int r = col_step == 1 ? i >> width_log2 : i & (height - 1),
-                c = col_step == 1 ? i & (width - 1) : i >> height_log2;
-      if (top + r < rows && left + c < cols)
-        tile[c * (height + 1) + r] =
-            static_cast<const Word*>(source)[(top + r) * row_step + (left + c) * col_step];
+    for (int k = 0; k < kEach; ++k) {
+      const auto [r, c] = place(k, col_step == 1);
+      held[k] = r < used_rows && c < used_cols ? from[r * row_step + c * col_step] : zero;
+    }
+#pragma unroll
+    for (int k = 0; k < kEach; ++k) {
+      const auto [r, c] = place(k, col_step == 1);
+      tile[c * (height + 1) + r] = held[k];
     }
     __syncthreads();
 #pragma unroll
-    for (int i = threadIdx.x; i < 1024; i += 256) {
-      const int r = i >> width_log2, c = i & (width - 1);
-      if (top + r < rows && left + c < cols)
-        static_cast<Word*>(target)[(top + r) * stride + left + c] = tile[c * (height + 1) + r];
+    for (int k = 0; k < kEach; ++k) {
+      const auto [r, c] = place(k, true);
+      if (r < used_rows && c < used_cols) to[r * stride + c] = tile[c * (height + 1) + r];
     }
   });
 }

@@ -26,12 +26,17 @@ struct DenseProduct {
   int row_step, col_step;  // within a block
   int pieces, piece_length, longest_whole;
   int column_lanes_log2, block_lanes_log2;
+  int allow_groups;  // of warps, on Hopper's tensor cores
 };
 
 template <class T>
-__device__ inline void store_result(const DenseProduct<T>& p, i64 row, i64 column, Sum<T> sum) {
-  T& to = p.c[row * p.c_row_step + column * p.c_col_step];
+__device__ inline void store_result(const DenseProduct<T>& p, T& to, Sum<T> sum) {
   narrow(to, is_zero(p.beta) ? p.alpha * sum : multiply_add(p.beta, widen(to), p.alpha * sum));
+}
+
+template <class T>
+__device__ inline void store_result(const DenseProduct<T>& p, i64 row, i64 column, Sum<T> sum) {
+  store_result(p, p.c[row * p.c_row_step + column * p.c_col_step], sum);
 }
 
 // A thread takes one value of one piece, and acts if that is its row's first.

@@ -109,7 +109,7 @@ pub fn inventory() -> RustInventory {
         .register(function!(spmm::ashlar_spmm_plan_description))
         .register(function!(spmm::ashlar_spmm_plan_get))
         .register(function!(spmm::ashlar_spmm_plan_destroy))
-        .register(function!(spmm::ashlar_sddmm))
+        .register(function!(sddmm::ashlar_sddmm))
         .register(function!(spgemm::ashlar_spgemm))
         .register(function!(spgemm::ashlar_spgemm_plan_create))
         .register(function!(spgemm::ashlar_spgemm_plan_matrix))

@@ -25,6 +25,8 @@ mod handles;
 #[cfg(feature = "inventory")]
 pub mod inventory;
 mod matrix;
+mod products;
+mod sddmm;
 mod segments;
 mod spgemm;
 mod spmm;

@@ -8,7 +8,7 @@ use super::arguments::Output;
 use super::guard::guard;
 use super::handles::{self, Handle};
 use super::matrix::AshlarMatrix;
-use super::spmv::AshlarScalar;
+use super::products::AshlarScalar;
 use super::stream::AshlarStream;
 use crate::ops::spgemm::{self, RawSpgemmPlan};
 

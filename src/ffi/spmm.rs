@@ -4,17 +4,16 @@ use std::ffi::c_char;
 
 use interoptopus::ffi;
 
-use super::arguments::{self, Output, sized_struct};
+use super::arguments::{Output, sized_struct};
 use super::dense::AshlarDenseView;
 use super::guard::{Outcome, guard, lend};
 use super::handles::{self, Handle};
 use super::matrix::AshlarMatrix;
-use super::spmv::{ASHLAR_PLAN_MATRIX_EXPOSED, ASHLAR_PLAN_WORKSPACE_BYTES, AshlarScalar};
+use super::products::{AshlarScalar, plan_property};
 use super::spmv_options::operation as operation_of;
 use super::stream::AshlarStream;
 use crate::device::Stream;
 use crate::error::Result;
-use crate::ops::sddmm::sample;
 use crate::ops::spmm::{Operands, RawSpmmPlan, SpmmOptions, multiply};
 
 /// A matrix analysed once, for many products with dense matrices of any width. It follows the rules of
@@ -34,7 +33,9 @@ impl Handle for AshlarSpmmPlan {
 pub struct AshlarSpmmOptions {
     pub struct_size: u64,
     /// An ASHLAR_OPERATION_ constant.
-    pub operation: i64,
+    pub operation: i32,
+    /// If not 0, a GPU may round floats to TF32, which keeps 11 of their 24 bits, where the blocks suit its tensor cores.
+    pub allow_tf32: i32,
 }
 
 fn with_operands(
@@ -78,9 +79,15 @@ pub unsafe fn ashlar_spmm_plan_create(
     plan: *mut *mut AshlarSpmmPlan,
 ) -> i32 {
     guard(|| unsafe {
-        let operation = if options.is_null() { 0 } else { sized_struct("options", options)?.operation };
-        let options = SpmmOptions { operation: operation_of(operation.try_into().unwrap_or(i32::MAX))? };
-        Output::new("plan", plan)?.give(RawSpmmPlan::new(handles::get("matrix", matrix)?, &options)?)
+        let mut chosen = SpmmOptions::default();
+        if !options.is_null() {
+            let options = sized_struct("options", options)?;
+            chosen = SpmmOptions {
+                operation: operation_of(options.operation)?,
+                allow_tf32: options.allow_tf32 != 0,
+            };
+        }
+        Output::new("plan", plan)?.give(RawSpmmPlan::new(handles::get("matrix", matrix)?, &chosen)?)
     })
 }
 
@@ -131,11 +138,11 @@ pub unsafe fn ashlar_spmm_plan_description(
 pub unsafe fn ashlar_spmm_plan_get(plan: *const AshlarSpmmPlan, property: i32, result: *mut i64) -> i32 {
     guard(|| {
         let plan = handles::get("plan", plan)?;
-        unsafe { Output::new("result", result) }?.set(match property {
-            ASHLAR_PLAN_WORKSPACE_BYTES => plan.workspace_bytes() as i64,
-            ASHLAR_PLAN_MATRIX_EXPOSED => plan.matrix.is_exposed().into(),
-            _ => return Err(arguments::unknown("property", property, "ASHLAR_PLAN_").into()),
-        })
+        unsafe { Output::new("result", result) }?.set(plan_property(
+            property,
+            &plan.matrix,
+            plan.workspace_bytes(),
+        )?)
     })
 }
 
@@ -143,22 +150,4 @@ pub unsafe fn ashlar_spmm_plan_get(plan: *const AshlarSpmmPlan, property: i32, r
 #[ffi]
 pub fn ashlar_spmm_plan_destroy(plan: *mut AshlarSpmmPlan) -> i32 {
     guard(|| handles::destroy("plan", plan))
-}
-
-/// Queues the setting of each stored c(i, j) to alpha (A B)(i, j) + beta c(i, j). The values are not read when beta
-/// is zero.
-#[ffi]
-pub fn ashlar_sddmm(
-    a: AshlarDenseView,
-    b: AshlarDenseView,
-    c: *const AshlarMatrix,
-    alpha: AshlarScalar,
-    beta: AshlarScalar,
-    stream: *const AshlarStream,
-) -> i32 {
-    guard(|| {
-        let (c, stream) = (handles::get("c", c)?, handles::optional("stream", stream)?);
-        let factors = [alpha, beta].map(AshlarScalar::to_complex);
-        Ok(sample(&a.checked("a")?, &b.checked("b")?, &c, factors, stream.as_deref())?)
-    })
 }

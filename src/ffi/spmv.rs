@@ -3,37 +3,18 @@
 use std::ffi::c_char;
 
 use interoptopus::ffi;
-use num_complex::Complex64;
 
-use super::arguments::{self, Output};
+use super::arguments::Output;
 use super::buffer::AshlarBuffer;
 use super::guard::{Outcome, guard, lend};
 use super::handles::{self, Handle};
 use super::matrix::AshlarMatrix;
+use super::products::{AshlarScalar, plan_property};
 use super::spmv_options::{self, AshlarSpmvOptions};
 use super::stream::AshlarStream;
 use crate::device::Stream;
 use crate::error::Result;
 use crate::ops::spmv::{Operands, RawPlan, SpmvOptions, multiply};
-
-/// Plan property: the memory that it holds beside the matrix.
-pub const ASHLAR_PLAN_WORKSPACE_BYTES: i32 = 1;
-/// Plan property: 1 if any buffer of its matrix is exposed, else 0.
-pub const ASHLAR_PLAN_MATRIX_EXPOSED: i32 = 2;
-
-/// A factor for any element type, rounded to the type of its sums. `im` is 0 unless that is complex.
-#[ffi]
-#[derive(Clone, Copy)]
-pub struct AshlarScalar {
-    pub re: f64,
-    pub im: f64,
-}
-
-impl AshlarScalar {
-    pub(super) fn to_complex(self) -> Complex64 {
-        Complex64::new(self.re, self.im)
-    }
-}
 
 /// A matrix analysed once, for many products. It renews itself when the library writes to the
 /// matrix. Its runs allocate nothing, never wait for a GPU, and can be captured into a CUDA
@@ -142,11 +123,11 @@ pub unsafe fn ashlar_spmv_plan_description(
 pub unsafe fn ashlar_spmv_plan_get(plan: *const AshlarSpmvPlan, property: i32, result: *mut i64) -> i32 {
     guard(|| {
         let plan = handles::get("plan", plan)?;
-        unsafe { Output::new("result", result) }?.set(match property {
-            ASHLAR_PLAN_WORKSPACE_BYTES => plan.workspace_bytes() as i64,
-            ASHLAR_PLAN_MATRIX_EXPOSED => plan.matrix().is_exposed().into(),
-            _ => return Err(arguments::unknown("property", property, "ASHLAR_PLAN_").into()),
-        })
+        unsafe { Output::new("result", result) }?.set(plan_property(
+            property,
+            plan.matrix(),
+            plan.workspace_bytes(),
+        )?)
     })
 }
 

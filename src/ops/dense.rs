@@ -10,7 +10,7 @@ use crate::matrix::{MAX_INDEX, RawDense};
 /// The bytes of the widest load.
 pub(super) const VECTOR: usize = 16;
 
-/// The values in a tile of the copy, on either device.
+/// The values in a tile of the copy, on either device. A GPU takes four times as many of 16 bits.
 const TILE: usize = 1024;
 
 /// Where an operand's rows are read: in place, or from a copy in a workspace.
@@ -56,8 +56,9 @@ impl RowAccess {
         unsafe {
             match work.queue() {
                 Some(queue) => {
-                    let width = cols.next_power_of_two().min(32);
-                    let threads = rows.div_ceil(TILE / width) * cols.div_ceil(width) * MAX_THREADS;
+                    let tile = if size == 2 { 4 * TILE } else { TILE };
+                    let width = cols.next_power_of_two().min(tile.isqrt());
+                    let threads = rows.div_ceil(tile / width) * cols.div_ceil(width) * MAX_THREADS;
                     let launch =
                         Launch::new(queue.function(Kernel::Plain(Plain::PackRows))?, threads, MAX_THREADS)?;
                     let arguments = [
@@ -71,7 +72,7 @@ impl RowAccess {
                         self.stride,
                         target,
                     ];
-                    queue.run_as(&Launch { shared_bytes: (TILE + width) * size, ..launch }, arguments)?;
+                    queue.run_as(&Launch { shared_bytes: (tile + width) * size, ..launch }, arguments)?;
                 }
                 None if size == 2 => self.copy::<u16>(dense, target),
                 None if size == 4 => self.copy::<u32>(dense, target),

@@ -131,15 +131,51 @@ fn every_width_on_short_and_cut_rows() {
 
 #[test]
 fn blocks_that_suit_tensor_cores() {
-    let blocks = [(16, 16), (32, 32), (64, 64), (48, 16), (128, 48)]
+    let blocks = [(16, 16), (32, 32), (64, 64), (48, 16), (128, 48), (32, 48), (64, 96)]
         .map(|(height, width)| [(height, width, RowMajor), (height, width, ColumnMajor)]);
     check_widths::<f16>(blocks.as_flattened(), &[3, 0, 14, 1], &[7, 8, 33, 128, 137]);
     check_widths::<bf16>(blocks.as_flattened(), &[9], &[31, 513]);
+    check_widths::<f16>(blocks.as_flattened(), &[2, 5], &[256]);
+    check_widths::<f64>(&blocks.as_flattened()[..8], &[3, 0, 14, 1], &[8, 33, 137]);
+    // With a strip for every multiprocessor, thread blocks are at their widest.
+    check_widths::<f16>(&[(64, 64, RowMajor), (16, 16, ColumnMajor)], &[1; 140], &[512]);
+}
+
+#[test]
+fn floats_are_rounded_to_tf32_only_on_request() {
+    let mut random = Random(105);
+    for block in [(16, 16, RowMajor), (32, 32, ColumnMajor), (64, 48, RowMajor)] {
+        let mut sample = Sample::<f32>::new(block, &[3, 0, 9], &mut random);
+        let (whole, n) = (sample.dense(), 137);
+        // TF32 rounds this factor to 1.
+        sample.values.iter_mut().for_each(|value| *value *= 1.0 + 1.0 / 8192.0);
+        let (a, exact) = (sample.upload(), sample.dense());
+        let b = Dense::from_fn(whole.cols, n, |r, c| {
+            if (r + 5 * c) % 61 == 0 { Complex64::ONE } else { Complex64::ZERO }
+        });
+        for allow_tf32 in [false, true] {
+            let mut options = SpmmOptions::default();
+            options.allow_tf32 = allow_tf32;
+            let (plan, c) = (
+                SpmmPlan::new(&a, &options).unwrap(),
+                view::<f32>(&Dense::from_fn(whole.rows, n, |_, _| nan()), 3),
+            );
+            plan.execute(&view(&b, 0).0, &c.0, 1.0, 0.0, None).unwrap();
+            let rounds = plan.description().contains("tensor cores");
+            assert!(allow_tf32 || !rounds);
+            let a = if rounds { &whole } else { &exact };
+            let expected =
+                Dense::from_fn(a.rows, n, |r, j| (0..a.cols).map(|k| a.at(r, k) * b.at(k, j)).sum());
+            assert_same(c.1.to_vec().unwrap(), laid_out(&expected, 3), &format!("{block:?}, {allow_tf32}"));
+        }
+    }
 }
 
 #[test]
 fn shared_memory_paths_of_spmm() {
     check_widths::<f16>(&[(1, 1, RowMajor), (16, 16, ColumnMajor), (64, 16, RowMajor)], &[3, 70], &[8, 9]);
+    check_widths::<f16>(&[(64, 64, RowMajor)], &[7], &[256]);
+    check_widths::<f64>(&[(32, 32, RowMajor)], &[7], &[33]);
 }
 
 fn every_format_multiplies_and_samples<T: Scalar>() {
@@ -217,7 +253,7 @@ fn a_plan_repeats_to_the_bit_in_any_layout_and_follows_its_matrix() {
         spmm(&a, &view(&b, 0).0, &c.0, 1.0, 0.0, Operation::Transpose, None).unwrap();
         let first = bits(&c.1.to_vec().unwrap());
         for way in 0..4 {
-            plan.clone().execute(&view(&b, way).0, &c.0, 1.0, 0.0, None).unwrap();
+            plan.try_clone().unwrap().execute(&view(&b, way).0, &c.0, 1.0, 0.0, None).unwrap();
             assert_eq!(bits(&c.1.to_vec().unwrap()), first);
         }
     }

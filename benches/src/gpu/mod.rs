@@ -26,11 +26,12 @@ const PTX: &str = include_str!(concat!(env!("OUT_DIR"), "/kernels.ptx"));
 type Suite = fn(&Gpu, &mut Runner) -> Result<()>;
 
 /// The suites that time something other than the product with a vector.
-pub const SUITES: [(&str, Suite); 6] = [
+pub const SUITES: [(&str, Suite); 7] = [
     ("convert", Gpu::convert),
     ("spgemm", Gpu::spgemm),
     ("triangles", Gpu::triangles),
     ("spmm", Gpu::spmm),
+    ("spmm-blocks", Gpu::spmm_blocks),
     ("spmm-tensor", Gpu::spmm_tensor),
     ("sddmm", Gpu::sddmm),
 ];

@@ -17,6 +17,9 @@ use crate::timing::{median, samples};
 /// Every so many rows are checked.
 const SAMPLE: usize = 61;
 
+/// The one suite whose plans may round.
+const TF32_SUITE: &str = "spmm-tf32";
+
 const CSR_ALGORITHMS: [(&str, i32); 3] = [("cusparse-csr1", 4), ("cusparse-csr2", 6), ("cusparse-csr3", 12)];
 
 /// A dense matrix on the host, by row and column.
@@ -70,6 +73,19 @@ impl Gpu {
                     self.time_cublas(&whole.buffer(), dense).map(Some)
                 },
             )?;
+        }
+        runner.report.summarise();
+        Ok(())
+    }
+
+    /// Large blocks of floats and doubles, which have no target.
+    pub fn spmm_blocks(&self, runner: &mut Runner) -> Result<()> {
+        for (side, n) in [(16, 8), (16, 32), (16, 256), (32, 256)] {
+            let generator = Pruned((8192 / side) as u64);
+            self.spmm_case::<f64>(runner, "spmm-blocks", generator, side, n, RowMajor, |_, _| Ok(None))?;
+            for suite in ["spmm-blocks", TF32_SUITE] {
+                self.spmm_case::<f32>(runner, suite, generator, side, n, RowMajor, |_, _| Ok(None))?;
+            }
         }
         runner.report.summarise();
         Ok(())
@@ -136,7 +152,9 @@ impl Gpu {
             Ok(relative_error(sampled.iter().map(|&(row, column)| found(row, column)), &exact))
         };
 
-        let plan = SpmmPlan::new(&a, &SpmmOptions::default())?;
+        let mut options = SpmmOptions::default();
+        options.allow_tf32 = suite == TF32_SUITE;
+        let plan = SpmmPlan::new(&a, &options)?;
         let ms = median(samples(&self.stream, || {
             Ok(plan.execute(&b, &c, T::one().widen(), T::zero().widen(), None)?)
         })?);
@@ -147,8 +165,8 @@ impl Gpu {
         note("cublas-dense", dense_peer(&a, [&b, &c])?)?;
         if let Some(peer) = &self.cusparse {
             let expanded = (side > 1).then(|| self.expand(&source)).transpose()?;
-            // On large blocks these are 10 to 1,000 times slower than the dense product, and would take minutes.
-            for (name, algorithm) in CSR_ALGORITHMS.into_iter().filter(|_| side < 16) {
+            // On large 16-bit blocks these are 10 to 1,000 times slower than the dense product, and would take minutes.
+            for (name, algorithm) in CSR_ALGORITHMS.into_iter().filter(|_| size_of::<T>() > 2) {
                 note(
                     name,
                     self.time_generic(

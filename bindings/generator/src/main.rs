@@ -28,9 +28,11 @@ const MODULES: &[&str] = &[
     "files",
     "edges",
     "segments",
+    "products",
     "spmv_options",
     "spmv",
     "spmm",
+    "sddmm",
     "spgemm",
     "triangles",
 ];

@@ -5,6 +5,9 @@ public sealed record SpmmOptions
 {
     /// <summary>What is done to the sparse matrix first.</summary>
     public MatrixOperation Operation { get; init; }
+
+    /// <summary>Lets a GPU round floats to TF32, which keeps 11 of their 24 bits, where the blocks suit its tensor cores.</summary>
+    public bool AllowTf32 { get; init; }
 }
 
 /// <summary>
@@ -27,7 +30,7 @@ public sealed unsafe class SpmmPlan<T> : IDisposable, IMultiplier
         : this(MatrixCore<T>.Of(matrix).Device, plan =>
         {
             using Lease source = matrix.Core.Lease();
-            var native = new AshlarSpmmOptions { struct_size = (ulong)sizeof(AshlarSpmmOptions), operation = (long)(options?.Operation ?? default) };
+            var native = new AshlarSpmmOptions { struct_size = (ulong)sizeof(AshlarSpmmOptions), operation = (int)(options?.Operation ?? default), allow_tf32 = options is { AllowTf32: true } ? 1 : 0 };
             return ashlar_spmm_plan_create(source, (nint)(&native), plan);
         })
     {

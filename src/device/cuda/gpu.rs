@@ -9,7 +9,6 @@ use cudarc::driver::sys::{self, CUdevice_attribute as Attribute};
 
 use super::fence::Spares;
 use super::kernels::Modules;
-use crate::device::settings::{KernelChoice, Settings};
 use crate::error::Result;
 
 const OLDEST_DRIVER: u32 = 12000;
@@ -21,16 +20,14 @@ pub(crate) struct Limits {
     pub multiprocessors: usize,
     /// The most shared memory of one thread block.
     pub shared_bytes: usize,
-    /// Whether it has those of sm_80 and later, and may use them.
-    pub has_tensor_cores: bool,
+    /// The compute capability, as 90 for 9.0.
+    pub architecture: u32,
 }
 
 pub(crate) struct Gpu {
     ordinal: usize,
     pub(super) handle: sys::CUdevice,
     name: String,
-    /// The compute capability, as 90 for 9.0.
-    pub(super) architecture: u32,
     pub(super) has_memory_pools: bool,
     pub(super) limits: Limits,
     pub(super) max_blocks: [u32; 3],
@@ -87,12 +84,10 @@ impl Gpu {
             ordinal: ordinal as usize,
             handle,
             name: CStr::from_bytes_until_nul(&name).unwrap_or_default().to_string_lossy().into_owned(),
-            architecture: 10 * attribute(Attribute::CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR)?
-                + attribute(Attribute::CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR)?,
             has_memory_pools: attribute(Attribute::CU_DEVICE_ATTRIBUTE_MEMORY_POOLS_SUPPORTED)? != 0,
             limits: Limits {
-                has_tensor_cores: attribute(Attribute::CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR)? >= 8
-                    && !Settings::get().is_ok_and(|settings| settings.kernels == KernelChoice::Portable),
+                architecture: 10 * attribute(Attribute::CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR)?
+                    + attribute(Attribute::CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR)?,
                 multiprocessors: attribute(Attribute::CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT)? as usize,
                 shared_bytes: attribute(Attribute::CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN)?
                     as usize,
@@ -119,8 +114,8 @@ impl Gpu {
 
     /// Why the kernels cannot run here, if they cannot.
     pub(in crate::device) fn shortcoming(&self) -> Option<String> {
-        let (name, major, minor) = (&self.name, self.architecture / 10, self.architecture % 10);
-        (self.architecture < OLDEST_ARCHITECTURE)
+        let (name, major, minor) = (&self.name, self.limits.architecture / 10, self.limits.architecture % 10);
+        (self.limits.architecture < OLDEST_ARCHITECTURE)
             .then(|| format!("{name} has compute capability {major}.{minor}, and 7.5 is needed"))
     }
 

@@ -65,7 +65,7 @@ impl Gpu {
             None => self.compile(&kernel.source()).map_err(|why| match why {
                 Error::NoKernel(why) | Error::Compile(why) => {
                     let built = if is_embedded { ARCHITECTURES } else { &[] };
-                    let (name, wanted) = (kernel.name(), self.architecture);
+                    let (name, wanted) = (kernel.name(), self.limits.architecture);
                     Error::NoKernel(format!(
                         "{name} is needed for sm_{wanted}, is built in for {built:?}, and {why}"
                     ))
@@ -93,7 +93,7 @@ impl Gpu {
     }
 
     fn compile(&self, source: &str) -> Result<usize> {
-        load(&nvrtc::compile(source, embedded::HEADERS, self.architecture, nvrtc::Output::Cubin)?)
+        load(&nvrtc::compile(source, embedded::HEADERS, self.limits.architecture, nvrtc::Output::Cubin)?)
     }
 }
 

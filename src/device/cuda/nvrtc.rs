@@ -6,6 +6,7 @@ use std::sync::LazyLock;
 
 use libloading::Library;
 
+use super::table::machine_name;
 use crate::error::{Error, Result};
 
 const NAMES: &[&str] = if cfg!(windows) {
@@ -51,7 +52,7 @@ pub(super) fn compile(
     };
     let (_names, names) = c_strings(headers.iter().map(|header| header.0));
     let (_texts, texts) = c_strings(headers.iter().map(|header| header.1));
-    let target = format!("--gpu-architecture=sm_{architecture}");
+    let target = format!("--gpu-architecture=sm_{}", machine_name(architecture));
     // Without the last, NVRTC takes a generic lambda for host code.
     let (_options, options) =
         c_strings([target.as_str(), "--std=c++17", "--device-as-default-execution-space"].into_iter());

@@ -3,13 +3,12 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use super::{Operands, cpu, cuda};
+use super::{Operands, SpmmOptions, cpu, cuda};
 use crate::device::{RawBuffer, Use, Work};
 use crate::error::Result;
 use crate::matrix::{Storage, check};
 use crate::ops::dense::RowAccess;
 use crate::ops::rearrange::{Pattern, Values};
-use crate::ops::spmv::Operation;
 use crate::primitives::indices::row_parts;
 
 enum Schedule {
@@ -38,21 +37,29 @@ impl Layout {
 }
 
 impl Analysis {
-    fn new(matrix: &Storage, operation: Operation, work: &Work<'_>) -> Result<Self> {
-        let mut pattern = Pattern::new(matrix, operation, check::pattern(matrix, work)?, false, work)?;
+    fn new(matrix: &Storage, options: SpmmOptions, work: &Work<'_>) -> Result<Self> {
+        let mut pattern =
+            Pattern::new(matrix, options.operation, check::pattern(matrix, work)?, false, work)?;
+        let values = Values::new(matrix, pattern.gather.take(), work)?;
         let schedule = match work.queue() {
-            Some(queue) => Schedule::Cuda(cuda::Schedule::new(&pattern, work, queue)?),
+            Some(queue) => Schedule::Cuda(cuda::Schedule::new(
+                &pattern,
+                &values.buffer,
+                options.allow_tf32,
+                work,
+                queue,
+            )?),
             // SAFETY: the turn is on the CPU.
             None => Schedule::Cpu(row_parts(unsafe { pattern.on_host() }.0)),
         };
-        Ok(Self { values: Values::new(matrix, pattern.gather.take(), work)?, pattern, schedule })
+        Ok(Self { values, pattern, schedule })
     }
 
     /// The analysis in `kept`, brought up to date with the library's writes and, if `unseen`, with any others.
     pub fn renew(
         kept: &mut Option<Arc<Self>>,
         matrix: &Storage,
-        operation: Operation,
+        options: SpmmOptions,
         unseen: bool,
         work: &Work<'_>,
     ) -> Result<Arc<Self>> {
@@ -68,7 +75,7 @@ impl Analysis {
         work.forbid_capture("run a plan whose matrix has changed; refresh it first")?;
         // A pattern that turns out to be malformed must leave nothing to run.
         *kept = None;
-        Ok(Arc::clone(kept.insert(Arc::new(Self::new(matrix, operation, work)?))))
+        Ok(Arc::clone(kept.insert(Arc::new(Self::new(matrix, options, work)?))))
     }
 
     /// Of its own buffers.
@@ -82,7 +89,7 @@ impl Analysis {
         let Pattern { shape, blocks, steps, .. } = &self.pattern;
         let method = match &self.schedule {
             Schedule::Cpu(parts) => format!("{} tasks of whole rows", parts.len()),
-            Schedule::Cuda(schedule) => schedule.description(&self.pattern, &self.values.buffer),
+            Schedule::Cuda(schedule) => schedule.description(),
         };
         format!(
             "{blocks} blocks of {}x{}: {}",

@@ -86,7 +86,7 @@ pub(crate) fn multiply(
     let analysis = analysis.insert(Analysis::renew(
         &mut lock(&matrix.derived::<Cached>().0[operation as usize]),
         matrix,
-        operation,
+        SpmmOptions { operation, allow_tf32: false },
         true,
         &work,
     )?);

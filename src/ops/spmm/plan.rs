@@ -18,6 +18,8 @@ use crate::scalar::Scalar;
 pub struct SpmmOptions {
     /// What is done to the sparse matrix first.
     pub operation: Operation,
+    /// Lets a GPU round f32 operands to TF32, which keeps 11 of their 24 bits, where the blocks suit its tensor cores.
+    pub allow_tf32: bool,
 }
 
 /// A matrix analysed once, for many products with dense matrices of any width.
@@ -47,6 +49,11 @@ impl<T: Scalar> SpmmPlan<T> {
         self.raw.execute(&Operands::new(b, c, alpha, beta), stream)
     }
 
+    /// A plan that shares this one's analysis and has a workspace of its own.
+    pub fn try_clone(&self) -> Result<Self> {
+        Ok(Self { raw: self.raw.clone(), element: PhantomData })
+    }
+
     /// Catches up with writes to the matrix's exposed buffers, and waits for that.
     pub fn refresh(&self) -> Result<()> {
         self.raw.refresh()
@@ -63,13 +70,6 @@ impl<T: Scalar> SpmmPlan<T> {
     }
 }
 
-/// A clone shares the analysis and has a workspace of its own.
-impl<T> Clone for SpmmPlan<T> {
-    fn clone(&self) -> Self {
-        Self { raw: self.raw.clone(), element: PhantomData }
-    }
-}
-
 impl<T> fmt::Debug for SpmmPlan<T> {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(formatter, "SpmmPlan({})", self.raw.description())
@@ -78,7 +78,7 @@ impl<T> fmt::Debug for SpmmPlan<T> {
 
 pub(crate) struct RawSpmmPlan {
     pub matrix: Arc<Storage>,
-    operation: Operation,
+    options: SpmmOptions,
     analysis: Mutex<Option<Arc<Analysis>>>,
     workspace: Mutex<Option<RawBuffer>>,
 }
@@ -88,7 +88,7 @@ impl Clone for RawSpmmPlan {
         let analysis = Mutex::new(lock(&self.analysis).clone());
         Self {
             matrix: Arc::clone(&self.matrix),
-            operation: self.operation,
+            options: self.options,
             analysis,
             workspace: Mutex::default(),
         }
@@ -97,19 +97,15 @@ impl Clone for RawSpmmPlan {
 
 impl RawSpmmPlan {
     pub fn new(matrix: Arc<Storage>, options: &SpmmOptions) -> Result<Self> {
-        let plan = Self {
-            matrix,
-            operation: options.operation,
-            analysis: Mutex::default(),
-            workspace: Mutex::default(),
-        };
+        let plan =
+            Self { matrix, options: *options, analysis: Mutex::default(), workspace: Mutex::default() };
         plan.refresh().map(|()| plan)
     }
 
     pub fn execute(&self, operands: &Operands<'_>, stream: Option<&Stream>) -> Result<()> {
         let (analysis, workspace);
-        let work = operands.begin(&self.matrix, self.operation, stream)?;
-        analysis = Analysis::renew(&mut lock(&self.analysis), &self.matrix, self.operation, false, &work)?;
+        let work = operands.begin(&self.matrix, self.options.operation, stream)?;
+        analysis = Analysis::renew(&mut lock(&self.analysis), &self.matrix, self.options, false, &work)?;
         let layout = analysis.layout(operands);
         workspace = {
             let mut kept = lock(&self.workspace);
@@ -125,7 +121,7 @@ impl RawSpmmPlan {
 
     pub fn refresh(&self) -> Result<()> {
         let work = Work::begin(self.matrix.device().default_stream()?, self.matrix.reads())?;
-        Analysis::renew(&mut lock(&self.analysis), &self.matrix, self.operation, true, &work)?;
+        Analysis::renew(&mut lock(&self.analysis), &self.matrix, self.options, true, &work)?;
         work.complete()
     }
 

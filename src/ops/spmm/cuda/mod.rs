@@ -1,26 +1,23 @@
 //! The launches of kernels/spmm.
 
 mod strips;
+mod tensor;
 
 use strips::Strips;
+use tensor::{LEAST_COLUMNS, Tensor};
 
 use super::analysis::Product;
-use crate::device::cuda::table::{Family, Kernel, MAX_THREADS, Plain, TENSOR_HEIGHTS, TENSOR_THREADS};
+use crate::device::cuda::table::{Family, Kernel, MAX_THREADS, Plain, WARP};
 use crate::device::cuda::{Factor, Launch, Queue, kernel_value};
 use crate::device::{RawBuffer, Work};
 use crate::error::Result;
-use crate::ops::dense::VECTOR;
 use crate::ops::rearrange::Pattern;
 use crate::primitives::indices::rows_from_offsets;
 use crate::primitives::scan;
 use crate::primitives::sort::address;
 use crate::scalar::ElementType::I32;
 
-/// The columns that a thread block takes on tensor cores, and the fewest that are worth it.
-const TENSOR_SLAB: usize = 128;
-const TENSOR_LEAST_COLUMNS: usize = 8;
-
-/// With fewer rows than this, long ones are cut even if their pieces' sums outgrow C.
+/// With fewer rows than this, long ones are cut even if their pieces' sums outgrow C, though not B and C together.
 const ENOUGH_ROWS: usize = 4096;
 
 /// Mirrors `DenseProduct` in kernels/spmm/product.cuh.
@@ -31,6 +28,7 @@ struct Arguments {
     steps: [usize; 2],
     sizes: [u32; 12],
     lanes_log2: [u32; 2],
+    allow_groups: u32,
 }
 
 pub(super) struct Schedule {
@@ -39,21 +37,28 @@ pub(super) struct Schedule {
     pieces: usize,
     piece_length: usize,
     longest_whole: usize,
-    has_tensor_cores: bool,
+    tensor: Option<Tensor>,
 }
 
 impl Schedule {
-    pub fn new(pattern: &Pattern, work: &Work<'_>, queue: &Queue<'_>) -> Result<Self> {
-        // Under these lengths there are at most half as many pieces as rows.
-        let (rows, mean) =
-            (pattern.shape.block_rows, pattern.blocks.div_ceil(pattern.shape.block_rows.max(ENOUGH_ROWS)));
+    pub fn new(
+        pattern: &Pattern,
+        values: &RawBuffer,
+        allow_tf32: bool,
+        work: &Work<'_>,
+        queue: &Queue<'_>,
+    ) -> Result<Self> {
+        let (shape, rows) = (pattern.shape, pattern.shape.block_rows);
+        // Under these lengths there are at most half of `budget` pieces.
+        let budget = ENOUGH_ROWS.clamp(rows, rows + shape.cols() / shape.row_block_dim);
+        let mean = pattern.blocks.div_ceil(budget.max(1));
         let (longest_whole, piece_length) = ((3 * mean).max(64), (6 * mean).max(256));
         let mut schedule = Self {
             tables: None,
             pieces: 0,
             piece_length,
             longest_whole,
-            has_tensor_cores: queue.limits().has_tensor_cores,
+            tensor: Tensor::find(pattern, values, allow_tf32, queue.limits()),
         };
         if pattern.longest_row > longest_whole {
             let offsets = work.zeros(I32, rows + 1)?;
@@ -77,28 +82,23 @@ impl Schedule {
         self.tables.iter().flatten().map(RawBuffer::bytes).sum()
     }
 
-    /// The rows that a thread block takes, if tensor cores can do the product.
-    fn tensor_height(&self, pattern: &Pattern, values: &RawBuffer, n: usize) -> Option<usize> {
-        let fits = self.has_tensor_cores
-            && n >= TENSOR_LEAST_COLUMNS
-            && values.element().size() == 2
-            && values.address().is_multiple_of(VECTOR)
-            && pattern.shape.col_block_dim.is_multiple_of(16);
-        TENSOR_HEIGHTS.into_iter().find(|&height| fits && pattern.shape.row_block_dim.is_multiple_of(height))
+    fn tensor(&self, n: usize) -> Option<Tensor> {
+        self.tensor.filter(|_| n >= LEAST_COLUMNS)
     }
 
-    pub fn description(&self, pattern: &Pattern, values: &RawBuffer) -> String {
-        match self.tensor_height(pattern, values, TENSOR_LEAST_COLUMNS) {
-            Some(height) => {
-                format!("tensor cores on strips of {height} rows, from {TENSOR_LEAST_COLUMNS} columns on")
-            }
+    pub fn description(&self) -> String {
+        match self.tensor {
+            Some(tensor) => format!(
+                "tensor cores on strips of {} rows, from {LEAST_COLUMNS} columns on",
+                tensor.shape.rows
+            ),
             None => format!("lanes on strips of rows, with the long rows in {} pieces", self.pieces),
         }
     }
 
     /// Whether B's rows must be aligned for `n` columns, and the bytes of the pieces' sums.
     pub fn needs(&self, pattern: &Pattern, values: &RawBuffer, n: usize) -> (bool, usize) {
-        match self.tensor_height(pattern, values, n) {
+        match self.tensor(n) {
             Some(_) => (true, 0),
             None => (
                 Strips::new(pattern, values.element(), n).wide,
@@ -120,6 +120,8 @@ impl Schedule {
             [&pattern.offsets, &pattern.columns, &operands.c.buffer].map(RawBuffer::address);
         let (height, width) = (shape.row_block_dim, shape.col_block_dim);
         let [piece_blocks, slab_blocks] = strips.slab_blocks(pattern, self.pieces);
+        let tensor = self.tensor(n).map(|tensor| (tensor.shape, tensor.grid(n)));
+        let kernel = queue.function(tensor.map_or(strips.kernel, |(shape, _)| Kernel::SpmmTensor(shape)))?;
         let arguments = Arguments {
             factors: [operands.alpha, operands.beta].map(|factor| Factor::new(factor, element)),
             arrays: [offsets, columns, values.address(), b, c, piece_offsets, piece_rows, partials],
@@ -127,7 +129,7 @@ impl Schedule {
             sizes: [
                 b_stride,
                 piece_blocks,
-                slab_blocks,
+                tensor.map_or(slab_blocks, |(_, grid)| grid[1]),
                 n,
                 shape.block_rows,
                 height,
@@ -140,30 +142,28 @@ impl Schedule {
             ]
             .map(|size| size as u32),
             lanes_log2: [strips.column_lanes, strips.block_lanes].map(usize::ilog2),
+            allow_groups: kernel.uses_hopper().into(),
         };
-        let launch = |kernel, items, threads, shared_bytes| {
+        let launch = |function, items, threads, shared_bytes| {
             // SAFETY: the caller's promise.
             unsafe {
-                queue.launch(
-                    &Launch { shared_bytes, ..Launch::new(queue.function(kernel)?, items, threads)? },
-                    &arguments,
-                )
+                queue.launch(&Launch { shared_bytes, ..Launch::new(function, items, threads)? }, &arguments)
             }
         };
-        if let Some(rows) = self.tensor_height(pattern, values, n) {
-            return launch(
-                Kernel::SpmmTensor { value, rows },
-                shape.rows() / rows * n.div_ceil(TENSOR_SLAB) * TENSOR_THREADS,
-                TENSOR_THREADS,
-                0,
-            );
+        if let Some((shape, [warps, _, blocks])) = tensor {
+            return launch(kernel, blocks * warps * WARP, warps * WARP, shape.shared_bytes(warps));
         }
         launch(
-            strips.kernel,
+            kernel,
             n.div_ceil(strips.slab) * slab_blocks * strips.threads,
             strips.threads,
             if operands.c.steps().1 == 1 { 0 } else { strips.shared_bytes(element) },
         )?;
-        launch(Kernel::Typed(Family::SpmmFinish, value), self.pieces * height * n, MAX_THREADS, 0)
+        launch(
+            queue.function(Kernel::Typed(Family::SpmmFinish, value))?,
+            self.pieces * height * n,
+            MAX_THREADS,
+            0,
+        )
     }
 }

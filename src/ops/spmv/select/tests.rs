@@ -8,7 +8,7 @@ use crate::device::cuda::table::Family;
 use crate::matrix::BlockOrder;
 use crate::ops::spmv::MergePathPolicy;
 
-const HOPPER: Limits = Limits { has_tensor_cores: true, multiprocessors: 132, shared_bytes: 227 << 10 };
+const HOPPER: Limits = Limits { architecture: 90, multiprocessors: 132, shared_bytes: 227 << 10 };
 
 fn automatic(statistics: &Statistics) -> GpuChoice {
     for_gpu(statistics, SpmvAlgorithm::Auto, HOPPER).unwrap()
@@ -67,7 +67,7 @@ fn single_entries_are_chosen_for_by_rows_and_columns() {
     assert!(matches!(packings(&graph, HOPPER)[..], [Packing::HotColumns { .. }]));
     assert!(matches!(packings(&wide, HOPPER)[0], Packing::Panels { .. }));
 
-    let turing = Limits { has_tensor_cores: true, multiprocessors: 40, shared_bytes: 64 << 10 };
+    let turing = Limits { architecture: 75, multiprocessors: 40, shared_bytes: 64 << 10 };
     assert_eq!(packings(&graph, turing), [Packing::HotColumns { count: 16 << 10 }]);
     let policy = MergePathPolicy { block_threads: 1024, items_per_thread: 16, ..MergePathPolicy::default() };
     assert!(for_gpu(&graph, SpmvAlgorithm::MergePath(policy), HOPPER).is_ok());
