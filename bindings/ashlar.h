@@ -535,6 +535,141 @@
 #define ASHLAR_SCAN_WARP_SCANS 2
 
 /**
+ * Triangle: on and below the diagonal.
+ */
+#define ASHLAR_TRIANGLE_LOWER 0
+
+/**
+ * Triangle: on and above the diagonal.
+ */
+#define ASHLAR_TRIANGLE_UPPER 1
+
+/**
+ * Diagonal: the stored values.
+ */
+#define ASHLAR_DIAGONAL_NON_UNIT 0
+
+/**
+ * Diagonal: ones, whatever is stored.
+ */
+#define ASHLAR_DIAGONAL_UNIT 1
+
+/**
+ * Method: restarted GMRES, for any matrix.
+ */
+#define ASHLAR_KRYLOV_GMRES 0
+
+/**
+ * Method: conjugate gradients, for a symmetric or Hermitian matrix that is definite.
+ */
+#define ASHLAR_KRYLOV_CG 1
+
+/**
+ * Method: BiCGStab, for any matrix. An iteration has two products.
+ */
+#define ASHLAR_KRYLOV_BICGSTAB 2
+
+/**
+ * Preconditioner: nothing.
+ */
+#define ASHLAR_PRECONDITIONER_NONE 0
+
+/**
+ * Preconditioner: the inverse of the diagonal.
+ */
+#define ASHLAR_PRECONDITIONER_JACOBI 1
+
+/**
+ * Preconditioner: the inverses of the diagonal blocks.
+ */
+#define ASHLAR_PRECONDITIONER_BLOCK_JACOBI 2
+
+/**
+ * Preconditioner: LU factors on the matrix's own pattern, by blocks if it has square ones.
+ */
+#define ASHLAR_PRECONDITIONER_ILU0 3
+
+/**
+ * A solve's status: the true residual meets a tolerance.
+ */
+#define ASHLAR_SOLVE_CONVERGED 0
+
+/**
+ * A solve's status: it has not stopped. Only reports of progress say this.
+ */
+#define ASHLAR_SOLVE_RUNNING 1
+
+/**
+ * A solve's status: it has taken the most iterations allowed.
+ */
+#define ASHLAR_SOLVE_ITERATION_LIMIT 2
+
+/**
+ * A solve's status: the method cannot go on, even after a restart. The matrix may be singular.
+ */
+#define ASHLAR_SOLVE_BREAKDOWN 3
+
+/**
+ * A solve's status: conjugate gradients found that the matrix or the preconditioner is not definite.
+ */
+#define ASHLAR_SOLVE_INDEFINITE 4
+
+/**
+ * A solve's status: the matrix, b or the first guess holds an infinity or a NaN. x is unchanged.
+ */
+#define ASHLAR_SOLVE_NOT_FINITE 5
+
+/**
+ * Structure: nothing is known. The whole matrix is read, whatever the view.
+ */
+#define ASHLAR_STRUCTURE_GENERAL 0
+
+/**
+ * Structure: it equals its transpose, even if it is complex.
+ */
+#define ASHLAR_STRUCTURE_SYMMETRIC 1
+
+/**
+ * Structure: it equals its conjugate transpose.
+ */
+#define ASHLAR_STRUCTURE_HERMITIAN 2
+
+/**
+ * Structure: symmetric and positive definite. For a complex matrix, whose real part is then definite.
+ */
+#define ASHLAR_STRUCTURE_SYMMETRIC_POSITIVE_DEFINITE 3
+
+/**
+ * Structure: Hermitian and positive definite.
+ */
+#define ASHLAR_STRUCTURE_HERMITIAN_POSITIVE_DEFINITE 4
+
+/**
+ * View: all of the matrix is read, and must have the declared symmetry.
+ */
+#define ASHLAR_VIEW_FULL 0
+
+/**
+ * View: the diagonal and what lies below it.
+ */
+#define ASHLAR_VIEW_LOWER 1
+
+/**
+ * View: the diagonal and what lies above it.
+ */
+#define ASHLAR_VIEW_UPPER 2
+
+/**
+ * Reordering for LU: minimum degree where the diagonal is strong and the factors stay very sparse, and else COLAMD.
+ */
+#define ASHLAR_REORDERING_AUTO 0
+
+/**
+ * Reordering for LU: COLAMD, whose fill is bounded whichever pivots are taken.
+ */
+#define ASHLAR_REORDERING_COLAMD 1
+
+/**
  * Triangle algorithm: the fastest, which is ASHLAR_TRIANGLES_INTERSECTION.
  */
 #define ASHLAR_TRIANGLES_AUTO 0
@@ -602,6 +737,12 @@ typedef struct AshlarAssemblyPlan AshlarAssemblyPlan;
 typedef struct AshlarBuffer AshlarBuffer;
 
 /**
+ * Solves A x = b by factorising A on the host, in double precision. Each stage runs any earlier one that is missing.
+ * The factors are a snapshot: they follow changes to the matrix only when it is factorised again.
+ */
+typedef struct AshlarDirectSolver AshlarDirectSolver;
+
+/**
  * The directed edges of a graph, on the host, with its vertices numbered in the order of their ids.
  */
 typedef struct AshlarEdgeList AshlarEdgeList;
@@ -610,6 +751,11 @@ typedef struct AshlarEdgeList AshlarEdgeList;
  * A mark that a stream passes. One that was never recorded counts as passed.
  */
 typedef struct AshlarEvent AshlarEvent;
+
+/**
+ * Solves A x = b by iteration. It renews itself when the library writes to the matrix, as a plan does.
+ */
+typedef struct AshlarIterativeSolver AshlarIterativeSolver;
 
 /**
  * A sparse matrix. It shares its buffers with the caller, who may rewrite them between calls.
@@ -934,6 +1080,89 @@ typedef struct AshlarSpmmOptions {
    */
   int32_t allow_tf32;
 } AshlarSpmmOptions;
+
+/**
+ * How to solve by iteration. Zero it for the defaults, then set `struct_size`.
+ */
+typedef struct AshlarIterativeOptions {
+  uint64_t struct_size;
+  /**
+   * An ASHLAR_KRYLOV_ constant.
+   */
+  int32_t method;
+  /**
+   * An ASHLAR_PRECONDITIONER_ constant.
+   */
+  int32_t preconditioner;
+  /**
+   * The largest |b - A x| / |b| that counts as solved; 0 for 1e-8, or 1e-5 in single precision; -1 for none.
+   */
+  double tolerance;
+  /**
+   * The largest |b - A x| that counts as solved, whatever b is.
+   */
+  double absolute_tolerance;
+  /**
+   * 0 for 10,000; -1 for no iterations, which only finds the residual.
+   */
+  int64_t max_iterations;
+  /**
+   * The iterations of GMRES between restarts; 0 for 30.
+   */
+  int64_t restart;
+  /**
+   * The side of block Jacobi's blocks; 0 for the matrix's own.
+   */
+  int64_t block_size;
+  /**
+   * If not 0, the preconditioner stays as it is when the matrix gets new values.
+   */
+  int64_t reuse_preconditioner;
+} AshlarIterativeOptions;
+
+/**
+ * How a solve went, or is going.
+ */
+typedef struct AshlarSolveResult {
+  /**
+   * |b - A x| / |b|, computed from x. In a report of progress it is the method's own estimate.
+   */
+  double relative_residual;
+  int64_t iterations;
+  /**
+   * An ASHLAR_SOLVE_ constant.
+   */
+  int32_t status;
+} AshlarSolveResult;
+
+/**
+ * Is told how a solve is going, on the calling thread. A result other than 0 stops the solve with ASHLAR_ERROR_STOPPED,
+ * and leaves x unchanged. Its own calls on the matrix, b or x are refused.
+ */
+typedef int32_t (*AshlarSolveProgress)(void *context, const struct AshlarSolveResult *now);
+
+/**
+ * How to factorise. Zero it for the defaults, then set `struct_size`.
+ */
+typedef struct AshlarDirectOptions {
+  uint64_t struct_size;
+  /**
+   * An ASHLAR_STRUCTURE_ constant. Definite matrices get Cholesky's factors, and the others LU's.
+   */
+  int32_t structure;
+  /**
+   * An ASHLAR_VIEW_ constant.
+   */
+  int32_t view;
+  /**
+   * An ASHLAR_REORDERING_ constant. Cholesky always uses approximate minimum degree.
+   */
+  int32_t reordering;
+  /**
+   * The steps of iterative refinement that a solve may take beyond the two that it always may.
+   */
+  int32_t refinement_steps;
+} AshlarDirectOptions;
 
 #ifdef __cplusplus
 extern "C" {
@@ -1734,6 +1963,192 @@ int32_t ashlar_spgemm_plan_execute(const struct AshlarSpgemmPlan *plan,
  * Destroys a plan's handle. Its matrix keeps working.
  */
 int32_t ashlar_spgemm_plan_destroy(struct AshlarSpgemmPlan *plan);
+
+/**
+ * Gives the sum of conj(x(i)) y(i).
+ *
+ * In every vector operation the first vector gives the length, and the others may be longer. A result may be one of
+ * the inputs, but may not overlap one in any other way. Sums are double, repeat to the bit, and are waited for.
+ */
+int32_t ashlar_vector_dot(const struct AshlarBuffer *x,
+                          const struct AshlarBuffer *y,
+                          const struct AshlarStream *stream,
+                          struct AshlarScalar *result);
+
+/**
+ * Gives the Euclidean norm. It overflows only if the result does.
+ */
+int32_t ashlar_vector_norm(const struct AshlarBuffer *x,
+                           const struct AshlarStream *stream,
+                           double *result);
+
+/**
+ * Gives the sum of the elements.
+ */
+int32_t ashlar_vector_sum(const struct AshlarBuffer *x,
+                          const struct AshlarStream *stream,
+                          struct AshlarScalar *result);
+
+/**
+ * Queues x(i) = constant.
+ */
+int32_t ashlar_vector_fill(const struct AshlarBuffer *x,
+                           struct AshlarScalar constant,
+                           const struct AshlarStream *stream);
+
+/**
+ * Queues x = alpha x.
+ */
+int32_t ashlar_vector_scale(struct AshlarScalar alpha,
+                            const struct AshlarBuffer *x,
+                            const struct AshlarStream *stream);
+
+/**
+ * Queues y = alpha x + beta y. When beta is zero, y is not read.
+ */
+int32_t ashlar_vector_axpby(struct AshlarScalar alpha,
+                            const struct AshlarBuffer *x,
+                            struct AshlarScalar beta,
+                            const struct AshlarBuffer *y,
+                            const struct AshlarStream *stream);
+
+/**
+ * Queues result(i) = x(i) y(i).
+ */
+int32_t ashlar_vector_multiply(const struct AshlarBuffer *x,
+                               const struct AshlarBuffer *y,
+                               const struct AshlarBuffer *result,
+                               const struct AshlarStream *stream);
+
+/**
+ * Queues result(i) = x(i) / y(i).
+ */
+int32_t ashlar_vector_divide(const struct AshlarBuffer *x,
+                             const struct AshlarBuffer *y,
+                             const struct AshlarBuffer *result,
+                             const struct AshlarStream *stream);
+
+/**
+ * Queues result(i) = source(indices(i)), for each of the indices, in any type but bytes. The result overlaps neither
+ * input. It waits to check the indices, unless they were checked before and have not been written or exposed since.
+ */
+int32_t ashlar_vector_gather(const struct AshlarBuffer *source,
+                             const struct AshlarBuffer *indices,
+                             const struct AshlarBuffer *result,
+                             const struct AshlarStream *stream);
+
+/**
+ * Queues the conversion of each element, rounding to nearest. Complex numbers convert only to complex ones.
+ */
+int32_t ashlar_vector_convert(const struct AshlarBuffer *source,
+                              const struct AshlarBuffer *result,
+                              const struct AshlarStream *stream);
+
+/**
+ * Queues the solve of op(A) y = alpha x for y. A is the triangle of a square matrix as it is stored; the other is
+ * ignored. The first call analyses it, and waits for that. ASHLAR_ERROR_INVALID_MATRIX names the first row whose
+ * diagonal entry is needed, and is missing or zero.
+ */
+int32_t ashlar_spsv(const struct AshlarMatrix *matrix,
+                    const struct AshlarBuffer *x,
+                    const struct AshlarBuffer *y,
+                    struct AshlarScalar alpha,
+                    int32_t triangle,
+                    int32_t diagonal,
+                    int32_t operation,
+                    const struct AshlarStream *stream);
+
+/**
+ * Queues the solve of op(A) C = alpha B for C, under the rules of `ashlar_spsv`.
+ */
+int32_t ashlar_spsm(const struct AshlarMatrix *matrix,
+                    struct AshlarDenseView b,
+                    struct AshlarDenseView c,
+                    struct AshlarScalar alpha,
+                    int32_t triangle,
+                    int32_t diagonal,
+                    int32_t operation,
+                    const struct AshlarStream *stream);
+
+/**
+ * Checks and analyses a square matrix in single or double precision, which the solver keeps alive, and builds the
+ * preconditioner. `options` may be null.
+ */
+int32_t ashlar_iterative_solver_create(const struct AshlarMatrix *matrix,
+                                       const struct AshlarIterativeOptions *options,
+                                       const struct AshlarStream *stream,
+                                       struct AshlarIterativeSolver **solver);
+
+/**
+ * Improves the guess in x until it meets a tolerance or the solve must stop, and waits for that. Not converging is no
+ * failure: look at the result's status. `on_progress` may be null; it is first called before the first iteration.
+ */
+int32_t ashlar_iterative_solver_solve(const struct AshlarIterativeSolver *solver,
+                                      const struct AshlarBuffer *b,
+                                      const struct AshlarBuffer *x,
+                                      AshlarSolveProgress on_progress,
+                                      void *context,
+                                      struct AshlarSolveResult *result);
+
+/**
+ * Catches up with writes to the matrix through a pointer, and builds the preconditioner again, even one that is reused.
+ */
+int32_t ashlar_iterative_solver_refresh(const struct AshlarIterativeSolver *solver);
+
+/**
+ * Gives 1 if any buffer of the solver's matrix is exposed, and else 0.
+ */
+int32_t ashlar_iterative_solver_is_exposed(const struct AshlarIterativeSolver *solver,
+                                           int32_t *result);
+
+/**
+ * Destroys a solver's handle.
+ */
+int32_t ashlar_iterative_solver_destroy(struct AshlarIterativeSolver *solver);
+
+/**
+ * Gives a solver for a square matrix in single or double precision, which it keeps alive. `options` may be null.
+ */
+int32_t ashlar_direct_solver_create(const struct AshlarMatrix *matrix,
+                                    const struct AshlarDirectOptions *options,
+                                    const struct AshlarStream *stream,
+                                    struct AshlarDirectSolver **solver);
+
+/**
+ * Orders the matrix, and finds the structure of its factors.
+ */
+int32_t ashlar_direct_solver_analyze(const struct AshlarDirectSolver *solver);
+
+/**
+ * Factorises the matrix as it is now. The analysis is kept while the pattern is the same. A matrix that is singular to
+ * working precision, or not as it was declared, gives ASHLAR_ERROR_INVALID_OPERATION.
+ */
+int32_t ashlar_direct_solver_factorize(const struct AshlarDirectSolver *solver);
+
+/**
+ * Uses these values in place of the matrix's own, from the next solve on, which factorises again.
+ */
+int32_t ashlar_direct_solver_set_values(const struct AshlarDirectSolver *solver,
+                                        const struct AshlarBuffer *values);
+
+/**
+ * Solves for `nrhs` right-hand sides, which lie one after another in b and in x, and waits for that. x may be b.
+ */
+int32_t ashlar_direct_solver_solve(const struct AshlarDirectSolver *solver,
+                                   const struct AshlarBuffer *b,
+                                   const struct AshlarBuffer *x,
+                                   int64_t nrhs);
+
+/**
+ * Gives the numbers that the factors hold; for LU, the analysis's estimate of them. It is 0 before the analysis.
+ */
+int32_t ashlar_direct_solver_factor_nonzeros(const struct AshlarDirectSolver *solver,
+                                             int64_t *result);
+
+/**
+ * Destroys a solver's handle.
+ */
+int32_t ashlar_direct_solver_destroy(struct AshlarDirectSolver *solver);
 
 /**
  * Creates a counter with no graph yet. `algorithm` is an ASHLAR_TRIANGLES_ constant.

@@ -74,6 +74,9 @@ pub const ENTRIES_PER_THREAD: usize = 8;
 /// The threads to a block of kernels that keep part of x in shared memory.
 pub const RESIDENT_THREADS: usize = 1024;
 
+/// The threads to a block of kernels/trisolve/solve.cuh.
+pub const TRISOLVE_THREADS: usize = 128;
+
 /// What a thread block takes at a time on tensor cores. The sizes mirror kernels/spmm/tensor_stages.cuh.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct TensorShape {
@@ -164,6 +167,8 @@ plain_kernels! {
     "assembly/skip": SkipNegative "skip_negative";
     "assembly/dirichlet": ClaimFixed "claim_fixed", FindDiagonal "find_diagonal", SpreadFixed "spread_fixed", ClearFixed "clear_fixed";
     "primitives/pack": PackRows "pack_rows";
+    "vectors/vectors": ConvertVector "convert_vector";
+    "trisolve/levels": FindLevels "find_levels", ListRowTasks "list_row_tasks";
     "spmm/product": CountPieces "count_pieces";
     "spgemm/bins": BinRows "bin_rows", TotalCounts "total_counts", CutRows "cut_rows";
     "spgemm/light": CountLight "count_light", ListLight "list_light";
@@ -193,10 +198,20 @@ pub enum Family {
     SpgemmValues,
     SpgemmTiny,
     SpmmFinish,
+    VectorMap,
+    VectorReduce,
+    CheckDiagonal,
+    Trisolve,
+    TrisolveBlank,
+    InvertDiagonal,
+    Ilu,
+    KrylovUpdate,
+    KrylovProject,
+    KrylovSubtract,
 }
 
 /// Each family's header, function, argument and threads.
-const FAMILIES: [(Family, &str, &str, &str, usize); 11] = [
+const FAMILIES: [(Family, &str, &str, &str, usize); 21] = [
     (Family::AnyShape, "spmv/any_shape", "spmv_any_shape", "Product", MAX_THREADS),
     (Family::Carries, "spmv/carries", "spmv_carries", "Product", MAX_THREADS),
     (Family::Light, "spmv/light", "spmv_light", "Product", MAX_THREADS),
@@ -208,6 +223,16 @@ const FAMILIES: [(Family, &str, &str, &str, usize); 11] = [
     (Family::SpgemmValues, "spgemm/values", "spgemm_values", "SparseProduct", MAX_THREADS),
     (Family::SpgemmTiny, "spgemm/tiny", "spgemm_tiny", "SparseProduct", MAX_THREADS),
     (Family::SpmmFinish, "spmm/product", "spmm_finish", "DenseProduct", MAX_THREADS),
+    (Family::VectorMap, "vectors/vectors", "vector_map", "Vectors", MAX_THREADS),
+    (Family::VectorReduce, "vectors/vectors", "vector_reduce", "Vectors", MAX_THREADS),
+    (Family::CheckDiagonal, "trisolve/levels", "check_diagonal", "DiagonalCheck", MAX_THREADS),
+    (Family::Trisolve, "trisolve/solve", "trisolve", "Substitution", TRISOLVE_THREADS),
+    (Family::TrisolveBlank, "trisolve/solve", "trisolve_blank", "Substitution", MAX_THREADS),
+    (Family::InvertDiagonal, "krylov/factors", "invert_diagonal", "Factoring", MAX_THREADS),
+    (Family::Ilu, "krylov/factors", "factor_incompletely", "Factoring", MAX_THREADS),
+    (Family::KrylovUpdate, "krylov/passes", "krylov_update", "Pass", MAX_THREADS),
+    (Family::KrylovProject, "krylov/passes", "krylov_project", "Pass", MAX_THREADS),
+    (Family::KrylovSubtract, "krylov/passes", "krylov_subtract", "Pass", MAX_THREADS),
 ];
 
 /// A kernel and its compile-time parameters.
@@ -258,7 +283,9 @@ impl Kernel {
         all.extend((0..LOADS.len() as u8).map(Self::FindTiles));
         all.extend([Value::I32, Value::I64].into_iter().chain(Value::ALL).map(Self::ReduceSegments));
         for value in Value::ALL {
-            all.extend(FAMILIES.map(|family| Self::Typed(family.0, value)));
+            let families =
+                FAMILIES.iter().filter(|family| value.bytes > 2 || !family.1.starts_with("krylov"));
+            all.extend(families.map(|family| Self::Typed(family.0, value)));
             all.extend(MergeShape::BUILT_IN.map(|shape| Self::SpmvMergePath(shape, value)));
             all.extend([false, true].map(|narrow| Self::SpmvEvenRows { value, narrow }));
             all.extend(TensorShape::all(value).map(Self::SpmmTensor));
@@ -287,21 +314,21 @@ impl Kernel {
 
     /// The fatbin that would hold this kernel. A program loads only those of the types and operations that it uses.
     pub fn unit(self) -> &'static str {
+        let header = self.definition().header;
+        match header.split_once('/').map_or(header, |(folder, _)| folder) {
+            "spmm" if matches!(self, Self::SpmmTensor(_)) => return "tensor",
+            folder @ ("triangles" | "spgemm" | "spmm" | "sddmm" | "vectors" | "trisolve" | "krylov") => {
+                return folder;
+            }
+            _ => {}
+        }
         match self {
-            Self::Plain(plain) if PLAIN[plain as usize].1.starts_with("triangles") => "triangles",
-            Self::Plain(plain) if PLAIN[plain as usize].1.starts_with("spgemm") => "spgemm",
-            Self::Typed(Family::SpgemmValues | Family::SpgemmTiny, _) => "spgemm",
-            Self::Plain(Plain::CountPieces)
-            | Self::Typed(Family::SpmmFinish, _)
-            | Self::SpmmStrips { .. } => "spmm",
-            Self::SpmmTensor(_) => "tensor",
-            Self::Sddmm { .. } => "sddmm",
-            Self::Plain(_) | Self::FindTiles(_) | Self::ReduceSegments(_) => "primitives",
             Self::SpmvFixedShape(FixedShape { value, .. })
             | Self::Typed(_, value)
             | Self::SpmvMergePath(_, value)
             | Self::SpmvEvenRows { value, .. }
             | Self::SpmvStreaming { value, .. } => value.name,
+            _ => "primitives",
         }
     }
 

@@ -51,10 +51,10 @@ pub enum Error {
         source: std::io::Error,
     },
     /// Memory ran out. The device stays usable.
-    #[error("out of memory: {bytes} bytes were needed on {place}")]
+    #[error("out of memory: {} bytes were needed on {place}", if *bytes == 0 { "more".into() } else { bytes.to_string() })]
     #[non_exhaustive]
     OutOfMemory {
-        /// The size of the request.
+        /// The size of the request, or 0 if that is not known.
         bytes: usize,
         /// Whose memory ran out.
         place: String,
@@ -122,5 +122,13 @@ pub(crate) fn filled<T: Clone>(value: T, len: usize) -> Result<Vec<T>> {
     let mut vector = Vec::new();
     reserve(&mut vector, len)?;
     vector.resize(len, value);
+    Ok(vector)
+}
+
+/// `collect`, or an error where that would abort.
+pub(crate) fn collected<T>(items: impl ExactSizeIterator<Item = T>) -> Result<Vec<T>> {
+    let mut vector = Vec::new();
+    reserve(&mut vector, items.len())?;
+    vector.extend(items);
     Ok(vector)
 }

@@ -13,7 +13,8 @@
 //! # Ok::<(), ashlar::Error>(())
 //! ```
 
-// Imports run one way: error, scalar <- device <- primitives <- matrix <- ops <- io <- graph <- ffi.
+// Imports run one way: error, scalar <- device <- primitives <- matrix <- ops <- io, solvers <- graph <- ffi.
+mod arithmetic;
 mod device;
 mod error;
 mod ffi;
@@ -23,6 +24,7 @@ mod matrix;
 mod ops;
 mod primitives;
 mod scalar;
+mod solvers;
 
 pub use device::{
     Allocator, Backend, Buffer, Device, Dim3, Event, Grid, Grid1D, Grid2D, PinnedBuffer, Stream,
@@ -56,5 +58,10 @@ pub use ops::spmv::{
     BlockScanAlgorithm, CacheLoadModifier, MergePathPolicy, Operation, SpmvAlgorithm, SpmvOptions, SpmvPlan,
     spmv,
 };
+pub use ops::trisolve::{Diagonal, Triangle, Triangular, spsm, spsv};
 pub use primitives::segments::{CsrLightKernel, CudaFunctions, LightThreadsMapping, SegmentReduction};
+pub use primitives::vectors;
 pub use scalar::{Element, ElementType, Scalar};
+pub use solvers::Preconditioner;
+pub use solvers::direct::{DirectSolver, DirectSolverOptions, MatrixStructure, MatrixView, Reordering};
+pub use solvers::krylov::{IterativeSolver, IterativeSolverOptions, KrylovMethod, SolveResult, SolveStatus};

@@ -4,6 +4,8 @@ use libloading::Library;
 
 use crate::Result;
 
+pub const CUBLAS: [&str; 3] = ["libcublas.so.13", "libcublas.so.12", "libcublas.so"];
+
 /// Loads the first of `names` that the system can find.
 pub fn load(names: &[&str]) -> Result<Library> {
     // SAFETY: these libraries' initialisers have no preconditions.

@@ -138,10 +138,14 @@ impl Runner {
 
 /// The files that matrices.tsv lists with a field other than complex.
 fn real_matrices() -> Result<Vec<PathBuf>> {
-    let folder = PathBuf::from(
-        env::var_os("ASHLAR_TEST_DATA").ok_or("real-spmv needs ASHLAR_TEST_DATA to name the data folder")?,
-    );
+    let folder = data_folder()?;
     let table = fs::read_to_string(folder.join("matrices.tsv"))?;
     let rows = table.lines().skip(1).filter(|row| !row.split('\t').any(|cell| cell == "complex"));
     Ok(rows.filter_map(|row| row.split('\t').next()).map(|file| folder.join(file)).collect())
+}
+
+pub fn data_folder() -> Result<PathBuf> {
+    Ok(env::var_os("ASHLAR_TEST_DATA")
+        .ok_or("this suite needs ASHLAR_TEST_DATA to name the data folder")?
+        .into())
 }

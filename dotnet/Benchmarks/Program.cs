@@ -7,6 +7,9 @@ Dictionary<string, Func<Report, Task>> suites = new()
 {
     ["dotnet-call"] = CallSuite.Run,
     ["dotnet-assemble"] = OnCpu(AssemblySuite.Run),
+    ["dotnet-spmv"] = OnCpu(SolverSuites.Product),
+    ["dotnet-iterative"] = OnCpu(SolverSuites.Iterative),
+    ["dotnet-direct"] = OnCpu(SolverSuites.Direct),
     ["dotnet-read"] = OnCpu(ReadSuite.Run),
     ["dotnet-spgemm"] = OnCpu(GraphSuites.SpGemm),
     ["dotnet-triangles"] = OnCpu(GraphSuites.Triangles),

@@ -10,7 +10,6 @@ internal sealed record Way(string Name, double Ms, double Error);
 internal sealed class Report(string suite, string? json)
 {
     private const int Samples = 5;
-    private const double LargestError = 1e-9;
 
     public static double MillisecondsSince(long start) => (Stopwatch.GetTimestamp() - start) * 1e3 / Stopwatch.Frequency;
 
@@ -52,9 +51,9 @@ internal sealed class Report(string suite, string? json)
             : lines.Select(line => JsonNode.Parse(line)!).Select(way => new Way((string)way[0]!, (double)way[1]!, Math.Abs(((double)way[2]! / expected) - 1)));
     }
 
-    public void Add(string name, double ms, double error, List<Way> ways, JsonObject? line = null)
+    public void Add(string name, double ms, double error, List<Way> ways, JsonObject? line = null, double largestError = 1e-9)
     {
-        if (ways.Append(new("Ashlar", ms, error)).FirstOrDefault(way => !(way.Error < LargestError)) is { } wrong)
+        if (ways.Append(new("Ashlar", ms, error)).FirstOrDefault(way => !(way.Error < largestError)) is { } wrong)
         {
             throw new InvalidOperationException($"{wrong.Name} gave a wrong result for {name}: its error is {wrong.Error:0e0}");
         }

@@ -37,8 +37,8 @@ unsafe impl Send for Owner {}
 // SAFETY: as for `Send`.
 unsafe impl Sync for Owner {}
 
-/// A range of addresses and a count of writes, then what was derived from the contents they name.
-type Memo = ((std::ops::Range<usize>, u64), [usize; 2]);
+/// A question, a range of addresses and a count of writes, then what was derived from the contents they name.
+type Memo = (((&'static str, usize), std::ops::Range<usize>, u64), [usize; 2]);
 
 pub(super) struct Allocation {
     pub device: Device,

@@ -210,10 +210,15 @@ impl RawBuffer {
         unsafe { std::slice::from_raw_parts_mut(self.address as *mut T, len) }
     }
 
-    /// What `derive` gives for this buffer, which a turn covers. The last answer is kept until the memory
+    /// What `derive` gives for this buffer, which a turn covers. The last question's answer is kept until the memory
     /// is written or exposed.
-    pub fn remember(&self, derive: impl FnOnce() -> Result<[usize; 2]>) -> Result<[usize; 2]> {
-        let (key, mut memo) = ((self.extent(self.len), self.writes()), super::lock(&self.allocation.memo));
+    pub fn remember(
+        &self,
+        question: (&'static str, usize),
+        derive: impl FnOnce() -> Result<[usize; 2]>,
+    ) -> Result<[usize; 2]> {
+        let (key, mut memo) =
+            ((question, self.extent(self.len), self.writes()), super::lock(&self.allocation.memo));
         match &*memo {
             Some((known, answer)) if *known == key && !self.is_exposed() => Ok(*answer),
             _ => Ok(memo.insert((key, derive()?)).1),

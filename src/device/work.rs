@@ -4,6 +4,7 @@
 //! take effect one after another and a checked pattern cannot change before it is used. On a GPU the
 //! locks are held only while the work is queued, and events carry the order on to the device.
 
+use std::cell::Cell;
 use std::sync::{PoisonError, RwLockReadGuard, RwLockWriteGuard};
 
 use super::allocation::Allocation;
@@ -37,6 +38,26 @@ enum Guard<'a> {
 /// The most allocations that one call touches.
 pub(crate) const MAX_USES: usize = 12;
 
+/// The allocations of a turn whose callback is running on this thread, and those of any turn around that.
+struct Lent([*const Allocation; MAX_USES], *const Lent);
+
+thread_local! {
+    static LENT: Cell<*const Lent> = const { Cell::new(std::ptr::null()) };
+}
+
+impl Drop for Lent {
+    fn drop(&mut self) {
+        LENT.set(self.1);
+    }
+}
+
+fn is_lent(allocation: &Allocation) -> bool {
+    // SAFETY: each link lives on this thread's stack, and takes itself off the list when it is dropped.
+    let link = |lent: *const Lent| unsafe { lent.as_ref() };
+    std::iter::successors(link(LENT.get()), |lent| link(lent.1))
+        .any(|lent| lent.0.contains(&std::ptr::from_ref(allocation)))
+}
+
 pub(crate) struct Work<'a> {
     stream: &'a Stream,
     held: [Option<(Use<'a>, Guard<'a>)>; MAX_USES],
@@ -64,6 +85,11 @@ impl<'a> Work<'a> {
         uses.sort_unstable_by_key(|used| (std::ptr::from_ref(used.allocation), !used.writes));
         for group in uses.chunk_by(|a, b| std::ptr::eq(a.allocation, b.allocation)) {
             let used = group[0];
+            if is_lent(used.allocation) {
+                return Err(Error::InvalidOperation(
+                    "a callback cannot use the buffers of the call that it reports on".into(),
+                ));
+            }
             let gate = &used.allocation.gate;
             let guard = match used.writes {
                 true => Guard::Write(gate.write().unwrap_or_else(PoisonError::into_inner)),
@@ -76,6 +102,17 @@ impl<'a> Work<'a> {
             self.count += 1;
         }
         Ok(())
+    }
+
+    /// Runs the caller's code in the middle of this turn. Calls that would wait for the turn's end fail instead.
+    pub fn call_back<R>(&self, callback: impl FnOnce() -> R) -> R {
+        let held = self
+            .held
+            .each_ref()
+            .map(|held| held.as_ref().map_or(std::ptr::null(), |held| std::ptr::from_ref(held.0.allocation)));
+        let lent = Lent(held, LENT.get());
+        LENT.set(&lent);
+        callback()
     }
 
     pub fn stream(&self) -> &'a Stream {

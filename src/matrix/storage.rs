@@ -180,8 +180,16 @@ impl Storage {
 
     /// Refuses sizes that differ by more than padding to whole blocks can make them.
     pub fn expect_square(&self, parameter: &'static str) -> Result<()> {
+        self.expect_sizes_within(parameter, self.shape.row_block_dim.max(self.shape.col_block_dim) - 1)
+    }
+
+    pub fn expect_exactly_square(&self, parameter: &'static str) -> Result<()> {
+        self.expect_sizes_within(parameter, 0)
+    }
+
+    fn expect_sizes_within(&self, parameter: &'static str, difference: usize) -> Result<()> {
         let (rows, cols) = (self.rows(), self.cols());
-        if rows.abs_diff(cols) >= self.shape.row_block_dim.max(self.shape.col_block_dim) {
+        if rows.abs_diff(cols) > difference {
             return Err(Error::argument(parameter, format!("is {rows} x {cols}, but must be square")));
         }
         Ok(())

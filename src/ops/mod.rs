@@ -1,6 +1,7 @@
 //! Operations on matrices. In each folder `mod.rs` states the contract and checks the arguments.
 
 pub(crate) mod assembly;
+pub(crate) mod canonical;
 pub(crate) mod convert;
 mod dense;
 mod rearrange;
@@ -8,3 +9,4 @@ pub(crate) mod sddmm;
 pub(crate) mod spgemm;
 pub(crate) mod spmm;
 pub(crate) mod spmv;
+pub(crate) mod trisolve;

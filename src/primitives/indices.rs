@@ -126,6 +126,7 @@ impl Gather {
             }
             match element {
                 ElementType::I32 => self.on_host::<i32>(source, target, |index| index),
+                ElementType::I64 => self.on_host::<i64>(source, target, |index| index),
                 _ if self.conjugate => {
                     with_scalar!(element, T => self.on_host(source, target, |z: T| T::from_complex(z.to_complex().conj())))
                 }

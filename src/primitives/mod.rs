@@ -9,6 +9,7 @@ pub(crate) mod marks;
 pub(crate) mod scan;
 pub(crate) mod segments;
 pub(crate) mod sort;
+pub mod vectors;
 
 #[cfg(test)]
 mod tests;

@@ -7,7 +7,7 @@ int main(void) {
   const double values[] = {1, 2, 3}, input[] = {1, 2, 3, 4};
   const double product[] = {7, 9, 10, 12}, transposed[] = {1, 11, 2, 16}, sampled[] = {7, 10, 22};
   const AshlarScalar one = {1, 0}, zero = {0, 0};
-  const AshlarSpmmOptions options = {sizeof options, ASHLAR_OPERATION_TRANSPOSE};
+  const AshlarSpmmOptions options = {sizeof options, ASHLAR_OPERATION_TRANSPOSE, 0};
   AshlarBuffer *x = upload(ASHLAR_TYPE_F64, input, 4), *y = upload(ASHLAR_TYPE_F64, input, 4), *stored = NULL;
   const AshlarDenseView b = {x, 2, 2, 0, ASHLAR_ROW_MAJOR}, c = {y, 2, 2, 0, ASHLAR_COLUMN_MAJOR};
   AshlarSpmmPlan* plan = NULL;

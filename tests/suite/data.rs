@@ -5,12 +5,14 @@ use std::path::PathBuf;
 use std::{env, fs};
 
 use ashlar::{
-    BlockOrder, Buffer, Complex64, CsrMatrix, EdgeList, EdgeListFormat, Error, Scalar, SparseMatrix,
-    TriangleCounter, diagonal, read_matrix_market,
+    BlockOrder, Buffer, Complex64, CsrMatrix, EdgeList, EdgeListFormat, Error, KrylovMethod, MatrixStructure,
+    MatrixView, Preconditioner, Scalar, SolveResult, SparseMatrix, TriangleCounter, diagonal,
+    read_matrix_market,
 };
 
-use crate::support::{device, product};
+use crate::support::{buffer, device, product};
 use crate::triangles::ALGORITHMS;
+use crate::{direct, krylov};
 
 type Row = HashMap<String, String>;
 
@@ -27,9 +29,13 @@ fn table(name: &str) -> Vec<Row> {
     rows
 }
 
+fn tabled_vector<T: Scalar>(len: usize) -> Vec<T> {
+    (0..len).map(|j| T::from_complex((1.0 + (j % 7) as f64 / 8.0).into())).collect()
+}
+
 fn check_product<T: Scalar>(a: &impl SparseMatrix<T>, row: &Row, tolerance: f64) {
     let number = |name: &str| row[name].parse::<f64>().unwrap();
-    let x: Vec<_> = (0..a.cols()).map(|j| T::from_complex((1.0 + (j % 7) as f64 / 8.0).into())).collect();
+    let x = tabled_vector(a.cols());
     let y: Vec<_> = product(a, &x).into_iter().map(T::to_complex).collect();
     let norm = y.iter().map(Complex64::norm_sqr).sum::<f64>().sqrt();
     let slack = tolerance * number(if row.contains_key("absy_norm2") { "absy_norm2" } else { "y_norm2" });
@@ -135,4 +141,79 @@ fn every_graph_gives_its_triangles_by_each_algorithm() {
             row["file"]
         );
     }
+}
+
+/// The matrix, and its product with the tabled vector.
+fn system<T: Scalar>(file: &str) -> (CsrMatrix<T>, Vec<T>) {
+    let a = read_matrix_market::<T>(device(), folder().join(file)).unwrap();
+    let b = product(&a, &tabled_vector(a.cols()));
+    (a, b)
+}
+
+#[test]
+#[ignore = "needs ASHLAR_TEST_DATA"]
+fn definite_matrices_converge_in_their_tabled_iterations() {
+    fn solved<T: Scalar>((a, b): (CsrMatrix<T>, Vec<T>)) -> SolveResult {
+        krylov::solve(&a, &krylov::options(KrylovMethod::ConjugateGradient, Preconditioner::Jacobi), &b).0
+    }
+    let rows: Vec<_> = table("matrices.tsv").into_iter().filter(|row| row["spd"] == "yes").collect();
+    assert_eq!(rows.len(), 4);
+    for row in rows {
+        let result = if row["field"] == "complex" {
+            solved::<Complex64>(system(&row["file"]))
+        } else {
+            solved::<f64>(system(&row["file"]))
+        };
+        let tabled: usize = row["pcg_iters"].parse().unwrap();
+        println!("{}: {result:?}, and {tabled} are tabled", row["file"]);
+        assert!(
+            result.converged() && 10 * result.iterations.abs_diff(tabled) <= tabled,
+            "{}: {result:?}",
+            row["file"]
+        );
+    }
+}
+
+#[test]
+#[ignore = "needs ASHLAR_TEST_DATA"]
+fn hard_matrices_converge_with_ilu() {
+    for name in ["sherman2", "wang4"] {
+        let (a, b) = system::<f64>(&format!("matrices/{name}.mtx.gz"));
+        let blocked = a.to_bsr(6, 6, BlockOrder::RowMajor).unwrap();
+        for (a, method) in [&a as &dyn SparseMatrix<f64>, &blocked]
+            .into_iter()
+            .flat_map(|a| [(a, KrylovMethod::Gmres), (a, KrylovMethod::BiCgStab)])
+        {
+            let (result, _) = krylov::solve(a, &krylov::options(method, Preconditioner::Ilu0), &b);
+            println!("{name}, {method:?}: {result:?}");
+            assert!(result.converged() && result.iterations < 200, "{name}, {method:?}: {result:?}");
+        }
+    }
+}
+
+#[test]
+#[ignore = "needs ASHLAR_TEST_DATA"]
+fn direct_solutions_have_small_backward_errors() {
+    fn check<T: Scalar>(name: &str, structure: MatrixStructure) {
+        let (a, b) = system::<T>(&format!("matrices/{name}.mtx.gz"));
+        let x = buffer(&b);
+        direct::solver(&a, structure, MatrixView::Full).solve(&x, &x, 1).unwrap();
+        let (x, values) = (x.to_vec().unwrap(), a.values().to_vec().unwrap());
+        let size = |value: &T| value.to_complex().norm();
+        let largest = |values: &[T]| values.iter().map(size).max_by(f64::total_cmp).unwrap();
+        let row_sum = |ends: &[i32]| values[ends[0] as usize..ends[1] as usize].iter().map(size).sum();
+        let a_norm = a.row_offsets().to_vec().unwrap().windows(2).map(row_sum).fold(0.0, f64::max);
+        let residual: Vec<_> = product(&a, &x).into_iter().zip(&b).map(|(ax, &b)| b - ax).collect();
+        let error = largest(&residual) / (a_norm * largest(&x) + largest(&b));
+        println!("{name}: a backward error of {error:e}");
+        assert!(error < 1e-12, "{name}: {error:e}");
+    }
+    for structure in [MatrixStructure::General, MatrixStructure::HermitianPositiveDefinite] {
+        ["bcsstk14", "bcsstk16", "bcsstk18"].into_iter().for_each(|name| check::<f64>(name, structure));
+        check::<Complex64>("mhd1280b", structure);
+    }
+    ["sherman2", "wang4", "memplus"]
+        .into_iter()
+        .for_each(|name| check::<f64>(name, MatrixStructure::General));
+    check::<Complex64>("young1c", MatrixStructure::General);
 }

@@ -25,7 +25,7 @@ fn in_child(variables: &[(&str, &str)]) -> String {
     text.lines().find_map(|line| line.split_once("answer: ")).unwrap_or_else(|| panic!("{text}")).1.to_owned()
 }
 
-/// A hash of products whose sums depend on their order. Each is checked to repeat.
+/// A hash of products and solutions whose sums depend on their order. Each is checked to repeat.
 fn fingerprint() -> u64 {
     let (mut random, mut hasher) = (Random(9), DefaultHasher::new());
     for (height, width) in [(1, 1), (3, 3), (4, 4), (5, 7), (32, 32)] {
@@ -46,6 +46,7 @@ fn fingerprint() -> u64 {
             first.hash(&mut hasher);
         }
     }
+    crate::krylov::long_solutions().hash(&mut hasher);
     hasher.finish()
 }
 

@@ -14,13 +14,13 @@ const WIDTHS: [usize; 9] = [1, 2, 3, 7, 8, 31, 32, 33, 513];
 const FACTORS: [[Complex64; 2]; 2] =
     [[Complex64::ONE, Complex64::ZERO], [Complex64::new(2.0, 1.0), Complex64::new(-3.0, 2.0)]];
 
-fn random_dense<T: Scalar>(rows: usize, cols: usize, random: &mut Random) -> Dense {
+pub fn random_dense<T: Scalar>(rows: usize, cols: usize, random: &mut Random) -> Dense {
     let values = random.integers::<T>(rows * cols);
     Dense::from_fn(rows, cols, |r, c| values[r * cols + c].to_complex())
 }
 
 /// The values of a matrix in one of four ways: in either layout, tight, or unaligned with NaNs between its lines.
-fn laid_out<T: Scalar>(dense: &Dense, way: usize) -> Vec<T> {
+pub fn laid_out<T: Scalar>(dense: &Dense, way: usize) -> Vec<T> {
     let (lines, length) =
         if way.is_multiple_of(2) { (dense.rows, dense.cols) } else { (dense.cols, dense.rows) };
     let at = |line, along| {
@@ -30,7 +30,7 @@ fn laid_out<T: Scalar>(dense: &Dense, way: usize) -> Vec<T> {
     vec![nan(); way / 2].into_iter().chain((0..lines).flat_map(line)).chain([nan()]).collect()
 }
 
-fn view<T: Scalar>(dense: &Dense, way: usize) -> (DenseView<T>, Buffer<T>) {
+pub fn view<T: Scalar>(dense: &Dense, way: usize) -> (DenseView<T>, Buffer<T>) {
     let (whole, layout) =
         (buffer(&laid_out(dense, way)), [DenseLayout::RowMajor, DenseLayout::ColumnMajor][way % 2]);
     let stride = [dense.cols, dense.rows][way % 2] + way / 2 * 3;
@@ -48,7 +48,7 @@ fn view<T: Scalar>(dense: &Dense, way: usize) -> (DenseView<T>, Buffer<T>) {
 }
 
 #[track_caller]
-fn assert_same<T: Scalar>(found: Vec<T>, expected: Vec<T>, what: &str) {
+pub fn assert_same<T: Scalar>(found: Vec<T>, expected: Vec<T>, what: &str) {
     let [found, expected] = [found, expected]
         .map(|values| bits(&values.into_iter().map(|value| value + T::zero()).collect::<Vec<_>>()));
     assert_eq!(found.iter().zip(&expected).position(|(found, expected)| found != expected), None, "{what}");

@@ -11,8 +11,13 @@ use crate::peer::{self, call, check};
 
 pub type Handle = *mut c_void;
 
-pub const CSR_ALG1: i32 = 2;
-pub const CSR_ALG2: i32 = 3;
+pub const ROUTINES: [(&str, Routine); 4] = [
+    ("cusparse-bsr", Routine::GenericBsr),
+    ("cusparse-bsrmv", Routine::LegacyBsr),
+    ("cusparse-csr1", Routine::Csr(2)),
+    ("cusparse-csr2", Routine::Csr(3)),
+];
+
 const DEFAULT_ALGORITHM: i32 = 0;
 pub const INDEX_32: i32 = 2;
 const NOT_SUPPORTED: i32 = 10;

@@ -40,6 +40,13 @@ extern "C" __global__ void fill(void* values, u64 count, u64 seed, u64 value_byt
   }
 }
 
+// The Jacobi step of the peer's conjugate gradients.
+extern "C" __global__ void multiply(const double* __restrict__ x, const double* __restrict__ y,
+                                    double* __restrict__ result, u64 count) {
+#pragma unroll 4
+  FOR_EACH(i, count) result[i] = x[i] * y[i];
+}
+
 // Writes every value of a BSR matrix as a CSR entry. A warp takes a row; a value is `words` half-words.
 extern "C" __global__ void expand(const int* offsets, const int* columns, const unsigned short* values,
                                   int* csr_offsets, int* csr_columns, unsigned short* csr_values, u64 rows,

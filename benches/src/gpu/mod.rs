@@ -4,6 +4,8 @@ mod convert;
 mod cusparse;
 mod cusparse_convert;
 mod peer_dense;
+mod peer_solvers;
+mod solvers;
 mod spgemm;
 mod spmm;
 mod triangles;
@@ -26,7 +28,7 @@ const PTX: &str = include_str!(concat!(env!("OUT_DIR"), "/kernels.ptx"));
 type Suite = fn(&Gpu, &mut Runner) -> Result<()>;
 
 /// The suites that time something other than the product with a vector.
-pub const SUITES: [(&str, Suite); 7] = [
+pub const SUITES: [(&str, Suite); 9] = [
     ("convert", Gpu::convert),
     ("spgemm", Gpu::spgemm),
     ("triangles", Gpu::triangles),
@@ -34,6 +36,8 @@ pub const SUITES: [(&str, Suite); 7] = [
     ("spmm-blocks", Gpu::spmm_blocks),
     ("spmm-tensor", Gpu::spmm_tensor),
     ("sddmm", Gpu::sddmm),
+    ("trisolve", Gpu::trisolve),
+    ("cg", Gpu::cg),
 ];
 
 pub struct Gpu {
@@ -158,12 +162,8 @@ impl Gpu {
         let expanded = (bsr.values.len() > bsr.columns.len()).then(|| self.expand(&bsr)).transpose()?;
         let (csr, x) = (expanded.as_ref().unwrap_or(&bsr), Buffer::from_slice(device, &case.x)?);
         let mut ways = Vec::new();
-        for (name, matrix, routine) in [
-            ("cusparse-bsr", &bsr, Routine::GenericBsr),
-            ("cusparse-bsrmv", &bsr, Routine::LegacyBsr),
-            ("cusparse-csr1", csr, Routine::Csr(cusparse::CSR_ALG1)),
-            ("cusparse-csr2", csr, Routine::Csr(cusparse::CSR_ALG2)),
-        ] {
+        for (name, routine) in cusparse::ROUTINES {
+            let matrix = if matches!(routine, Routine::Csr(_)) { csr } else { &bsr };
             let y = case.poisoned_y(device)?;
             if let Some(product) = cusparse.prepare(routine, case.call == Call::Transposed, matrix, &x, &y)? {
                 let ms = median(samples(&self.stream, || product.run())?);

@@ -140,8 +140,7 @@ impl Gpu {
         const HALF: i32 = 2;
         const COMPUTE_32F: i32 = 68;
         const DEFAULT_ALGORITHM: i32 = -1;
-        let (library, mut handle) =
-            (peer::load(&["libcublas.so.13", "libcublas.so.12", "libcublas.so"])?, null_mut());
+        let (library, mut handle) = (peer::load(&peer::CUBLAS)?, null_mut());
         let (size, n, [a, b_values, c_values]) =
             (b.rows() as i32, b.cols() as i32, [a, &b.buffer(), &c.buffer()].map(address));
         // cuBLAS is column-major, so for row-major operands it forms the transpose.

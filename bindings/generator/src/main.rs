@@ -34,6 +34,10 @@ const MODULES: &[&str] = &[
     "spmm",
     "sddmm",
     "spgemm",
+    "vectors",
+    "trisolve",
+    "iterative",
+    "direct",
     "triangles",
 ];
 

@@ -188,6 +188,16 @@ public sealed unsafe class DeviceBuffer<T> : IDisposable, IAsyncDisposable
         return ValueTask.CompletedTask;
     }
 
+    /// <summary>Whether the memory can change unseen.</summary>
+    internal bool IsExposed
+    {
+        get
+        {
+            using Lease self = Lease(this, "buffer");
+            return BufferCore.IsExposed(self);
+        }
+    }
+
     /// <summary>Leases a buffer that is neither null, disposed nor a placeholder.</summary>
     internal static Lease Lease(DeviceBuffer<T> buffer, [CallerArgumentExpression(nameof(buffer))] string name = "")
     {

@@ -35,7 +35,7 @@ internal static class Element<T>
     {
         if (Code is not (ASHLAR_TYPE_F32 or ASHLAR_TYPE_F64 or ASHLAR_TYPE_C64 or ASHLAR_TYPE_F16))
         {
-            throw new NotSupportedException($"A matrix holds float, double, Half or Complex, not {typeof(T).Name}.");
+            throw new NotSupportedException($"Arithmetic takes float, double, Half or Complex, not {typeof(T).Name}.");
         }
     }
 
@@ -49,6 +49,9 @@ internal static class Element<T>
     public static AshlarScalar Scalar(T value) => typeof(T) == typeof(Complex)
         ? new() { re = Unsafe.BitCast<T, Complex>(value).Real, im = Unsafe.BitCast<T, Complex>(value).Imaginary }
         : Real(double.CreateTruncating(value));
+
+    public static T Of(AshlarScalar value) =>
+        typeof(T) == typeof(Complex) ? Unsafe.BitCast<Complex, T>(new(value.re, value.im)) : T.CreateTruncating(value.re);
 
     public static AshlarScalar Real(double value) => new() { re = value, im = 0 };
 }

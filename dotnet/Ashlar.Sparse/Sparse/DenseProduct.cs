@@ -38,9 +38,5 @@ internal readonly struct DenseProduct<T>(
         };
     }
 
-    private bool TouchesExposedMemory()
-    {
-        using Lease left = DeviceBuffer<T>.Lease(first.Buffer), right = DeviceBuffer<T>.Lease(second.Buffer);
-        return BufferCore.IsExposed(left) || BufferCore.IsExposed(right) || sparse.IsExposed;
-    }
+    private bool TouchesExposedMemory() => first.Buffer.IsExposed || second.Buffer.IsExposed || sparse.IsExposed;
 }

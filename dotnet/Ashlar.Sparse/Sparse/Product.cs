@@ -42,9 +42,5 @@ internal readonly struct Product<T>(
         ? ashlar_spmv_plan_execute(source, input, output, alpha, beta, queue)
         : ashlar_spmv(source, input, output, alpha, beta, operation, queue);
 
-    private bool TouchesExposedMemory()
-    {
-        using Lease input = DeviceBuffer<T>.Lease(x), output = DeviceBuffer<T>.Lease(y);
-        return BufferCore.IsExposed(input) || BufferCore.IsExposed(output) || multiplier.IsExposed;
-    }
+    private bool TouchesExposedMemory() => x.IsExposed || y.IsExposed || multiplier.IsExposed;
 }

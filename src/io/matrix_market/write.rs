@@ -69,7 +69,7 @@ pub(crate) fn write_sparse<T: Scalar>(
     options: &MatrixMarketOptions,
 ) -> Result<()> {
     let header = header::<T>("matrix", matrix.rows(), matrix.cols(), false, options)?;
-    let HostRows { offsets, columns, values, .. } = &HostRows::<T>::entries(matrix)?;
+    let HostRows { offsets, columns, values, .. } = &HostRows::<T>::entries(matrix, None)?;
     let entries = |rows: Range<usize>| {
         rows.flat_map(|row| {
             span(offsets, row).map(move |entry| (row, columns[entry] as usize, values[entry]))

@@ -1,8 +1,8 @@
-//! Canonical rows in host vectors, for writing to files.
+//! Canonical rows in host vectors, for files and factorisations.
 
 use super::{Rows, entry_rows, reading};
-use crate::device::Work;
-use crate::error::Result;
+use crate::device::{Stream, Work};
+use crate::error::{Result, collected};
 use crate::matrix::{BsrShape, Format, Storage};
 use crate::scalar::Scalar;
 
@@ -15,8 +15,8 @@ pub(crate) struct HostRows<T> {
 
 impl<T: Scalar> HostRows<T> {
     /// The matrix as CSR.
-    pub fn entries(matrix: &Storage) -> Result<Self> {
-        let work = reading(matrix, None)?;
+    pub fn entries(matrix: &Storage, stream: Option<&Stream>) -> Result<Self> {
+        let work = reading(matrix, stream)?;
         Self::download(&entry_rows(matrix, false, &work)?, &work)
     }
 
@@ -24,6 +24,11 @@ impl<T: Scalar> HostRows<T> {
     pub fn as_stored(matrix: &Storage) -> Result<Self> {
         let work = reading(matrix, None)?;
         Self::download(&Rows::of(matrix, matrix.format == Format::Csc, &work)?, &work)
+    }
+
+    pub fn map<U>(self, change: impl Fn(T) -> U) -> Result<HostRows<U>> {
+        let Self { shape, offsets, columns, values } = self;
+        Ok(HostRows { shape, offsets, columns, values: collected(values.into_iter().map(change))? })
     }
 
     fn download(rows: &Rows<'_>, work: &Work<'_>) -> Result<Self> {

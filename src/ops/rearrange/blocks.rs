@@ -8,10 +8,10 @@ use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 
 use super::Pattern;
-use crate::device::Work;
 use crate::device::cpu::for_each_task;
 use crate::device::cuda::table::Plain;
 use crate::device::cuda::table::WARP;
+use crate::device::{RawBuffer, Work};
 use crate::error::Result;
 use crate::matrix::BsrShape;
 use crate::primitives::indices::Gather;
@@ -22,48 +22,65 @@ const SIDES: [usize; 7] = [8, 7, 6, 5, 4, 3, 2];
 /// Block rows tried first, since most matrices fail at once. A CPU task takes as many.
 const FIRST_BLOCK_ROWS: usize = 1024;
 
+/// The side of the largest dense blocks of a checked pattern, if it is CSR and has any.
+pub(in crate::ops) fn hidden_side(
+    shape: &BsrShape,
+    arrays: [&RawBuffer; 2],
+    longest_row: usize,
+    work: &Work<'_>,
+) -> Result<Option<usize>> {
+    let rows = shape.block_rows;
+    for side in SIDES {
+        let divides = shape.block_size() == 1
+            && [rows, shape.block_cols, longest_row].iter().all(|size| size % side == 0);
+        if divides
+            && has_blocks(arrays, side, rows.min(side * FIRST_BLOCK_ROWS), work)?
+            && has_blocks(arrays, side, rows, work)?
+        {
+            return Ok(Some(side));
+        }
+    }
+    Ok(None)
+}
+
+fn has_blocks(
+    [offsets, columns]: [&RawBuffer; 2],
+    side: usize,
+    rows: usize,
+    work: &Work<'_>,
+) -> Result<bool> {
+    if let Some(queue) = work.queue() {
+        let arguments = |broken| [offsets.address(), columns.address(), rows, side, broken];
+        // SAFETY: the pattern is checked, and has at least so many rows.
+        return Ok(work
+            .count(|broken| unsafe { queue.run(Plain::TestBlocks, rows * WARP, arguments(broken)) })?
+            == [0]);
+    }
+    // SAFETY: the turn is on the CPU.
+    let (offsets, columns) =
+        unsafe { (offsets.host_slice::<i32>(rows + 1), columns.host_slice::<i32>(columns.len())) };
+    let row = |row: usize| &columns[offsets[row] as usize..offsets[row + 1] as usize];
+    let is_run =
+        |run: &[i32]| (run[0] as usize).is_multiple_of(side) && run.iter().copied().eq((run[0]..).take(side));
+    let holds = |top: usize| row(top).chunks(side).all(is_run) && (1..side).all(|r| row(top + r) == row(top));
+    let (task_rows, broken) = (side * FIRST_BLOCK_ROWS, AtomicBool::new(false));
+    for_each_task(rows.div_ceil(task_rows), &|task| {
+        if !broken.load(Relaxed)
+            && !(task * task_rows..rows.min((task + 1) * task_rows)).step_by(side).all(holds)
+        {
+            broken.store(true, Relaxed);
+        }
+    });
+    Ok(!broken.into_inner())
+}
+
 impl Pattern {
     /// The same matrix in its largest dense blocks, if it is CSR and has any.
     pub fn in_blocks(self, work: &Work<'_>) -> Result<Self> {
-        let (rows, cols) = (self.shape.block_rows, self.shape.block_cols);
-        for side in SIDES {
-            let divides = self.shape.block_size() == 1
-                && [rows, cols, self.longest_row].iter().all(|size| size % side == 0);
-            if divides
-                && self.has_blocks(side, rows.min(side * FIRST_BLOCK_ROWS), work)?
-                && self.has_blocks(side, rows, work)?
-            {
-                return self.form_blocks(side, work);
-            }
+        match hidden_side(&self.shape, [&self.offsets, &self.columns], self.longest_row, work)? {
+            Some(side) => self.form_blocks(side, work),
+            None => Ok(self),
         }
-        Ok(self)
-    }
-
-    fn has_blocks(&self, side: usize, rows: usize, work: &Work<'_>) -> Result<bool> {
-        if let Some(queue) = work.queue() {
-            let arguments = |broken| [self.offsets.address(), self.columns.address(), rows, side, broken];
-            // SAFETY: the pattern is checked, and has at least so many rows.
-            return Ok(work
-                .count(|broken| unsafe { queue.run(Plain::TestBlocks, rows * WARP, arguments(broken)) })?
-                == [0]);
-        }
-        // SAFETY: the turn is on the CPU.
-        let (offsets, columns) = unsafe { self.on_host() };
-        let row = |row: usize| &columns[offsets[row] as usize..offsets[row + 1] as usize];
-        let is_run = |run: &[i32]| {
-            (run[0] as usize).is_multiple_of(side) && run.iter().copied().eq((run[0]..).take(side))
-        };
-        let holds =
-            |top: usize| row(top).chunks(side).all(is_run) && (1..side).all(|r| row(top + r) == row(top));
-        let (task_rows, broken) = (side * FIRST_BLOCK_ROWS, AtomicBool::new(false));
-        for_each_task(rows.div_ceil(task_rows), &|task| {
-            if !broken.load(Relaxed)
-                && !(task * task_rows..rows.min((task + 1) * task_rows)).step_by(side).all(holds)
-            {
-                broken.store(true, Relaxed);
-            }
-        });
-        Ok(!broken.into_inner())
     }
 
     fn form_blocks(mut self, side: usize, work: &Work<'_>) -> Result<Self> {

@@ -6,6 +6,7 @@
 mod blocks;
 mod values;
 
+pub(super) use blocks::hidden_side;
 pub(super) use values::Values;
 
 use crate::device::{RawBuffer, Work};

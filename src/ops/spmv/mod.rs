@@ -8,6 +8,7 @@ mod analysis;
 mod cpu;
 mod cuda;
 mod measure;
+mod operator;
 mod options;
 mod plan;
 mod policy;
@@ -19,6 +20,7 @@ use std::sync::{Arc, Mutex};
 use num_complex::Complex64;
 
 use analysis::Analysis;
+pub(crate) use operator::Operator;
 pub use options::{Operation, SpmvAlgorithm, SpmvOptions};
 pub(crate) use plan::RawPlan;
 pub use plan::SpmvPlan;

@@ -121,7 +121,7 @@ fn offsets_of(offsets: &RawBuffer, segments: &Range<usize>) -> Result<RawBuffer>
 /// Checks the offsets of the segments from `begin` on, unless they are known to be good, and gives the
 /// positions that they cover.
 fn check_offsets(work: &Work<'_>, used: &RawBuffer, begin: usize) -> Result<Range<usize>> {
-    let [first, last] = used.remember(|| {
+    let [first, last] = used.remember(("offsets", 0), || {
         work.forbid_capture("check offsets; reduce over them once before the capture")?;
         let offsets = Indices::Held(work, used, used.len());
         let findings = inspect(offsets, offsets.emptied(), 0)?;

@@ -1,0 +1,147 @@
+// Preconditioners: the inverses of diagonal blocks, and ILU(0). The formulas are in
+// src/solvers/preconditioner.
+#pragma once
+
+#include "common/arithmetic.cuh"
+#include "trisolve/levels.cuh"
+
+namespace ashlar {
+
+// Mirrors `Arguments` in src/solvers/preconditioner/cuda.rs.
+template <class T>
+struct Factoring {
+  Canonical<T> matrix;
+  T* pivots;  // room for the diagonal blocks, each row by row
+  T* inverses;
+  T* remainder;  // ILU: a copy of the values
+  T* factors;
+  const RowTask* tasks;
+  int* is_done;        // for each block row; zeros at first
+  unsigned* counters;  // the rows from the first with no pivot on, and tickets
+  i64 task_count;
+  int side, lanes;
+};
+
+template <class T>
+__device__ inline double magnitude(T value) {
+  return fabs(to_wide(value).re) + fabs(to_wide(value).im);
+}
+
+template <class T>
+__device__ inline bool is_empty_row(const Canonical<T>& matrix, i64 row) {
+  if (row >= matrix.size) return true;
+  const int first_block = matrix.first_block(row), end = matrix.entries_before(row, matrix.size);
+  for (int entry = 0; entry < end; ++entry) {
+    if (!is_zero(matrix.value(row, first_block, entry))) return false;
+  }
+  return true;
+}
+
+// Inverts diagonal block number `block`, whose values `at` gives, by Gauss-Jordan elimination with row
+// exchanges. One lane or a whole warp does it, a lane on each column.
+template <class T, class At>
+__device__ inline void invert_block(const Factoring<T>& p, i64 block, int lane, int lanes, At at) {
+  const i64 side = p.side;
+  T *const a = p.pivots + block * side * side, *const inverse = p.inverses + block * side * side, one;
+  from_wide(one, {1, 0});
+  const auto meet = [&] {
+    if (lanes > 1) __syncwarp();
+  };
+  for (i64 i = lane; i < side * side; i += lanes) {
+    const int r = i / side, c = i % side;
+    const T value = at(r, c);
+    a[i] = r == c && is_zero(value) && is_empty_row(p.matrix, block * side + r) ? one : value;
+    inverse[i] = r == c ? one : T{};
+  }
+  for (int k = 0; k < side; ++k) {
+    meet();
+    int best = k;
+    for (int r = k + 1; r < side; ++r)
+      best = magnitude(a[r * side + k]) > magnitude(a[best * side + k]) ? r : best;
+    const T pivot = a[best * side + k];
+    if (is_zero(pivot)) {
+      atomicMax(p.counters, max(1LL, p.matrix.size - block * side - k));
+      break;
+    }
+    // Column k is only read. After the exchange, row `best` has row k's entry of it.
+    for (i64 c = k + 1 + lane; c < 2 * side; c += lanes) {
+      T* const column = c < side ? a + c : inverse + (c - side);
+      const T scaled = column[best * side] / pivot;
+      column[best * side] = column[k * side];
+      for (int r = 0; r < side; ++r)
+        column[r * side] =
+            r == k ? scaled : multiply_add(-a[(r == best ? k : r) * side + k], scaled, column[r * side]);
+    }
+  }
+  meet();
+}
+
+template <class T>
+__device__ inline void invert_diagonal(const Factoring<T>& p) {
+  const i64 block = item() / p.lanes, corner = block * p.side;
+  if (corner >= p.matrix.size) return;
+  invert_block(p, block, item() % p.lanes, p.lanes, [&](int r, int c) {
+    T value{};
+    if (corner + max(r, c) < p.matrix.size) p.matrix.find(corner + r, corner + c, value);
+    return value;
+  });
+}
+
+// A warp takes a block row, by ticket in the order of the lower triangle's solve, and waits for the rows that
+// it needs.
+template <class T>
+__device__ inline void factor_incompletely(const Factoring<T>& p) {
+  const Canonical<T>& m = p.matrix;
+  const int lane = threadIdx.x % kWarp, side = p.side;
+  const i64 size = i64(side) * side;
+  const auto place = [&](i64 block, i64 r, i64 c) { return block * size + r * m.row_step + c * m.col_step; };
+  for (;;) {
+    const i64 ticket = shuffle(lane == 0 ? atomicAdd(p.counters + 1, 1) : 0, 0);
+    if (ticket * side >= p.task_count) return;
+    if (p.tasks[ticket * side].row < 0) continue;
+    const int row = p.tasks[ticket * side].row / side, first = m.offsets[row], end = m.offsets[row + 1];
+    int left = first;
+    for (; left < end && m.columns[left] < row; ++left) {
+      const int k = m.columns[left], k_end = m.offsets[k + 1],
+                k_first = lower_bound(m.columns, m.offsets[k], k_end, k + 1);
+      // It walks the shorter of the two rows, and searches the other.
+      const bool walks_own = end - left - 1 < k_end - k_first;
+      const int start = walks_own ? left + 1 : k_first, count = (walks_own ? end : k_end) - start;
+      const int low = walks_own ? k_first : left + 1, high = walks_own ? k_end : end;
+      while (!*static_cast<volatile int*>(p.is_done + k)) continue;
+      __threadfence();
+      for (i64 i = lane; i < count * size; i += kWarp) {
+        const int walked = start + i / size, found = lower_bound(m.columns, low, high, m.columns[walked]);
+        if (found == high || m.columns[found] != m.columns[walked]) continue;
+        const int r = i % size / side, c = i % side;
+        T& target = p.remainder[place(walks_own ? walked : found, r, c)];
+        T sum = target;
+        for (int j = 0; j < side; ++j) {
+          Run<T, 1> factor;
+          using Word = typename WordOf<sizeof(T)>::Type;
+          const Word word =
+              __ldcg(reinterpret_cast<const Word*>(p.factors + place(walks_own ? found : walked, j, c)));
+          memcpy(&factor, &word, sizeof(T));
+          sum = multiply_add(-p.remainder[place(left, r, j)], factor.at[0], sum);
+        }
+        target = sum;
+      }
+      __syncwarp();
+    }
+    const bool has_diagonal = left < end && m.columns[left] == row;
+    invert_block(p, row, lane, kWarp,
+                 [&](int r, int c) { return has_diagonal ? p.remainder[place(left, r, c)] : T{}; });
+    for (i64 i = lane; i < (end - first) * size; i += kWarp) {
+      const int block = first + i / size, r = i % size / side, c = i % side;
+      T sum{};
+      for (int j = 0; j < side; ++j)
+        sum = multiply_add(p.inverses[row * size + r * side + j], p.remainder[place(block, j, c)], sum);
+      p.factors[place(block, r, c)] = sum;
+    }
+    __threadfence();
+    __syncwarp();
+    if (lane == 0) *static_cast<volatile int*>(p.is_done + row) = 1;
+  }
+}
+
+}  // namespace ashlar

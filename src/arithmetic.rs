@@ -1,0 +1,55 @@
+//! The arithmetic that solvers need beyond products, and sums in double precision.
+
+use num_complex::Complex64;
+
+use crate::scalar::Scalar;
+
+#[inline(always)]
+pub(crate) fn conjugate<T: Scalar>(value: T) -> T {
+    if T::TYPE.is_complex() { T::from_complex(value.to_complex().conj()) } else { value }
+}
+
+/// a / b. Complex numbers go by Smith's method, which overflows only where the quotient does.
+#[inline(always)]
+pub(crate) fn quotient<T: Scalar>(a: T, b: T) -> T {
+    if !T::TYPE.is_complex() {
+        return a / b;
+    }
+    let (mut a, mut b) = (a.to_complex(), b.to_complex());
+    if b.re.abs() < b.im.abs() {
+        [a, b] = [a, b].map(|z| Complex64::new(z.im, -z.re));
+    }
+    let ratio = b.im / b.re;
+    T::from_complex(Complex64::new(a.re + a.im * ratio, a.im - a.re * ratio) / (b.re + b.im * ratio))
+}
+
+/// The sum of `term` over the pairs of two slices of one length. Separate running sums let the compiler use vectors.
+#[inline(always)]
+pub(crate) fn wide_sum<T: Scalar>(x: &[T], y: &[T], term: impl Fn(T, T) -> Complex64) -> Complex64 {
+    const LANES: usize = 8;
+    let ((x_runs, x_rest), (y_runs, y_rest)) = (x.as_chunks::<LANES>(), y.as_chunks::<LANES>());
+    let (mut real, mut imaginary) = ([0.0; LANES], [0.0; LANES]);
+    let mut add = |x: &[T], y: &[T]| {
+        for (lane, (&x, &y)) in x.iter().zip(y).enumerate() {
+            let term = term(x, y);
+            real[lane] += term.re;
+            if T::TYPE.is_complex() {
+                imaginary[lane] += term.im;
+            }
+        }
+    };
+    x_runs.iter().zip(y_runs).for_each(|(x, y)| add(x, y));
+    add(x_rest, y_rest);
+    Complex64::new(real.iter().sum(), imaginary.iter().sum())
+}
+
+/// conj(a) b.
+#[inline(always)]
+pub(crate) fn wide_product<T: Scalar>(a: T, b: T) -> Complex64 {
+    let (a, b) = (a.to_complex(), b.to_complex());
+    if T::TYPE.is_complex() { a.conj() * b } else { (a.re * b.re).into() }
+}
+
+pub(crate) fn wide_dot<T: Scalar>(x: &[T], y: &[T]) -> Complex64 {
+    wide_sum(x, y, wide_product)
+}

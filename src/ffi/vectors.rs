@@ -1,0 +1,156 @@
+//! Operations on whole vectors.
+
+use interoptopus::ffi;
+use num_complex::Complex64;
+
+use super::arguments::Output;
+use super::buffer::AshlarBuffer;
+use super::guard::{Outcome, guard};
+use super::handles;
+use super::products::AshlarScalar;
+use super::stream::AshlarStream;
+use crate::primitives::vectors::raw::{self, Map, Reduction};
+
+const ZERO: AshlarScalar = AshlarScalar { re: 0.0, im: 0.0 };
+
+fn reduce(
+    reduction: Reduction,
+    [x, y]: [*const AshlarBuffer; 2],
+    stream: *const AshlarStream,
+) -> Outcome<AshlarScalar> {
+    let (x, y, stream) = (handles::get("x", x)?, handles::get("y", y)?, handles::optional("stream", stream)?);
+    let Complex64 { re, im } = reduction.call(&x, &y, stream.as_deref())?;
+    Ok(AshlarScalar { re, im })
+}
+
+fn map(
+    map: Map,
+    factors: [AshlarScalar; 2],
+    [x, y, result]: [*const AshlarBuffer; 3],
+    stream: *const AshlarStream,
+) -> i32 {
+    guard(|| {
+        let (x, y, result) = (handles::get("x", x)?, handles::get("y", y)?, handles::get("result", result)?);
+        Ok(map.call(
+            factors.map(AshlarScalar::to_complex),
+            [&x, &y, &result],
+            handles::optional("stream", stream)?.as_deref(),
+        )?)
+    })
+}
+
+/// Gives the sum of conj(x(i)) y(i).
+///
+/// In every vector operation the first vector gives the length, and the others may be longer. A result may be one of
+/// the inputs, but may not overlap one in any other way. Sums are double, repeat to the bit, and are waited for.
+#[ffi]
+pub unsafe fn ashlar_vector_dot(
+    x: *const AshlarBuffer,
+    y: *const AshlarBuffer,
+    stream: *const AshlarStream,
+    result: *mut AshlarScalar,
+) -> i32 {
+    guard(|| unsafe { Output::new("result", result) }?.set(reduce(Reduction::Dot, [x, y], stream)?))
+}
+
+/// Gives the Euclidean norm. It overflows only if the result does.
+#[ffi]
+pub unsafe fn ashlar_vector_norm(
+    x: *const AshlarBuffer,
+    stream: *const AshlarStream,
+    result: *mut f64,
+) -> i32 {
+    guard(|| unsafe { Output::new("result", result) }?.set(reduce(Reduction::Norm, [x; 2], stream)?.re))
+}
+
+/// Gives the sum of the elements.
+#[ffi]
+pub unsafe fn ashlar_vector_sum(
+    x: *const AshlarBuffer,
+    stream: *const AshlarStream,
+    result: *mut AshlarScalar,
+) -> i32 {
+    guard(|| unsafe { Output::new("result", result) }?.set(reduce(Reduction::Sum, [x; 2], stream)?))
+}
+
+/// Queues x(i) = constant.
+#[ffi]
+pub fn ashlar_vector_fill(
+    x: *const AshlarBuffer,
+    constant: AshlarScalar,
+    stream: *const AshlarStream,
+) -> i32 {
+    map(Map::Fill, [constant, ZERO], [x; 3], stream)
+}
+
+/// Queues x = alpha x.
+#[ffi]
+pub fn ashlar_vector_scale(alpha: AshlarScalar, x: *const AshlarBuffer, stream: *const AshlarStream) -> i32 {
+    map(Map::Scale, [alpha, ZERO], [x; 3], stream)
+}
+
+/// Queues y = alpha x + beta y. When beta is zero, y is not read.
+#[ffi]
+pub fn ashlar_vector_axpby(
+    alpha: AshlarScalar,
+    x: *const AshlarBuffer,
+    beta: AshlarScalar,
+    y: *const AshlarBuffer,
+    stream: *const AshlarStream,
+) -> i32 {
+    map(Map::Axpby, [alpha, beta], [x, y, y], stream)
+}
+
+/// Queues result(i) = x(i) y(i).
+#[ffi]
+pub fn ashlar_vector_multiply(
+    x: *const AshlarBuffer,
+    y: *const AshlarBuffer,
+    result: *const AshlarBuffer,
+    stream: *const AshlarStream,
+) -> i32 {
+    map(Map::Multiply, [ZERO; 2], [x, y, result], stream)
+}
+
+/// Queues result(i) = x(i) / y(i).
+#[ffi]
+pub fn ashlar_vector_divide(
+    x: *const AshlarBuffer,
+    y: *const AshlarBuffer,
+    result: *const AshlarBuffer,
+    stream: *const AshlarStream,
+) -> i32 {
+    map(Map::Divide, [ZERO; 2], [x, y, result], stream)
+}
+
+/// Queues result(i) = source(indices(i)), for each of the indices, in any type but bytes. The result overlaps neither
+/// input. It waits to check the indices, unless they were checked before and have not been written or exposed since.
+#[ffi]
+pub fn ashlar_vector_gather(
+    source: *const AshlarBuffer,
+    indices: *const AshlarBuffer,
+    result: *const AshlarBuffer,
+    stream: *const AshlarStream,
+) -> i32 {
+    guard(|| {
+        let (source, indices, result) = (
+            handles::get("source", source)?,
+            handles::get("indices", indices)?,
+            handles::get("result", result)?,
+        );
+        Ok(raw::gather(&source, &indices, &result, handles::optional("stream", stream)?.as_deref())?)
+    })
+}
+
+/// Queues the conversion of each element, rounding to nearest. Complex numbers convert only to complex ones.
+#[ffi]
+pub fn ashlar_vector_convert(
+    source: *const AshlarBuffer,
+    result: *const AshlarBuffer,
+    stream: *const AshlarStream,
+) -> i32 {
+    guard(|| {
+        let (source, result) = (handles::get("source", source)?, handles::get("result", result)?);
+        Ok(raw::convert(&source, &result, handles::optional("stream", stream)?.as_deref())?)
+    })
+}
