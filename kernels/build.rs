@@ -1,6 +1,7 @@
 //! Compiles the kernels of table.rs into fatbins, and lists those and the kernel sources for embedding.
 //!
 //! `NVCC` names the compiler. `ASHLAR_CUDA_ARCHS` narrows the architectures: `80,90`, or `none`.
+//! `ASHLAR_KERNEL_CACHE` names a folder that keeps fatbins for builds of other profiles and targets.
 
 #[allow(dead_code, reason = "the library uses the rest")]
 mod table;
@@ -29,21 +30,28 @@ fn main() -> Result<()> {
         // Worker threads outlive a dlclose, so their code has to as well.
         println!("cargo::rustc-cdylib-link-arg=-Wl,-z,nodelete,-soname,libashlar.so");
     }
+    if env::var("CARGO_CFG_TARGET_OS")? == "macos" {
+        println!("cargo::rustc-cdylib-link-arg=-Wl,-install_name,@rpath/libashlar.dylib");
+    }
     let out = PathBuf::from(env::var("OUT_DIR")?);
     let root = Path::new(&env::var("CARGO_MANIFEST_DIR")?).join("kernels");
     let nvcc = env::var("NVCC").unwrap_or_else(|_| "nvcc".into());
     let architectures = architectures(&nvcc)?;
+
+    let cache = env::var_os("ASHLAR_KERNEL_CACHE").map_or(out.clone(), PathBuf::from);
+    let cache = cache.join(architectures.iter().map(|number| format!("sm{number}")).collect::<String>());
+    fs::create_dir_all(&cache)?;
 
     let mut units = BTreeMap::<&str, String>::new();
     for kernel in Kernel::embedded().into_iter().filter(|_| !architectures.is_empty()) {
         units.entry(kernel.unit()).or_default().push_str(&kernel.source());
     }
     thread::scope(|scope| {
-        let (nvcc, architectures, root, out) = (&nvcc, &architectures, &root, &out);
+        let (nvcc, architectures, root, cache) = (&nvcc, &architectures, &root, &cache);
         let jobs: Vec<_> = units
             .iter()
             .map(|(unit, source)| {
-                scope.spawn(move || compile(nvcc, architectures, root, &out.join(unit), source))
+                scope.spawn(move || compile(nvcc, architectures, root, &cache.join(unit), source))
             })
             .collect();
         jobs.into_iter().try_for_each(|job| job.join().map_err(|_| "a compile thread panicked")?)
@@ -53,6 +61,7 @@ fn main() -> Result<()> {
     list.push_str("pub static FATBINS: &[(&str, &Aligned<[u8]>)] = &[\n");
     for unit in units.keys() {
         let path = out.join(unit).with_extension("fatbin");
+        fs::write(&path, fs::read(cache.join(unit).with_extension("fatbin"))?)?;
         writeln!(list, "    ({unit:?}, &Aligned(*include_bytes!({path:?}))),")?;
     }
     list.push_str("];\npub static HEADERS: &[(&str, &str)] = &[\n");

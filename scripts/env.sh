@@ -3,7 +3,7 @@
 # installing pinned ones into .tools/ where there are none.
 
 ASHLAR_ROOT=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
-export ASHLAR_ROOT
+export ASHLAR_ROOT ASHLAR_KERNEL_CACHE=${ASHLAR_KERNEL_CACHE:-$ASHLAR_ROOT/target/kernels}
 
 # Installs scripts/tools/NAME.yml into .tools/NAME, unless that very list is already there.
 ashlar_install() {
@@ -56,8 +56,25 @@ ashlar_find_scipy() {
   ashlar_install scipy "SciPy and name its Python in ASHLAR_PYTHON" && export ASHLAR_PYTHON="$ASHLAR_ROOT/.tools/scipy/bin/python"
 }
 
+# Makes cargo link against glibc 2.28, here and for Arm.
+ashlar_link_portably() {
+  ashlar_install cross "the toolchains of scripts/tools/cross.yml" || return
+  export CARGO_TARGET_X86_64_UNKNOWN_LINUX_GNU_LINKER=$ASHLAR_ROOT/.tools/cross/bin/x86_64-conda-linux-gnu-gcc
+  export CARGO_TARGET_AARCH64_UNKNOWN_LINUX_GNU_LINKER=$ASHLAR_ROOT/.tools/cross/bin/aarch64-conda-linux-gnu-gcc
+}
+
+# The cargo that has other platforms' standard libraries. It is also the oldest that Ashlar supports.
+ashlar_cross_cargo() {
+  ashlar_link_portably && PATH=$ASHLAR_ROOT/.tools/cross/bin:$PATH CARGO_TARGET_DIR=$ASHLAR_ROOT/target/cross cargo "$@"
+}
+
+# Runs a command whose builds are quick: not optimised, and with no kernels, as on a machine without nvcc.
+ashlar_unoptimised() {
+  CARGO_PROFILE_DEV_OPT_LEVEL=0 CARGO_PROFILE_DEV_DEBUG=0 ASHLAR_CUDA_ARCHS=none "$@"
+}
+
 if ! command -v cargo >/dev/null; then
-  echo "Install Rust 1.95 or later, for example with rustup." >&2
+  echo "Install Rust 1.94 or later, for example with rustup." >&2
   return 1
 fi
 ashlar_find_dotnet && ashlar_find_nvcc

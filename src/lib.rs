@@ -13,10 +13,12 @@
 //! # Ok::<(), ashlar::Error>(())
 //! ```
 
-// Imports run one way: error, scalar <- device <- primitives <- matrix <- ops <- io, solvers <- graph <- ffi.
+// Imports run one way, in the order that tests/imports checks.
 mod arithmetic;
 mod device;
 mod error;
+#[cfg(test)]
+mod fault_tests;
 mod ffi;
 mod graph;
 mod io;

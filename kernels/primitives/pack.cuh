@@ -8,7 +8,7 @@
 
 namespace ashlar {
 
-// A tile has 2^`width_log2` columns, and 1,024 values, or 4,096 of 16 bits.
+// A tile has 2^`width_log2` columns, and 1,024 values, or 4,096 of 16 bits. Padding within it is zeroed.
 ASHLAR_KERNEL ashlar_pack_rows(const void* source, i64 rows, i64 cols, i64 row_step, i64 col_step, i64 bytes,
                                i64 width_log2, i64 stride, void* target) {
   with_word(bytes, [&](auto zero) {
@@ -40,7 +40,7 @@ ASHLAR_KERNEL ashlar_pack_rows(const void* source, i64 rows, i64 cols, i64 row_s
 #pragma unroll
     for (int k = 0; k < kEach; ++k) {
       const auto [r, c] = place(k, true);
-      if (r < used_rows && c < used_cols) to[r * stride + c] = tile[c * (height + 1) + r];
+      if (r < used_rows && c < stride - left) to[r * stride + c] = tile[c * (height + 1) + r];
     }
   });
 }

@@ -52,10 +52,16 @@ pub(super) struct Allocation {
     pub memo: Mutex<Option<Memo>>,
     writes: AtomicU64,
     exposed: AtomicBool,
+    #[cfg(test)]
+    _counted: super::faults::Counted,
 }
 
 impl Allocation {
     pub fn new(device: Device, bytes: usize, placement: Placement<'_>) -> Result<Self> {
+        #[cfg(test)]
+        if !matches!(placement, Placement::Default) {
+            super::faults::admit(bytes)?;
+        }
         let (address, owner) = match (placement, device.gpu()) {
             (Placement::Default, _) => {
                 return Self::new(
@@ -101,7 +107,19 @@ impl Allocation {
         };
         let exposed = AtomicBool::new(matches!(owner, Owner::Foreign));
         let (gate, history, memo, writes) = Default::default();
-        let allocation = Self { device, address, bytes, owner, gate, history, memo, writes, exposed };
+        let allocation = Self {
+            device,
+            address,
+            bytes,
+            owner,
+            gate,
+            history,
+            memo,
+            writes,
+            exposed,
+            #[cfg(test)]
+            _counted: Default::default(),
+        };
         if let Some(gpu) = device.gpu() {
             lock(&allocation.history).prepare(gpu)?;
             outside.map_or(Ok(()), |parameter| gpu.check_reachable(parameter, address, bytes))?;

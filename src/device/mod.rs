@@ -9,7 +9,10 @@ mod buffer;
 pub(crate) mod cpu;
 pub(crate) mod cuda;
 mod event;
+#[cfg(test)]
+pub(crate) mod faults;
 mod grid;
+mod lent;
 mod pinned;
 mod raw;
 mod registry;

@@ -4,11 +4,11 @@
 //! take effect one after another and a checked pattern cannot change before it is used. On a GPU the
 //! locks are held only while the work is queued, and events carry the order on to the device.
 
-use std::cell::Cell;
 use std::sync::{PoisonError, RwLockReadGuard, RwLockWriteGuard};
 
 use super::allocation::Allocation;
 use super::cuda::{Fence, Queue};
+use super::lent::{is_lent, while_lent};
 use super::{RawBuffer, Stream, lock};
 use crate::error::{Error, Result};
 
@@ -37,26 +37,6 @@ enum Guard<'a> {
 
 /// The most allocations that one call touches.
 pub(crate) const MAX_USES: usize = 12;
-
-/// The allocations of a turn whose callback is running on this thread, and those of any turn around that.
-struct Lent([*const Allocation; MAX_USES], *const Lent);
-
-thread_local! {
-    static LENT: Cell<*const Lent> = const { Cell::new(std::ptr::null()) };
-}
-
-impl Drop for Lent {
-    fn drop(&mut self) {
-        LENT.set(self.1);
-    }
-}
-
-fn is_lent(allocation: &Allocation) -> bool {
-    // SAFETY: each link lives on this thread's stack, and takes itself off the list when it is dropped.
-    let link = |lent: *const Lent| unsafe { lent.as_ref() };
-    std::iter::successors(link(LENT.get()), |lent| link(lent.1))
-        .any(|lent| lent.0.contains(&std::ptr::from_ref(allocation)))
-}
 
 pub(crate) struct Work<'a> {
     stream: &'a Stream,
@@ -110,9 +90,7 @@ impl<'a> Work<'a> {
             .held
             .each_ref()
             .map(|held| held.as_ref().map_or(std::ptr::null(), |held| std::ptr::from_ref(held.0.allocation)));
-        let lent = Lent(held, LENT.get());
-        LENT.set(&lent);
-        callback()
+        while_lent(held, callback)
     }
 
     pub fn stream(&self) -> &'a Stream {
@@ -153,7 +131,7 @@ impl<'a> Work<'a> {
         let mut words = [0; N];
         assert!((first + N) * size_of::<i32>() <= buffer.bytes());
         let from = buffer.address() + first * size_of::<i32>();
-        // SAFETY: the range was just checked, and a copy to the stack is complete when the driver returns.
+        // SAFETY: the range was just checked, and this waits for the copy.
         unsafe { self.copy(words.as_mut_ptr() as usize, from, size_of_val(&words))? };
         self.stream.synchronize()?;
         Ok(words)

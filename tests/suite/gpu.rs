@@ -11,6 +11,7 @@ use cudarc::driver::sys::{self, CUresult};
 
 use crate::ordering::rotation;
 use crate::repacking;
+use crate::repeatability::{CHILD, in_child};
 use crate::shapes::Sample;
 use crate::support::{Random, assert_fails, buffer, device, multiply_into, options, product};
 
@@ -175,4 +176,96 @@ fn dense_operands_may_pass_two_billion_elements() {
         sddmm(&input, &DenseView::new(&b, N, ROWS, turned, None).unwrap(), &a, 1.0, 0.0, None).unwrap();
         assert_eq!(a.values().to_vec().unwrap(), [zero, one]);
     }
+}
+
+fn free_bytes() -> usize {
+    let (mut free, mut total) = (0, 0);
+    // SAFETY: the pointers are to locals.
+    succeed(unsafe { sys::cuMemGetInfo_v2(&mut free, &mut total) });
+    free
+}
+
+/// The driver gives at least 512 bytes, so a leak of one allocation a round would take 10 MB.
+#[test]
+#[ignore = "needs a GPU"]
+fn many_rounds_leave_the_cards_memory_flat() {
+    enter_primary_context();
+    let after = |rounds| {
+        let keeps_pages_mapped = buffer(&[0]);
+        for _ in 0..rounds {
+            let (a, y) = (rotation(2), buffer(&[0.0; 4]));
+            spmv(&a, &buffer(&[1.0, 2.0, 3.0, 4.0]), &y, 1.0, 0.0, Operation::Transpose, None).unwrap();
+            assert_eq!(y.to_vec().unwrap(), [3.0, 4.0, 1.0, 2.0]);
+        }
+        drop(keeps_pages_mapped);
+        free_bytes()
+    };
+    let before = after(100);
+    assert!(after(20_000) + (4 << 20) >= before);
+}
+
+#[test]
+#[ignore = "needs a GPU"]
+fn work_goes_on_after_the_cards_memory_has_run_out() {
+    let (a, b, x) = (crate::krylov::small([[2.0]]), buffer(&[4.0]), buffer(&[0.0]));
+    let (large, mut ballast) = (repacking::hidden_blocks::<f64>(3, 200_000).upload(), Vec::new());
+    for bytes in [4 << 30, 256 << 20, 2 << 20] {
+        ballast.extend(std::iter::from_fn(|| Buffer::<u8>::zeros(device(), bytes).ok()));
+    }
+    assert_fails(large.transpose(), "out of memory");
+    assert_fails(large.to_bsr(2, 2, ashlar::BlockOrder::RowMajor), "out of memory");
+    drop(ballast);
+    large.transpose().unwrap();
+    assert!(
+        ashlar::IterativeSolver::new(&a, &Default::default(), None)
+            .unwrap()
+            .solve(&b, &x)
+            .unwrap()
+            .converged()
+    );
+}
+
+/// After a kernel has trapped, the driver fails every call. So this runs in a process of its own.
+#[test]
+#[ignore = "needs a GPU"]
+fn a_lost_device_is_an_error_and_everything_can_still_be_dropped() {
+    if std::env::var_os(CHILD).is_none() {
+        return assert_eq!(in_child(&[]), "survived");
+    }
+    const TRAP: &std::ffi::CStr = c".version 7.0\n.target sm_75\n.address_size 64\n.entry fault() { trap; }";
+    enter_primary_context();
+    let (a, x, y, stream) =
+        (rotation(2), buffer(&[1.0; 4]), buffer(&[0.0; 4]), Stream::new(device()).unwrap());
+    let (plan, mut module, mut function) =
+        (SpmvPlan::new(&a, &SpmvOptions::default()).unwrap(), null_mut(), null_mut());
+    plan.execute(&x, &y, 1.0, 0.0, Some(&stream)).unwrap();
+    // SAFETY: the pointers are to locals, and the kernel takes no arguments.
+    unsafe {
+        succeed(sys::cuModuleLoadData(&mut module, TRAP.as_ptr().cast()));
+        succeed(sys::cuModuleGetFunction(&mut function, module, c"fault".as_ptr()));
+        succeed(sys::cuLaunchKernel(
+            function,
+            1,
+            1,
+            1,
+            1,
+            1,
+            1,
+            0,
+            stream.as_raw().cast(),
+            null_mut(),
+            null_mut(),
+        ));
+    }
+    let results = [
+        stream.synchronize(),
+        plan.execute(&x, &y, 1.0, 0.0, None),
+        y.to_vec().map(drop),
+        a.transpose().map(drop),
+    ];
+    let codes =
+        results.map(|result| if let Err(ashlar::Error::Cuda { code, .. }) = result { code } else { 0 });
+    assert!(codes[0] != 0 && codes == [codes[0]; 4], "{codes:?}");
+    drop((plan, a, x, y, stream));
+    println!("answer: survived");
 }

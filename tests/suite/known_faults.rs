@@ -1,6 +1,6 @@
 //! Faults that users have met in other sparse libraries.
 
-use ashlar::{BsrMatrix, BsrShape, CsrMatrix, Operation, Scalar, spmv};
+use ashlar::{BsrMatrix, BsrShape, CsrMatrix, DenseLayout, DenseView, Operation, Scalar, spmm, spmv};
 
 use crate::support::{buffer, device, for_each_scalar, multiply_into, product};
 
@@ -49,5 +49,13 @@ fn small_products<T: Scalar>() {
         &numbers::<T>(&[1.0, 2.0, 3.0]),
     );
     assert_eq!(product(&a.unwrap(), &[T::one(); 2]), numbers(&[3.0, 3.0]));
+
+    let blocks = numbers::<T>(&[1.0, 1.0, 1.0, 1.0, 2.0, 2.0, 2.0, 2.0]);
+    let a =
+        BsrMatrix::from_slices(device(), BsrShape::new(2, 2, 2, 2), &[0, 1, 2], &[0, 1], &blocks).unwrap();
+    let [b, c] =
+        [(); 2].map(|()| DenseView::new(&buffer(&[T::one(); 8]), 4, 2, DenseLayout::RowMajor, None).unwrap());
+    spmm(&a, &b, &c, T::one().widen(), T::zero().widen(), Operation::None, None).unwrap();
+    assert_eq!(c.buffer().to_vec().unwrap(), numbers(&[2.0, 2.0, 2.0, 2.0, 4.0, 4.0, 4.0, 4.0]));
 }
 for_each_scalar!(small_products);

@@ -9,14 +9,14 @@ use ashlar::{Backend, BlockOrder, Device, SparseMatrix, SpmvOptions, SpmvPlan};
 use crate::shapes::{self, Sample};
 use crate::support::{Random, buffer, product};
 
-const CHILD: &str = "ASHLAR_TEST_CHILD";
+pub const CHILD: &str = "ASHLAR_TEST_CHILD";
 
 /// Runs the calling test in a new process with more variables, and gives the answer that it prints.
-fn in_child(variables: &[(&str, &str)]) -> String {
+pub fn in_child(variables: &[(&str, &str)]) -> String {
     let test = std::thread::current().name().unwrap().to_owned();
     let mut command = Command::new(env::current_exe().unwrap());
     let output = command
-        .args(["--exact", &test, "--nocapture"])
+        .args(["--exact", &test, "--nocapture", "--include-ignored"])
         .env(CHILD, "1")
         .envs(variables.iter().copied())
         .output()

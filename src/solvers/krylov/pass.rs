@@ -104,16 +104,17 @@ impl Passes {
         Ok(Self { scalars, partials: numbers(parts * line.max(2))?, element, len, line, launches })
     }
 
-    /// Starts a cycle.
+    /// Starts a cycle. It waits for the device.
     pub fn reset(&self, scalars: Scalars, work: &Work<'_>) -> Result<()> {
-        // SAFETY: the buffer has room, and the driver has read the stack when it returns.
-        unsafe { work.copy(self.scalars.address(), &raw const scalars as usize, size_of::<Scalars>()) }
+        // SAFETY: the buffer has room, and this waits for the copy.
+        unsafe { work.copy(self.scalars.address(), &raw const scalars as usize, size_of::<Scalars>())? };
+        work.stream().synchronize()
     }
 
     /// It waits for the device.
     pub fn read(&self, work: &Work<'_>) -> Result<Scalars> {
         let mut scalars = Scalars::new(0.0, 0);
-        // SAFETY: only `reset` and the rules write the scalars, and a copy to the stack is complete when the driver returns.
+        // SAFETY: only `reset` and the rules write the scalars, and this waits for the copy.
         unsafe { work.copy(&raw mut scalars as usize, self.scalars.address(), size_of::<Scalars>())? };
         work.stream().synchronize().map(|()| scalars)
     }

@@ -1,0 +1,152 @@
+#!/usr/bin/env python3
+"""Fills in the tables of docs/performance.md and the README, and draws the chart, from docs/performance.jsonl.
+
+A table stands between `<!-- NAME -->` and `<!-- end -->`. With --check it fails if anything is out of date.
+"""
+
+import json
+import math
+import re
+import sys
+from collections.abc import Iterable
+from pathlib import Path
+from statistics import geometric_mean
+from typing import Any
+
+ROOT = Path(__file__).parents[1]
+Result = dict[str, Any]
+
+HEADLINES = {
+    "BSR product": ("bsr-spmv", "cpu-bsr"),
+    "CSR product, plain calls": ("csr-spmv",),
+    "CSR product, planned": ("csr-spmv-planned", "cpu-csr"),
+    "CSR product, transposed": ("csr-spmv-transposed",),
+    "SpMM": ("spmm", "cpu-spmm"),
+    "SpGEMM": ("spgemm",),
+    "Triangular solve": ("trisolve",),
+    "Conjugate gradients": ("cg",),
+}
+EXTRAS = {"peak_memory": "Peak memory over the matrix's", "count_ms": "The count alone, ms"}
+
+
+def device(result: Result) -> str:
+    return str(result["device"].split()[1])
+
+
+def ratio(result: Result, against: str = "peer_ms") -> float:
+    return float(result[against] / result["ms"])
+
+
+def figure(value: float) -> str:
+    return f"{value:,.0f}" if value >= 1000 else f"{value:.3g}"
+
+
+def grouped(results: Iterable[Result]) -> dict[tuple[str, str], list[Result]]:
+    groups: dict[tuple[str, str], list[Result]] = {}
+    for result in results:
+        groups.setdefault((result["suite"], device(result)), []).append(result)
+    return groups
+
+
+def table(header: list[str], rows: list[list[str]], left: int = 1) -> str:
+    rule = "|" + "---|" * left + "--:|" * (len(header) - left)
+    lines = [f"| {' | '.join(cells)} |" for cells in [header, *rows]]
+    return "\n".join([lines[0], rule, *lines[1:]])
+
+
+def summary(results: list[Result]) -> str:
+    def cells(cases: list[Result], against: str, form: str) -> list[str]:
+        ratios = [ratio(case, against) for case in cases if against in case]
+        return [form.format(value) for value in (geometric_mean(ratios), min(ratios))] if ratios else ["", ""]
+
+    rows = [
+        [*key, str(len(cases)), *cells(cases, "peer_ms", "{:.2f}"), *cells(cases, "floor_ms", "{:.0%}")]
+        for key, cases in grouped(results).items()
+    ]
+    return table(["Suite", "Device", "Cases", "Mean ratio", "Worst", "Mean of the ceiling", "Worst"], rows, 2)
+
+
+def headlines(results: list[Result]) -> str:
+    def mean(suites: tuple[str, ...], name: str) -> str:
+        ratios = [ratio(result) for result in results if result["suite"] in suites and device(result) == name]
+        return f"{geometric_mean(ratios):.2f}x" if ratios else ""
+
+    rows = [[work, *(mean(suites, name) for name in ("H100", "H200", "EPYC"))] for work, suites in HEADLINES.items()]
+    return table(["Work", "H100, against cuSPARSE", "H200, against cuSPARSE", "CPU, against MKL"], rows)
+
+
+def losses(results: list[Result]) -> str:
+    lost = [result for result in results if "peer_ms" in result and round(ratio(result), 2) < 1]
+    rows = [[case["suite"], case["case"], device(case), case["peer"], f"{ratio(case):.2f}"] for case in lost]
+    return table(["Suite", "Case", "Device", "Peer", "Ratio"], rows, 4)
+
+
+def planning(results: list[Result]) -> str:
+    rows = [
+        [*key, figure(max(ratio(case, "plan_ms") for case in cases)), f"{max(c['plan_memory'] for c in cases):.1%}"]
+        for key, cases in grouped(result for result in results if "plan_ms" in result).items()
+    ]
+    return table(["Suite", "Device", "Time", "Memory"], rows, 2)
+
+
+def cases(results: list[Result], suite: str) -> str:
+    own = [result for result in results if result["suite"] == suite]
+    header, rows = ["Case"], {result["case"]: [result["case"]] for result in own}
+    for (_, name), found in grouped(own).items():
+        against = "peer_ms" if "peer_ms" in found[0] else "floor_ms"
+        extras = [extra for extra in EXTRAS if extra in found[0]]
+        header += [f"{name}, ms", "Peer, ms", "Ratio", *(EXTRAS[extra] for extra in extras)]
+        for case in found:
+            rows[case["case"]] += [figure(case["ms"]), figure(case[against]), f"{ratio(case, against):.2f}"]
+            rows[case["case"]] += [figure(case[extra]) for extra in extras]
+    return table(header, list(rows.values()))
+
+
+def chart(results: list[Result]) -> str:
+    """A line for each suite and device, with a dot for each case and a bar at their mean, on a logarithmic scale."""
+    groups = grouped(result for result in results if "peer_ms" in result)
+    bottom = 30 + 18 * len(groups)
+
+    def x(value: float) -> str:
+        return f"{300 + 95 * math.log2(min(value, 32)):.1f}"
+
+    parts = [
+        '<text x="500" y="16" text-anchor="middle">The peer\'s time over Ashlar\'s (32 or more at the edge)</text>'
+    ]
+    for tick in (0.5, 1, 2, 4, 8, 16, 32):
+        parts.append(f'<path d="M{x(tick)} 26V{bottom}" stroke="{"#333" if tick == 1 else "#ddd"}"/>')
+        parts.append(f'<text x="{x(tick)}" y="{bottom + 16}" text-anchor="middle">{tick}</text>')
+    for line, ((suite, name), found) in enumerate(groups.items()):
+        y, ratios = 38 + 18 * line, [ratio(case) for case in found]
+        parts.append(f'<text x="195" y="{y + 4}" text-anchor="end">{suite}, {name}</text>')
+        for value in ratios:
+            colour = "#c33" if round(value, 2) < 1 else "#27b"
+            parts.append(f'<circle cx="{x(value)}" cy="{y}" r="3.5" fill="{colour}" opacity=".55"/>')
+        parts.append(f'<path d="M{x(geometric_mean(ratios))} {y - 7}v14" stroke="#000" stroke-width="2"/>')
+    frame = f'viewBox="0 0 800 {bottom + 26}" font-family="sans-serif" font-size="12"'
+    background = '<rect width="100%" height="100%" fill="#fff"/>'
+    return f'<svg xmlns="http://www.w3.org/2000/svg" {frame}>{background}{"".join(parts)}</svg>\n'
+
+
+def main() -> int:
+    results = [json.loads(line) for line in (ROOT / "docs/performance.jsonl").read_text().splitlines()]
+    special = {function.__name__: function for function in (summary, headlines, losses, planning)}
+
+    def fill(match: re.Match[str]) -> str:
+        name = match[1]
+        return f"<!-- {name} -->\n{special[name](results) if name in special else cases(results, name)}\n<!-- end -->"
+
+    files = {ROOT / "docs/performance.svg": chart(results)}
+    for page in (ROOT / "README.md", ROOT / "docs/performance.md"):
+        files[page] = re.sub(r"<!-- ([\w-]+) -->\n.*?<!-- end -->", fill, page.read_text(), flags=re.DOTALL)
+    stale = [path for path, text in files.items() if not path.exists() or path.read_text() != text]
+    for path in stale:
+        if "--check" in sys.argv:
+            print(f"{path.relative_to(ROOT)} is out of date; run scripts/report.py")
+        else:
+            path.write_text(files[path])
+    return int("--check" in sys.argv and bool(stale))
+
+
+if __name__ == "__main__":
+    sys.exit(main())
