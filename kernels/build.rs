@@ -2,6 +2,7 @@
 //!
 //! `NVCC` names the compiler. `ASHLAR_CUDA_ARCHS` narrows the architectures: `80,90`, or `none`.
 //! `ASHLAR_KERNEL_CACHE` names a folder that keeps fatbins for builds of other profiles and targets.
+//! `ASHLAR_XZ` names xz, which packs them to less than half of what nvcc does.
 
 #[allow(dead_code, reason = "the library uses the rest")]
 mod table;
@@ -26,6 +27,7 @@ fn main() -> Result<()> {
     println!("cargo::rerun-if-changed=kernels");
     println!("cargo::rerun-if-env-changed=NVCC");
     println!("cargo::rerun-if-env-changed=ASHLAR_CUDA_ARCHS");
+    println!("cargo::rerun-if-env-changed=ASHLAR_XZ");
     if env::var("CARGO_CFG_TARGET_OS")? == "linux" {
         // Worker threads outlive a dlclose, so their code has to as well.
         println!("cargo::rustc-cdylib-link-arg=-Wl,-z,nodelete,-soname,libashlar.so");
@@ -89,12 +91,17 @@ fn compile(nvcc: &str, architectures: &[u32], root: &Path, stem: &Path, source: 
     let input = stem.with_extension("cu");
     fs::write(&input, source)?;
     let ptx = architectures.iter().copied().max().unwrap_or(0).min(PTX_ARCHITECTURE);
-    let mut command = Command::new(nvcc);
+    let (mut command, xz, fatbin) = (
+        Command::new(nvcc),
+        env::var_os("ASHLAR_XZ").filter(|xz| !xz.is_empty()),
+        stem.with_extension("fatbin"),
+    );
     if cfg!(unix) {
         command.args(["-ccbin", "g++"]);
     }
     command
-        .args(["--fatbin", "-std=c++17", "-Werror", "all-warnings", "-Xfatbin", "-compress-all"])
+        .args(["--fatbin", "-std=c++17", "-Werror", "all-warnings", "-Xfatbin"])
+        .arg(if xz.is_some() { "-compress=false" } else { "-compress-all" })
         .args(
             architectures
                 .iter()
@@ -105,7 +112,7 @@ fn compile(nvcc: &str, architectures: &[u32], root: &Path, stem: &Path, source: 
         .arg("-I")
         .args([root, &input])
         .arg("-o")
-        .arg(stem.with_extension("fatbin"));
+        .arg(&fatbin);
 
     // Everything that the fatbin depends on. While that is unchanged, it is kept.
     let version = Command::new(nvcc).arg("--version").output()?.stdout;
@@ -120,6 +127,13 @@ fn compile(nvcc: &str, architectures: &[u32], root: &Path, stem: &Path, source: 
     if !output.status.success() {
         eprintln!("{}", String::from_utf8_lossy(&output.stderr));
         return Err(format!("{nvcc} failed on {}", input.display()).into());
+    }
+    if let Some(xz) = xz {
+        let packed = Command::new(xz).args(["--format=lzma", "--stdout"]).arg(&fatbin).output()?;
+        if !packed.status.success() {
+            return Err(format!("xz failed: {}", String::from_utf8_lossy(&packed.stderr)).into());
+        }
+        fs::write(fatbin, packed.stdout)?;
     }
     Ok(fs::write(stamp, inputs)?)
 }

@@ -68,10 +68,12 @@ ashlar_cross_cargo() {
   ashlar_link_portably && PATH=$ASHLAR_ROOT/.tools/cross/bin:$PATH CARGO_TARGET_DIR=$ASHLAR_ROOT/target/cross cargo "$@"
 }
 
-# Runs a command whose builds are quick: not optimised, and with no kernels, as on a machine without nvcc.
+# Runs a command whose builds are quick: not optimised, and with overflow checks.
 ashlar_unoptimised() {
-  CARGO_PROFILE_DEV_OPT_LEVEL=0 CARGO_PROFILE_DEV_DEBUG=0 ASHLAR_CUDA_ARCHS=none "$@"
+  CARGO_PROFILE_DEV_OPT_LEVEL=0 CARGO_PROFILE_DEV_DEBUG=0 "$@"
 }
+
+export ASHLAR_XZ=${ASHLAR_XZ-$(command -v xz)}
 
 if ! command -v cargo >/dev/null; then
   echo "Install Rust 1.94 or later, for example with rustup." >&2

@@ -18,7 +18,7 @@ jobs:
       - uses: mamba-org/setup-micromamba@v2
       - run: rustup default 1.95.0 && rustup component add clippy rustfmt
       - run: sudo apt-get update && sudo apt-get install -y valgrind
-      - run: ASHLAR_CROSS_PROFILE=release .ci/run
+      - run: ASHLAR_CROSS_PROFILE=release ASHLAR_PACK_ARCHS=75,80,90,100,120 .ci/run
       - uses: actions/upload-artifact@v4
         with:
           name: native-linux
@@ -32,6 +32,7 @@ jobs:
           - { os: macos-14, runtime: osx-arm64, files: libashlar.dylib, architectures: none }
     runs-on: ${{ matrix.os }}
     env:
+      ASHLAR_XZ: xz
       ASHLAR_CUDA_ARCHS: ${{ matrix.architectures }}
     steps:
       - uses: actions/checkout@v4

@@ -1,7 +1,9 @@
 //! Finds a kernel: in the embedded fatbins, or else by compiling the embedded source.
 
+use std::borrow::Cow;
 use std::collections::HashMap;
 use std::ffi::CString;
+use std::io::Read;
 use std::ptr::null_mut;
 use std::sync::LazyLock;
 
@@ -122,11 +124,25 @@ impl Modules {
             return Ok(module);
         }
         let image = embedded::FATBINS.iter().find(|(name, _)| *name == unit);
-        let loaded = image.map(|(_, image)| load(&image.0)).transpose();
+        let loaded = image.map(|(_, image)| load(&unpacked(&image.0)?)).transpose();
         let unsuited = [CUresult::CUDA_ERROR_NO_BINARY_FOR_GPU, CUresult::CUDA_ERROR_UNSUPPORTED_PTX_VERSION];
         let module = if unsuited.into_iter().any(|code| failed_with(&loaded, code)) { None } else { loaded? };
         Ok(*self.fatbins.entry(unit).or_insert(module))
     }
+}
+
+const FATBIN_MAGIC: [u8; 4] = 0xba55_ed50u32.to_le_bytes();
+
+/// A fatbin as it was embedded, or from the LZMA stream that stands in its place.
+fn unpacked(image: &[u8]) -> Result<Cow<'_, [u8]>> {
+    if image.starts_with(&FATBIN_MAGIC) {
+        return Ok(image.into());
+    }
+    let mut fatbin = Vec::new();
+    lzma_rust2::LzmaReader::new_mem_limit(image, u32::MAX, None)
+        .and_then(|mut reader| reader.read_to_end(&mut fatbin))
+        .map_err(|error| Error::NoKernel(format!("the embedded kernels cannot be unpacked: {error}")))?;
+    Ok(fatbin.into())
 }
 
 fn load(image: &[u8]) -> Result<usize> {
@@ -149,6 +165,16 @@ mod tests {
     }
 
     #[test]
+    #[ignore = "needs a build with nvcc; scripts/test runs it"]
+    fn nvcc_made_a_fatbin_for_every_unit() {
+        let units: HashSet<_> = Kernel::embedded().into_iter().map(Kernel::unit).collect();
+        assert_eq!(units, embedded::FATBINS.iter().map(|fatbin| fatbin.0).collect());
+        assert!(
+            embedded::FATBINS.iter().all(|(_, image)| unpacked(&image.0).unwrap().starts_with(&FATBIN_MAGIC))
+        );
+    }
+
+    #[test]
     #[ignore = "needs NVRTC; scripts/test runs it"]
     fn nvrtc_compiles_every_family_from_the_embedded_source() {
         let sample = Kernel::embedded().into_iter().filter(|kernel| match kernel {
@@ -157,8 +183,11 @@ mod tests {
             }
             _ => true,
         });
-        let sample: Vec<_> =
-            sample.filter(|kernel| ["primitives", "f16", "c64"].contains(&kernel.unit())).collect();
+        let sample: Vec<_> = sample
+            .filter(|kernel| {
+                ["primitives", "f16", "c64"].contains(&kernel.unit()) || kernel.name().ends_with("_c64")
+            })
+            .collect();
         let compiled = ptx(&sample.iter().map(|kernel| kernel.source()).collect::<String>()).unwrap();
         for kernel in sample {
             assert!(compiled.contains(&format!(".entry {}(", kernel.name())), "{kernel:?}");
