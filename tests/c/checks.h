@@ -17,7 +17,7 @@ static void record(int is_true, const char* what, const char* file, int line) {
   fprintf(stderr, "%s:%d: %s (last error: %s)\n", file, line, what, message);
 }
 
-static int last_error_is(const char* expected_parameter, const char* expected_text) {
+static inline int last_error_is(const char* expected_parameter, const char* expected_text) {
   const char *message = "", *parameter = "";
   ashlar_last_error(&message, &parameter, NULL);
   return strcmp(parameter, expected_parameter) == 0 && strstr(message, expected_text) != NULL;
