@@ -10,7 +10,7 @@ namespace ashlar {
 
 // These mirror `Map` and `Reduction` in src/primitives/vectors/raw.rs, and `Arguments` in cuda.rs there.
 enum class Map : int { Fill, Scale, Axpby, Multiply, Divide };
-enum class Reduction : int { Dot, Sum, Norm };
+enum class VectorSum : int { Dot, Sum, Norm };
 
 template <class T>
 struct Vectors {
@@ -76,8 +76,8 @@ __device__ inline void vector_reduce(const Vectors<T>& p) {
   double sums[3] = {};
   Wide total{};
   for_each_pair(p, [&](i64, Sum<T> x, Sum<T> y) {
-    if (Reduction(p.operation) == Reduction::Dot) return add_dot(total, x, y);
-    if (Reduction(p.operation) == Reduction::Sum) return void(total = total + to_wide(x));
+    if (VectorSum(p.operation) == VectorSum::Dot) return add_dot(total, x, y);
+    if (VectorSum(p.operation) == VectorSum::Sum) return void(total = total + to_wide(x));
     add_square(sums, to_wide(x).re);
     if (!is_zero(to_wide(x).im)) add_square(sums, to_wide(x).im);
   });
