@@ -85,6 +85,7 @@ def planning(results: list[Result]) -> str:
     rows = [
         [*key, figure(max(ratio(case, "plan_ms") for case in cases)), f"{max(c['plan_memory'] for c in cases):.1%}"]
         for key, cases in grouped(result for result in results if "plan_ms" in result).items()
+        if key[0] != "triangles"
     ]
     return table(["Suite", "Device", "Time", "Memory"], rows, 2)
 

@@ -20,6 +20,7 @@ public class EnduranceTests
             {
                 // Both are left to the collector.
                 (CudaStream stream, DeviceBuffer<double> own) = (new(), new(Size));
+                own.Clear(stream);
                 Action[] ways =
                 [
                     () => SpMV(a, ones, own, stream: stream),

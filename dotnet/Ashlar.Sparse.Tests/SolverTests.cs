@@ -28,7 +28,7 @@ public class SolverTests
     public async Task TriangularSolvesNameTheirPartAsStored()
     {
         using var a = SparseMatrix.FromCsr<double>(2, 2, [0, 2, 4], [0, 1, 0, 1], [2, 3, 4, 1]);
-        using DeviceBuffer<double> x = DeviceBuffer.From<double>([2, 1, 4, 0]), y = new(4);
+        using DeviceBuffer<double> x = DeviceBuffer.From<double>([2, 1, 4, 0]), y = Support.Filled(4, 0);
         await SparseLinearAlgebra.SpSVAsync(a, x, y);
         Assert.Equal([1, -3, 0, 0], y.ToArray());
         SparseLinearAlgebra.SpSV(a, x, y, SparseTriangle.Upper, SparseDiagonal.Unit, alpha: 2, transpose: true);
@@ -69,7 +69,7 @@ public class SolverTests
     public async Task ASolveIsFollowedAndCancelledInMidCourse()
     {
         using CsrMatrix<double> a = Chain(2000);
-        using DeviceBuffer<double> b = Support.Filled(2000, 1), x = new(2000);
+        using DeviceBuffer<double> b = Support.Filled(2000, 1), x = Support.Filled(2000, 0);
         using var solver = new IterativeSolver<double>(a, new() { Method = KrylovMethod.ConjugateGradient });
         using var stop = new CancellationTokenSource();
         Task cancelled = solver.SolveAsync(b, x, new Handler(now => (now.Iterations > 20 ? stop : null)?.Cancel()), stop.Token);

@@ -17,7 +17,7 @@ public sealed unsafe class DeviceBuffer<T> : IDisposable, IAsyncDisposable
     private readonly NativeHandle _native;
     private readonly CudaDevice _device;
 
-    /// <summary>Creates a buffer on the current device, from <see cref="DeviceMemory.Default"/>.</summary>
+    /// <summary>Creates a buffer on the current device, from <see cref="DeviceMemory.Default"/>. Its contents are unspecified.</summary>
     /// <param name="length">The number of elements.</param>
     /// <param name="allocate">False for a placeholder with a length and a null pointer, which cannot be used.</param>
     public DeviceBuffer(long length, bool allocate = true)
@@ -25,7 +25,7 @@ public sealed unsafe class DeviceBuffer<T> : IDisposable, IAsyncDisposable
     {
     }
 
-    /// <summary>Creates a buffer on the current device.</summary>
+    /// <summary>Creates a buffer on the current device. Its contents are unspecified.</summary>
     /// <param name="length">The number of elements.</param>
     /// <param name="manager">Where the memory comes from and goes back to.</param>
     public DeviceBuffer(long length, IDeviceMemoryManager manager)

@@ -31,7 +31,7 @@ public sealed class IterativeSolver<T> : IDisposable
 
     /// <summary>Improves a guess until it meets a tolerance or the solve must stop. Not converging is no error: see the status.</summary>
     /// <param name="b">The right-hand side.</param>
-    /// <param name="x">The first guess, and then the solution.</param>
+    /// <param name="x">The first guess, and then the solution. Clear a new buffer to start from zero.</param>
     public SolveResult Solve(DeviceBuffer<T> b, DeviceBuffer<T> x) => Solve(b, x, null);
 
     /// <inheritdoc cref="Solve(DeviceBuffer{T}, DeviceBuffer{T})"/>

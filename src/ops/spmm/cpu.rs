@@ -91,7 +91,23 @@ impl Task<'_> {
         unsafe {
             let ((offsets, columns), b) = (pattern.on_host(), (b as *const V::Element).add(left));
             let mut sums = [[V::zero(); N]; R];
-            for block in span(offsets, row) {
+            let mut blocks = span(offsets, row);
+            // Single entries need none of the arithmetic of blocks, which would cost more than their products.
+            if R == 1 && shape.block_size() == 1 {
+                let (values, last) = (values.address() as *const V::Element, columns.len().saturating_sub(1));
+                let row_of = |entry: usize| b.add(*columns.get_unchecked(entry) as usize * stride);
+                for entry in std::mem::take(&mut blocks) {
+                    let (factor, b, ahead) =
+                        (V::splat(*values.add(entry)), row_of(entry), row_of((entry + AHEAD).min(last)));
+                    for (v, sum) in sums[0].iter_mut().enumerate() {
+                        if v % 2 == 0 {
+                            V::prefetch(ahead.wrapping_add(v * V::LANES).cast());
+                        }
+                        *sum = sum.multiply_add(factor, V::load(b.add(v * V::LANES), count));
+                    }
+                }
+            }
+            for block in blocks {
                 let rows_of = |column: i32| b.wrapping_add(column as usize * shape.col_block_dim * stride);
                 let ahead = rows_of(columns[(block + AHEAD).min(columns.len() - 1)]);
                 (0..N).step_by(2).for_each(|v| V::prefetch(ahead.wrapping_add(v * V::LANES).cast()));
@@ -118,6 +134,11 @@ impl Task<'_> {
                 let c = (operands.c.buffer.address() as *mut V::Element)
                     .add((row * shape.row_block_dim + top + r) * row_step);
                 for (v, sums) in sums.into_iter().enumerate() {
+                    if col_step == 1 && beta.is_zero() {
+                        let results = sums.lanes().map(|sum| <V::Element>::narrow(alpha * sum));
+                        c.add(left + v * V::LANES).copy_from_nonoverlapping(results.as_ptr(), count);
+                        continue;
+                    }
                     for (lane, sum) in sums.lanes().into_iter().enumerate().take(count) {
                         let to = c.add((left + v * V::LANES + lane) * col_step);
                         *to = Scalar::narrow(if beta.is_zero() {
