@@ -2,11 +2,12 @@
 
 use std::ops::Range;
 
+use crate::arithmetic::conjugate;
 use crate::device::cpu::{for_each_task, map_parts, split_at_offsets};
 use crate::device::cuda::table::{ENTRIES_PER_THREAD, MAX_THREADS, Plain};
 use crate::device::{RawBuffer, Temporary, Work};
 use crate::error::Result;
-use crate::scalar::{Element, ElementType, Scalar, with_scalar};
+use crate::scalar::{Element, ElementType, with_scalar};
 
 /// The items that one CPU task moves.
 const CHUNK: usize = 1 << 14;
@@ -128,7 +129,7 @@ impl Gather {
                 ElementType::I32 => self.on_host::<i32>(source, target, |index| index),
                 ElementType::I64 => self.on_host::<i64>(source, target, |index| index),
                 _ if self.conjugate => {
-                    with_scalar!(element, T => self.on_host(source, target, |z: T| T::from_complex(z.to_complex().conj())))
+                    with_scalar!(element, T => self.on_host::<T>(source, target, conjugate))
                 }
                 _ => with_scalar!(element, T => self.on_host::<T>(source, target, |value| value)),
             }

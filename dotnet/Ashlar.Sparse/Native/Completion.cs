@@ -18,24 +18,6 @@ internal static class Completion
     private static readonly List<Waiter> s_arrivals = [];
     private static Thread? s_watcher;
 
-    /// <summary>The task of a call that has just queued its work. It polls for a moment, and then yields.</summary>
-    public static Task OfQueued<TCall>(CudaStream queue, TCall call, Func<TCall, bool> touchesExposedMemory, CancellationToken ct)
-    {
-        if (queue.BecomesIdle())
-        {
-            return Task.CompletedTask;
-        }
-
-        if (!touchesExposedMemory(call))
-        {
-            return After(queue, ct);
-        }
-
-        // The caller may use exposed memory, unseen, as soon as this returns.
-        queue.Synchronize();
-        return Task.CompletedTask;
-    }
-
     /// <summary>Completes when the work now queued on <paramref name="stream"/> has.</summary>
     public static Task After(CudaStream stream, CancellationToken ct)
     {

@@ -6,26 +6,14 @@ namespace NVMathNet.Sparse;
 /// </summary>
 internal readonly struct DenseProduct<T>(
     IMultiplier sparse, int? operation, DenseView<T> first, DenseView<T> second, AshlarScalar alpha, AshlarScalar beta, CudaStream? stream)
+    : IQueuedCall
     where T : unmanaged, INumberBase<T>
 {
-    public void Queue()
-    {
-        int status = Call();
-        Errors.Check(Errors.ShouldRetry(status) ? Call() : status);
-    }
+    public CudaStream Stream => stream ?? sparse.Device.DefaultStream;
 
-    public Task RunAsync(CancellationToken ct)
-    {
-        if (ct.IsCancellationRequested)
-        {
-            return Task.FromCanceled(ct);
-        }
+    public bool TouchesExposedMemory => first.Buffer.IsExposed || second.Buffer.IsExposed || sparse.IsExposed;
 
-        Queue();
-        return Completion.OfQueued(stream ?? sparse.Device.DefaultStream, this, static self => self.TouchesExposedMemory(), ct);
-    }
-
-    private int Call()
+    public int Call()
     {
         using Lease source = sparse.Lease(), queue = CudaStream.Lease(stream);
         using Lease left = DenseView<T>.Lease(first, out AshlarDenseView x, operation is null ? "a" : "b");
@@ -37,6 +25,4 @@ internal readonly struct DenseProduct<T>(
             int code => ashlar_spmm(source, x, y, alpha, beta, code, queue),
         };
     }
-
-    private bool TouchesExposedMemory() => first.Buffer.IsExposed || second.Buffer.IsExposed || sparse.IsExposed;
 }

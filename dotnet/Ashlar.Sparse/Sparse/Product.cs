@@ -17,30 +17,19 @@ internal interface IMultiplier
 internal readonly struct Product<T>(
     IMultiplier multiplier, int operation,
     DeviceBuffer<T> x, DeviceBuffer<T> y, AshlarScalar alpha, AshlarScalar beta, CudaStream? stream)
+    : IQueuedCall
     where T : unmanaged, INumberBase<T>
 {
-    public void Queue()
+    public CudaStream Stream => stream ?? multiplier.Device.DefaultStream;
+
+    public bool TouchesExposedMemory => x.IsExposed || y.IsExposed || multiplier.IsExposed;
+
+    public int Call()
     {
         using Lease source = multiplier.Lease();
         using Lease input = DeviceBuffer<T>.Lease(x), output = DeviceBuffer<T>.Lease(y), queue = CudaStream.Lease(stream);
-        int status = Call(source, input, output, queue);
-        Errors.Check(Errors.ShouldRetry(status) ? Call(source, input, output, queue) : status);
+        return multiplier.IsPlan
+            ? ashlar_spmv_plan_execute(source, input, output, alpha, beta, queue)
+            : ashlar_spmv(source, input, output, alpha, beta, operation, queue);
     }
-
-    public Task RunAsync(CancellationToken ct)
-    {
-        if (ct.IsCancellationRequested)
-        {
-            return Task.FromCanceled(ct);
-        }
-
-        Queue();
-        return Completion.OfQueued(stream ?? multiplier.Device.DefaultStream, this, static self => self.TouchesExposedMemory(), ct);
-    }
-
-    private int Call(nint source, nint input, nint output, nint queue) => multiplier.IsPlan
-        ? ashlar_spmv_plan_execute(source, input, output, alpha, beta, queue)
-        : ashlar_spmv(source, input, output, alpha, beta, operation, queue);
-
-    private bool TouchesExposedMemory() => x.IsExposed || y.IsExposed || multiplier.IsExposed;
 }

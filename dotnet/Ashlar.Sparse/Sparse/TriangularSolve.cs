@@ -23,27 +23,14 @@ public enum SparseDiagonal
 /// <summary>One call of op(A) C = alpha B, where A is a triangle.</summary>
 internal readonly struct TriangularSolve<T>(
     MatrixCore<T> matrix, DenseView<T> b, DenseView<T> c, bool isVector, SparseTriangle triangle, SparseDiagonal diagonal, T? alpha, int operation, CudaStream? stream)
+    : IQueuedCall
     where T : unmanaged, INumberBase<T>
 {
-    public void Queue()
-    {
-        int status = Call();
-        Errors.Check(Errors.ShouldRetry(status) ? Call() : status);
-    }
+    public CudaStream Stream => stream ?? matrix.Device.DefaultStream;
 
-    public Task RunAsync(CancellationToken ct)
-    {
-        if (ct.IsCancellationRequested)
-        {
-            return Task.FromCanceled(ct);
-        }
+    public bool TouchesExposedMemory => matrix.IsExposed || b.Buffer.IsExposed || c.Buffer.IsExposed;
 
-        Queue();
-        return Completion.OfQueued(
-            stream ?? matrix.Device.DefaultStream, (matrix, b, c), static all => all.matrix.IsExposed || all.b.Buffer.IsExposed || all.c.Buffer.IsExposed, ct);
-    }
-
-    private int Call()
+    public int Call()
     {
         using Lease source = matrix.Lease(), queue = CudaStream.Lease(stream);
         using Lease input = DenseView<T>.Lease(b, out AshlarDenseView known, isVector ? "x" : "b");
