@@ -11,3 +11,6 @@ dependencies:
   - qemu-execve-aarch64=10
   - patchelf
   - cmake
+  # conda-forge has no standard library for MinGW, so scripts/native builds it from source.
+  - rust-src=1.94.0
+  - gcc_impl_win-64=14

@@ -26,6 +26,7 @@ mod oracle;
 mod ordering;
 mod plans;
 mod products;
+mod released;
 mod repacking;
 mod repeatability;
 mod scipy;
