@@ -248,8 +248,10 @@ impl Kernel {
             }
             Self::Typed(family, value) => {
                 let (_, header, function, argument, threads) = FAMILIES[family as usize];
+                // Left alone, the passes over complex floats take too many registers for the blocks that are launched.
+                let is_crowded = value == Value::C32 && header == "krylov/passes";
                 Definition {
-                    launch_bounds: threads.to_string(),
+                    launch_bounds: if is_crowded { format!("{threads}, 3") } else { threads.to_string() },
                     ..typed(header, function, value, argument, function.into())
                 }
             }

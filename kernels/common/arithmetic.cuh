@@ -1,4 +1,4 @@
-// The arithmetic that solvers need beyond products, and sums in double precision.
+// The arithmetic that solvers need beyond products.
 #pragma once
 
 #include "common/warp.cuh"
@@ -46,33 +46,6 @@ __device__ inline void from_wide(T& to, Wide value) {
 template <class Real>
 __device__ inline void from_wide(Complex<Real>& to, Wide value) {
   to = {Real(value.re), Real(value.im)};
-}
-
-// sum += conj(a) b.
-template <class T>
-__device__ inline void add_dot(Wide& sum, T a, T b) {
-  sum.re = fma(double(widen(a)), double(widen(b)), sum.re);
-}
-template <class Real>
-__device__ inline void add_dot(Wide& sum, Complex<Real> a, Complex<Real> b) {
-  sum = multiply_add(conjugate(to_wide(a)), to_wide(b), sum);
-}
-
-// Gives thread 0 of a thread block of 256 the totals of every thread's sums, added in a fixed order.
-template <int N>
-__device__ inline void sum_block(double (&sums)[N]) {
-  __shared__ double warps[N][8];
-  const int lane = threadIdx.x % kWarp;
-  __syncthreads();
-#pragma unroll
-  for (int i = 0; i < N; ++i) {
-    sums[i] = sum_lanes(sums[i], kWarp);
-    if (lane == 0) warps[i][threadIdx.x / kWarp] = sums[i];
-  }
-  __syncthreads();
-  if (threadIdx.x >= kWarp) return;
-#pragma unroll
-  for (int i = 0; i < N; ++i) sums[i] = sum_lanes(warps[i][lane % 8], 8);
 }
 
 }  // namespace ashlar

@@ -5,6 +5,7 @@
 // the pass's rule.
 #pragma once
 
+#include "common/dot.cuh"
 #include "common/items.cuh"
 #include "common/memory.cuh"
 #include "common/overlap.cuh"
@@ -39,6 +40,12 @@ struct Pieces {
   Run<T, kPiece> halves[2] = {};
 
   __device__ T& operator[](int i) { return halves[i / kPiece].at[i % kPiece]; }
+
+  // The elements, as the array that sums take.
+  __device__ void copy_to(T (&to)[kCount]) {
+#pragma unroll
+    for (int i = 0; i < kCount; ++i) to[i] = (*this)[i];
+  }
 
   __device__ Pieces(const T* from, i64 first, i64 length) {
     if (!from) return;
@@ -79,20 +86,21 @@ __device__ inline bool is_last_block(Scalars& scalars) {
   return __syncthreads_or(is_last);
 }
 
+// `own` holds this thread's share of a sum of squares, and then of both parts of an inner product.
 template <class T>
-__device__ inline void end_pass(const Pass<T>& p, Wide square, Wide dot) {
+__device__ inline void end_pass(const Pass<T>& p, const PartSum<T> (&own)[3]) {
   if (p.rule == Rule::None) return;
-  double sums[3] = {square.re, dot.re, dot.im};
-  sum_block(sums);
+  double sums[3];
+  sum_block(own, sums);
   if (gridDim.x > 1) {
     for (int i = 0; i < 3 && threadIdx.x == 0; ++i) p.partials[i * gridDim.x + blockIdx.x] = sums[i];
     if (!is_last_block(*p.scalars)) return;
-    sums[0] = sums[1] = sums[2] = 0;
+    ProductSum<double> blocks[3] = {};
     for (unsigned block = threadIdx.x; block < gridDim.x; block += blockDim.x) {
 #pragma unroll
-      for (int i = 0; i < 3; ++i) sums[i] += __ldcg(p.partials + i * gridDim.x + block);
+      for (int i = 0; i < 3; ++i) blocks[i].sum += __ldcg(p.partials + i * gridDim.x + block);
     }
-    sum_block(sums);
+    sum_block(blocks, sums);
   }
   if (threadIdx.x == 0) apply_rule(*p.scalars, p.rule, p.line, sums[0], {sums[1], sums[2]});
 }
@@ -106,7 +114,7 @@ __device__ inline void krylov_update(const Pass<T>& p) {
   from_wide(b, p.scalars->slots[p.b]);
   from_wide(c, p.scalars->slots[p.c]);
   from_wide(e, p.scalars->slots[p.e]);
-  Wide square{}, dot{};
+  PartSum<T> sums[3] = {};
   P::for_each(p.length, [&](i64 first) {
     P x(p.x, first, p.length), u(p.u, first, p.length), y(p.y, first, p.length), w(p.w, first, p.length),
         other(p.s ? p.s : p.t, first, p.length), d(p.d, first, p.length);
@@ -116,15 +124,19 @@ __device__ inline void krylov_update(const Pass<T>& p) {
       if (p.writes_y) y[i] = multiply_add(c, p.scales_w ? d[i] * w[i] : w[i], b * y[i]);
       if (p.s) y[i] = multiply_add(e, other[i], y[i]);
       d[i] = p.d ? d[i] * y[i] : y[i];
-      if (p.rule == Rule::None) continue;
-      add_dot(square, y[i], y[i]);
-      add_dot(dot, p.t ? other[i] : y[i], p.t ? y[i] : d[i]);
     }
     if (p.x) x.store(p.x, first, p.length);
     if (p.writes_y) y.store(p.y, first, p.length);
     if (p.z) d.store(p.z, first, p.length);
+    if (p.rule == Rule::None) return;
+    T left[P::kCount], right[P::kCount];
+    y.copy_to(left);
+    add_squares(sums[0], left);
+#pragma unroll
+    for (int i = 0; i < P::kCount; ++i) left[i] = p.t ? other[i] : y[i], right[i] = p.t ? y[i] : d[i];
+    add_dot(sums[1], sums[2], left, right);
   });
-  end_pass(p, square, dot);
+  end_pass(p, sums);
 }
 
 // The grid's second dimension takes the basis four vectors at a time.
@@ -133,18 +145,23 @@ __device__ inline void krylov_project(const Pass<T>& p) {
   using P = Pieces<T>;
   if (!begin_pass(p)) return;
   const int own = 4 * blockIdx.y;
-  Wide dots[4] = {}, *const partials = reinterpret_cast<Wide*>(p.partials);
+  PartSum<T> dots[8] = {};
+  Wide* const partials = reinterpret_cast<Wide*>(p.partials);
   P::for_each(p.length, [&](i64 first) {
     const auto basis = [&](int k) {
       return P(own + k < p.count ? p.w + (own + k) * p.length : nullptr, first, p.length);
     };
     P y(p.y, first, p.length), v[4] = {basis(0), basis(1), basis(2), basis(3)};
+    T left[P::kCount], right[P::kCount];
+    y.copy_to(right);
 #pragma unroll
-    for (int i = 0; i < 4 * P::kCount; ++i) add_dot(dots[i % 4], v[i % 4][i / 4], y[i / 4]);
+    for (int k = 0; k < 4; ++k) {
+      v[k].copy_to(left);
+      add_dot(dots[2 * k], dots[2 * k + 1], left, right);
+    }
   });
   double sums[8];
-  memcpy(sums, dots, sizeof(sums));
-  sum_block(sums);
+  sum_block(dots, sums);
 #pragma unroll
   for (int k = 0; k < 4; ++k) {
     if (threadIdx.x == 0 && own + k < p.count)
@@ -169,7 +186,7 @@ template <class T>
 __device__ inline void krylov_subtract(const Pass<T>& p) {
   using P = Pieces<T>;
   if (!begin_pass(p)) return;
-  Wide square{};
+  PartSum<T> sums[3] = {};
   P::for_each(p.length, [&](i64 first) {
     P y(p.y, first, p.length);
 #pragma unroll 4
@@ -180,11 +197,12 @@ __device__ inline void krylov_subtract(const Pass<T>& p) {
 #pragma unroll
       for (int i = 0; i < P::kCount; ++i) y[i] = multiply_add(factor, v[i], y[i]);
     }
-#pragma unroll
-    for (int i = 0; i < P::kCount; ++i) add_dot(square, y[i], y[i]);
     y.store(p.y, first, p.length);
+    T values[P::kCount];
+    y.copy_to(values);
+    add_squares(sums[0], values);
   });
-  end_pass(p, square, {});
+  end_pass(p, sums);
 }
 
 }  // namespace ashlar

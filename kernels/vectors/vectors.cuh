@@ -2,7 +2,7 @@
 // for each thread block, which the host adds in order.
 #pragma once
 
-#include "common/arithmetic.cuh"
+#include "common/dot.cuh"
 #include "common/element.cuh"
 #include "common/items.cuh"
 
@@ -23,68 +23,105 @@ struct Vectors {
   int operation;
 };
 
-// Calls `body` with the place and the two elements of each of this thread's items. It loads four before it
-// uses any.
+// A thread's items are this many, 256 apart.
+constexpr int kThreadItems = 4;
+
+// Calls `body` with the first place and the elements of each group of this thread's items. Elements past the
+// end are zero.
 template <class T, class Body>
-__device__ inline void for_each_pair(const Vectors<T>& p, Body body) {
+__device__ inline void for_each_group(const Vectors<T>& p, Body body) {
   for (i64 first = i64(blockIdx.x) * 1024 + threadIdx.x; first < p.length; first += i64(gridDim.x) * 1024) {
-    T x[4] = {}, y[4] = {};
+    T x[kThreadItems] = {}, y[kThreadItems] = {};
 #pragma unroll
-    for (int i = 0; i < 4; ++i) {
+    for (int i = 0; i < kThreadItems; ++i) {
       if (p.x && first + 256 * i < p.length) x[i] = p.x[first + 256 * i];
       if (p.y && first + 256 * i < p.length) y[i] = p.y[first + 256 * i];
     }
+    Sum<T> wide_x[kThreadItems], wide_y[kThreadItems];
 #pragma unroll
-    for (int i = 0; i < 4; ++i) {
-      if (first + 256 * i < p.length) body(first + 256 * i, widen(x[i]), widen(y[i]));
-    }
+    for (int i = 0; i < kThreadItems; ++i) wide_x[i] = widen(x[i]), wide_y[i] = widen(y[i]);
+    body(first, wide_x, wide_y);
+  }
+}
+
+template <class T>
+__device__ inline void map_element(const Vectors<T>& p, T& to, Sum<T> x, Sum<T> y) {
+  switch (Map(p.operation)) {
+    case Map::Fill:
+      return narrow(to, p.alpha);
+    case Map::Scale:
+      return narrow(to, p.alpha * x);
+    case Map::Axpby:
+      return narrow(to, multiply_add(p.beta, y, p.alpha * x));
+    case Map::Multiply:
+      return narrow(to, x * y);
+    case Map::Divide:
+      return narrow(to, x / y);
   }
 }
 
 template <class T>
 __device__ inline void vector_map(const Vectors<T>& p) {
-  for_each_pair(p, [&](i64 place, Sum<T> x, Sum<T> y) {
-    T& to = static_cast<T*>(p.result)[place];
-    switch (Map(p.operation)) {
-      case Map::Fill:
-        return narrow(to, p.alpha);
-      case Map::Scale:
-        return narrow(to, p.alpha * x);
-      case Map::Axpby:
-        return narrow(to, multiply_add(p.beta, y, p.alpha * x));
-      case Map::Multiply:
-        return narrow(to, x * y);
-      case Map::Divide:
-        return narrow(to, x / y);
+  for_each_group(p, [&](i64 first, const auto& x, const auto& y) {
+#pragma unroll
+    for (int i = 0; i < kThreadItems; ++i) {
+      if (first + 256 * i < p.length) map_element(p, static_cast<T*>(p.result)[first + 256 * i], x[i], y[i]);
     }
   });
 }
 
 // Blue's three sums of squares: of tiny, usual and huge numbers, the outer two scaled.
-__device__ inline void add_square(double (&sums)[3], double value) {
+__device__ inline void add_to_norm(ProductSum<double> (&sums)[3], double value) {
   if (fabs(value) > 0x1p480) {
-    sums[2] = fma(value * 0x1p-600, value * 0x1p-600, sums[2]);
+    sums[2].sum = fma(value * 0x1p-600, value * 0x1p-600, sums[2].sum);
   } else if (fabs(value) < 0x1p-480) {
-    sums[0] = fma(value * 0x1p600, value * 0x1p600, sums[0]);
+    sums[0].sum = fma(value * 0x1p600, value * 0x1p600, sums[0].sum);
   } else {
-    sums[1] = fma(value, value, sums[1]);
+    sums[1].sum = fma(value, value, sums[1].sum);
   }
+}
+
+template <class S>
+__device__ inline void add_to_norm(ProductSum<double> (&sums)[3], const S (&values)[kThreadItems]) {
+#pragma unroll
+  for (const S& value : values) {
+    add_to_norm(sums, to_wide(value).re);
+    if (!is_zero(to_wide(value).im)) add_to_norm(sums, to_wide(value).im);
+  }
+}
+
+// Every float is a usual number.
+template <class S>
+__device__ inline void add_to_norm(ProductSum<float> (&sums)[3], const S (&values)[kThreadItems]) {
+  add_squares(sums[1], values);
+}
+
+template <class Real>
+__device__ inline void add_to_sum(ProductSum<Real> (&sums)[3], const Real (&values)[kThreadItems]) {
+  sums[0].template add<kThreadItems>([&](int i) { return values[i]; }, [](int) { return Real(1); });
+}
+template <class Real>
+__device__ inline void add_to_sum(ProductSum<Real> (&sums)[3], const Complex<Real> (&values)[kThreadItems]) {
+  sums[0].template add<kThreadItems>([&](int i) { return values[i].re; }, [](int) { return Real(1); });
+  sums[1].template add<kThreadItems>([&](int i) { return values[i].im; }, [](int) { return Real(1); });
 }
 
 template <class T>
 __device__ inline void vector_reduce(const Vectors<T>& p) {
-  double sums[3] = {};
-  Wide total{};
-  for_each_pair(p, [&](i64, Sum<T> x, Sum<T> y) {
-    if (VectorSum(p.operation) == VectorSum::Dot) return add_dot(total, x, y);
-    if (VectorSum(p.operation) == VectorSum::Sum) return void(total = total + to_wide(x));
-    add_square(sums, to_wide(x).re);
-    if (!is_zero(to_wide(x).im)) add_square(sums, to_wide(x).im);
+  PartSum<T> sums[3] = {};
+  for_each_group(p, [&](i64, const auto& x, const auto& y) {
+    switch (VectorSum(p.operation)) {
+      case VectorSum::Dot:
+        return add_dot(sums[0], sums[1], x, y);
+      case VectorSum::Sum:
+        return add_to_sum(sums, x);
+      case VectorSum::Norm:
+        return add_to_norm(sums, x);
+    }
   });
-  sums[0] += total.re;
-  sums[1] += total.im;
-  sum_block(sums);
-  if (threadIdx.x == 0) memcpy(static_cast<double*>(p.result) + 3 * blockIdx.x, sums, sizeof(sums));
+  double totals[3];
+  sum_block(sums, totals);
+  if (threadIdx.x == 0) memcpy(static_cast<double*>(p.result) + 3 * blockIdx.x, totals, sizeof(totals));
 }
 
 ASHLAR_KERNEL ashlar_convert_vector(const void* source, i64 from_type, i64 length, i64 to_type,

@@ -1,7 +1,7 @@
 //! Operations on whole vectors.
 
 use ashlar::vectors::{axpby, convert, divide, dot, fill, gather, multiply, norm, scale, sum};
-use ashlar::{Complex64, Scalar, f16};
+use ashlar::{Complex32, Complex64, Scalar, f16};
 
 use crate::support::{Random, assert_fails, buffer, for_each_scalar, nan};
 
@@ -54,6 +54,44 @@ fn norms_and_quotients_neither_overflow_nor_underflow() {
     }
     assert!(norm(&buffer(&[1.0, f64::NAN]), None).unwrap().is_nan());
     assert_eq!(norm(&buffer(&[1.0, f32::NEG_INFINITY]), None).unwrap(), f64::INFINITY);
+}
+
+/// The terms cancel to a millionth of their size, so a sum in single precision would get no digit right.
+#[test]
+fn sums_of_floats_keep_what_cancels() {
+    let mut random = Random(201);
+    for half in [3, 700, 3_000_000] {
+        let (u, v) = (random.fractions(half), random.fractions(half));
+        let small = half as f32 / 1048576.0;
+        let x: Vec<_> = u.iter().copied().chain([small]).chain(u.iter().rev().map(|u| -u)).collect();
+        let y: Vec<_> = v.iter().copied().chain([1.0]).chain(v.iter().rev().copied()).collect();
+        assert_eq!(dot(&buffer(&x), &buffer(&y), None).unwrap(), small);
+        assert_eq!(sum(&buffer(&x), None).unwrap(), small);
+        let exact_norm = x.iter().map(|&x| f64::from(x).powi(2)).sum::<f64>().sqrt();
+        assert!((norm(&buffer(&x), None).unwrap() / exact_norm - 1.0).abs() < 1e-12);
+
+        let times = |values: &[f32], factor: Complex32| {
+            buffer(&values.iter().map(|value| factor * value).collect::<Vec<_>>())
+        };
+        let found =
+            dot(&times(&x, Complex32::new(1.0, 2.0)), &times(&y, Complex32::new(4.0, -1.0)), None).unwrap();
+        assert_eq!(found, Complex32::new(2.0, -9.0) * small);
+    }
+}
+
+#[test]
+fn products_of_floats_may_leave_their_range() {
+    for exponent in [-149, -110, -70, -50, 44, 70, 125] {
+        let size = 2f64.powi(exponent);
+        let mut values = vec![0.0; 5000];
+        (values[3], values[4000]) = ((3.0 * size) as f32, (-4.0 * size) as f32);
+        assert_eq!(norm(&buffer(&values), None).unwrap(), 5.0 * size);
+    }
+    assert_eq!(sum(&buffer(&[3e38f32, 3e38, -3e38]), None).unwrap(), 3e38);
+    // Each product underflows, and their sum does not.
+    let tiny = buffer(&vec![2f32.powi(-80); 1 << 16]);
+    assert_eq!(f64::from(dot(&tiny, &tiny, None).unwrap()), 2f64.powi(-144));
+    assert!(dot(&buffer(&[f32::INFINITY, 1.0]), &buffer(&[0.0, 1.0]), None).unwrap().is_nan());
 }
 
 #[test]

@@ -1,7 +1,7 @@
 //! Operations on whole vectors, for iterations of your own that stay on the device.
 //!
 //! The first vector gives the length, and the others may be longer. A result may be one of the inputs, but may not
-//! overlap one in any other way. Reductions wait for the device, sum in double precision, and repeat to the bit.
+//! overlap one in any other way. Reductions wait for the device, sum to about double precision, and repeat to the bit.
 
 mod cpu;
 mod cuda;
