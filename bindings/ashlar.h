@@ -193,6 +193,11 @@
 #define ASHLAR_MEMORY_PINNED 2
 
 /**
+ * Memory: added to one of the others, it skips the zeroing, for a buffer that is written before it is read.
+ */
+#define ASHLAR_MEMORY_UNINITIALIZED 256
+
+/**
  * Buffer property: the number of elements.
  */
 #define ASHLAR_BUFFER_LENGTH 1
@@ -1199,8 +1204,8 @@ int32_t ashlar_cuda_versions(int32_t *driver, int32_t *used);
 int32_t ashlar_gpu_count(int32_t *count);
 
 /**
- * Gives the device that the environment variable ASHLAR_DEVICE names; without it, the first usable GPU,
- * or else the CPU. `reason`, which may be null, receives why.
+ * Gives the device that the environment variable ASHLAR_DEVICE names; without it, the first GPU that has
+ * kernels, or else the CPU. `reason`, which may be null, receives why.
  */
 int32_t ashlar_device_preferred(int32_t *device,
                                 const char **reason);
@@ -1214,6 +1219,15 @@ int32_t ashlar_device_name(int32_t device, const char **name);
  * Waits for all work on a device, the library's or not.
  */
 int32_t ashlar_device_synchronize(int32_t device);
+
+/**
+ * Gives 1 if `device` is a GPU that can reach the memory of `peer`, another GPU, and else 0. If it can and `enable` is
+ * nonzero, it may from now on, and copies between the two bypass the host.
+ */
+int32_t ashlar_device_peer_access(int32_t device,
+                                  int32_t peer,
+                                  int32_t enable,
+                                  int32_t *possible);
 
 /**
  * Covers `n` items with blocks of `block_size` threads. A zero block size, an overflow and a count above
@@ -1336,7 +1350,7 @@ int32_t ashlar_allocator_set_default(const struct AshlarAllocator *allocator);
 int32_t ashlar_allocator_destroy(struct AshlarAllocator *allocator);
 
 /**
- * Creates a buffer with unspecified contents. `memory` is an ASHLAR_MEMORY_ constant.
+ * Creates a buffer of zeros, which are in place when it returns. `memory` is an ASHLAR_MEMORY_ constant.
  */
 int32_t ashlar_buffer_create(int32_t device,
                              int32_t element_type,
@@ -1345,7 +1359,7 @@ int32_t ashlar_buffer_create(int32_t device,
                              struct AshlarBuffer **buffer);
 
 /**
- * Creates a buffer with unspecified contents in an allocator's memory.
+ * Creates a buffer of zeros in an allocator's memory. They are in place when it returns.
  */
 int32_t ashlar_buffer_create_in(int32_t device,
                                 int32_t element_type,
@@ -1354,7 +1368,8 @@ int32_t ashlar_buffer_create_in(int32_t device,
                                 struct AshlarBuffer **buffer);
 
 /**
- * Creates a buffer with unspecified contents from the stream-ordered pool of a stream's device.
+ * Creates a buffer of zeros from the stream-ordered pool of a stream's device, without waiting. The memory exists,
+ * and is zero, from this point of the stream on.
  */
 int32_t ashlar_buffer_create_on(const struct AshlarStream *stream,
                                 int32_t element_type,
@@ -1415,6 +1430,13 @@ int32_t ashlar_buffer_copy_to_host(const struct AshlarBuffer *buffer,
 int32_t ashlar_buffer_copy(const struct AshlarBuffer *buffer,
                            const struct AshlarBuffer *source,
                            const struct AshlarStream *stream);
+
+/**
+ * The same where the two may be on different GPUs. The stream may be of any GPU; null means the source's default.
+ */
+int32_t ashlar_buffer_copy_peer(const struct AshlarBuffer *buffer,
+                                const struct AshlarBuffer *source,
+                                const struct AshlarStream *stream);
 
 /**
  * Queues the zeroing of a whole buffer.

@@ -1,33 +1,46 @@
-//! Compiles the kernels of table.rs into fatbins, and lists those and the kernel sources for embedding.
-//!
-//! `NVCC` names the compiler. `ASHLAR_CUDA_ARCHS` narrows the architectures: `80,90`, or `none`.
-//! `ASHLAR_KERNEL_CACHE` names a folder that keeps fatbins for builds of other profiles and targets.
-//! `ASHLAR_XZ` names xz, which packs them to less than half of what nvcc does.
+//! Compiles the kernels of table.rs into fatbins, one for each unit and target, and lists those and the kernel
+//! sources for embedding. docs/c-and-rust.md describes the environment variables that steer it.
 
+mod nvcc;
 #[allow(dead_code, reason = "the library uses the rest")]
 mod table;
+#[allow(dead_code, reason = "the library uses the rest")]
+mod target;
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::error::Error;
 use std::fmt::Write;
 use std::path::{Path, PathBuf};
-use std::process::Command;
+use std::sync::Mutex;
 use std::{env, fs, thread};
 
-use table::{Kernel, machine_name};
+use nvcc::Nvcc;
+use table::Kernel;
+use target::Target;
 
 type Result<T> = std::result::Result<T, Box<dyn Error + Send + Sync>>;
 
-const ALL_ARCHITECTURES: &str = "75,80,90,100,120";
+/// Turing, Ampere and Ada, Hopper, and both kinds of Blackwell.
+const USUAL_ARCHITECTURES: [u32; 5] = [75, 80, 90, 100, 120];
+
+/// Jetson Orin, which only Arm programs meet.
+const ARM_ARCHITECTURE: u32 = 87;
 
 /// This PTX serves all later architectures.
 const PTX_ARCHITECTURE: u32 = 90;
 
+/// The kernels of one unit, for one target.
+struct Job<'a> {
+    target: Target,
+    unit: &'a str,
+    source: &'a str,
+}
+
 fn main() -> Result<()> {
     println!("cargo::rerun-if-changed=kernels");
-    println!("cargo::rerun-if-env-changed=NVCC");
-    println!("cargo::rerun-if-env-changed=ASHLAR_CUDA_ARCHS");
-    println!("cargo::rerun-if-env-changed=ASHLAR_XZ");
+    for variable in ["NVCC", "NVCC_CCBIN", "ASHLAR_CUDA_ARCHS", "ASHLAR_XZ"] {
+        println!("cargo::rerun-if-env-changed={variable}");
+    }
     if env::var("CARGO_CFG_TARGET_OS")? == "linux" {
         // Worker threads outlive a dlclose, so their code has to as well.
         println!("cargo::rustc-cdylib-link-arg=-Wl,-z,nodelete,-soname,libashlar.so");
@@ -37,34 +50,40 @@ fn main() -> Result<()> {
     }
     let out = PathBuf::from(env::var("OUT_DIR")?);
     let root = Path::new(&env::var("CARGO_MANIFEST_DIR")?).join("kernels");
-    let nvcc = env::var("NVCC").unwrap_or_else(|_| "nvcc".into());
-    let architectures = architectures(&nvcc)?;
-
-    let cache = env::var_os("ASHLAR_KERNEL_CACHE").map_or(out.clone(), PathBuf::from);
-    let cache = cache.join(architectures.iter().map(|number| format!("sm{number}")).collect::<String>());
-    fs::create_dir_all(&cache)?;
+    let asked = env::var("ASHLAR_CUDA_ARCHS").ok();
+    let nvcc = if asked.as_deref() == Some("none") { None } else { Nvcc::find()? };
+    let targets = match (&nvcc, asked) {
+        (None, _) => Vec::new(),
+        (Some(nvcc), None) => default_targets(nvcc)?,
+        (Some(nvcc), Some(asked)) => asked_targets(nvcc, &asked)?,
+    };
 
     let mut units = BTreeMap::<&str, String>::new();
-    for kernel in Kernel::embedded().into_iter().filter(|_| !architectures.is_empty()) {
+    for kernel in Kernel::embedded() {
         units.entry(kernel.unit()).or_default().push_str(&kernel.source());
     }
-    thread::scope(|scope| {
-        let (nvcc, architectures, root, cache) = (&nvcc, &architectures, &root, &cache);
-        let jobs: Vec<_> = units
-            .iter()
-            .map(|(unit, source)| {
-                scope.spawn(move || compile(nvcc, architectures, root, &cache.join(unit), source))
-            })
-            .collect();
-        jobs.into_iter().try_for_each(|job| job.join().map_err(|_| "a compile thread panicked")?)
-    })?;
+    let jobs: Vec<_> = targets
+        .iter()
+        .flat_map(|&target| units.iter().map(move |(unit, source)| Job { target, unit, source }))
+        .collect();
+    if let Some(nvcc) = &nvcc {
+        compile_all(nvcc, &jobs, &root, &out)?;
+    }
 
-    let mut list = format!("pub const ARCHITECTURES: &[u32] = &{architectures:?};\n");
-    list.push_str("pub static FATBINS: &[(&str, &Aligned<[u8]>)] = &[\n");
-    for unit in units.keys() {
-        let path = out.join(unit).with_extension("fatbin");
-        fs::write(&path, fs::read(cache.join(unit).with_extension("fatbin"))?)?;
-        writeln!(list, "    ({unit:?}, &Aligned(*include_bytes!({path:?}))),")?;
+    let architectures: Vec<_> = targets
+        .iter()
+        .filter_map(|target| if let Target::Machine(number) = target { Some(number) } else { None })
+        .collect();
+    let mut list = String::new();
+    writeln!(list, "pub const TOOLKIT: u32 = {};", nvcc.map_or(0, |nvcc| nvcc.version))?;
+    writeln!(list, "pub const ARCHITECTURES: &[u32] = &{architectures:?};")?;
+    writeln!(list, "pub static FATBINS: &[(Target, &str, &Aligned<[u8]>)] = &[")?;
+    for job @ Job { target, unit, .. } in &jobs {
+        writeln!(
+            list,
+            "    (Target::{target:?}, {unit:?}, &Aligned(*include_bytes!({:?}))),",
+            job.fatbin(&out)
+        )?;
     }
     list.push_str("];\npub static HEADERS: &[(&str, &str)] = &[\n");
     for header in headers(&root)? {
@@ -73,84 +92,72 @@ fn main() -> Result<()> {
     Ok(fs::write(out.join("embedded.rs"), list + "];\n")?)
 }
 
-fn architectures(nvcc: &str) -> Result<Vec<u32>> {
-    let asked = env::var("ASHLAR_CUDA_ARCHS").unwrap_or_else(|_| ALL_ARCHITECTURES.into());
-    if asked == "none" {
-        return Ok(Vec::new());
+/// All that this nvcc supports of the usual architectures.
+fn default_targets(nvcc: &Nvcc) -> Result<Vec<Target>> {
+    let mut architectures = USUAL_ARCHITECTURES.to_vec();
+    if env::var("CARGO_CFG_TARGET_ARCH")? == "aarch64" {
+        architectures.push(ARM_ARCHITECTURE);
+        architectures.sort_unstable();
     }
-    if Command::new(nvcc).arg("--version").output().is_err() {
-        println!("cargo::warning={nvcc} was not found, so no kernels are embedded: a GPU will need NVRTC");
-        return Ok(Vec::new());
+    let (supported, lacking): (Vec<_>, Vec<_>) =
+        architectures.into_iter().partition(|number| nvcc.architectures.contains(number));
+    if !lacking.is_empty() {
+        println!(
+            "cargo::warning={nvcc} cannot compile for the architectures {lacking:?}, so those GPUs get only PTX"
+        );
     }
-    let parsed: std::result::Result<_, _> = asked.split(',').map(|number| number.trim().parse()).collect();
-    Ok(parsed
-        .map_err(|_| format!("ASHLAR_CUDA_ARCHS is `{asked}`; expected `none` or a list like `80,90`"))?)
+    Ok(supported.into_iter().map(Target::Machine).chain([Target::Ptx(PTX_ARCHITECTURE)]).collect())
 }
 
-fn compile(nvcc: &str, architectures: &[u32], root: &Path, stem: &Path, source: &str) -> Result<()> {
-    let input = stem.with_extension("cu");
-    fs::write(&input, source)?;
-    let ptx = architectures.iter().copied().max().unwrap_or(0).min(PTX_ARCHITECTURE);
-    let (mut command, xz, fatbin) = (
-        Command::new(nvcc),
-        env::var_os("ASHLAR_XZ").filter(|xz| !xz.is_empty()),
-        stem.with_extension("fatbin"),
-    );
-    if cfg!(unix) {
-        command.args(["-ccbin", "g++"]);
-    }
-    command
-        .args(["--fatbin", "-std=c++17", "-Werror", "all-warnings", "-Xfatbin"])
-        .arg(if xz.is_some() { "-compress=false" } else { "-compress-all" })
-        .args(
-            architectures
-                .iter()
-                .map(|&a| machine_name(a))
-                .map(|a| format!("-gencode=arch=compute_{a},code=sm_{a}")),
-        )
-        .arg(format!("-gencode=arch=compute_{ptx},code=compute_{ptx}"))
-        .arg("-I")
-        .args([root, &input])
-        .arg("-o")
-        .arg(&fatbin);
-
-    // Everything that the fatbin depends on. While that is unchanged, it is kept.
-    let version = Command::new(nvcc).arg("--version").output()?.stdout;
-    let mut inputs = format!("{command:?}\n{}\n", String::from_utf8_lossy(&version));
-    append_with_includes(root, source, &mut BTreeSet::new(), &mut inputs)?;
-    let stamp = stem.with_extension("inputs");
-    if fs::read_to_string(&stamp).is_ok_and(|earlier| earlier == inputs) {
-        return Ok(());
-    }
-    fs::write(&stamp, "")?;
-    let output = command.output()?;
-    if !output.status.success() {
-        eprintln!("{}", String::from_utf8_lossy(&output.stderr));
-        return Err(format!("{nvcc} failed on {}", input.display()).into());
-    }
-    if let Some(xz) = xz {
-        let packed = Command::new(xz).args(["--format=lzma", "--stdout"]).arg(&fatbin).output()?;
-        if !packed.status.success() {
-            return Err(format!("xz failed: {}", String::from_utf8_lossy(&packed.stderr)).into());
+/// The machine code of a list like `80,90`, and PTX for later GPUs. As in CMake, `90-real` asks for no PTX.
+fn asked_targets(nvcc: &Nvcc, asked: &str) -> Result<Vec<Target>> {
+    let mut targets = Vec::new();
+    let mut ptx = None;
+    for item in asked.split(',').map(str::trim) {
+        let number = item.strip_suffix("-real").unwrap_or(item).parse().map_err(|_| {
+            format!("ASHLAR_CUDA_ARCHS is `{asked}`; expected `none` or a list like `80,90` or `90-real`")
+        })?;
+        if !nvcc.architectures.contains(&number) {
+            let supported = &nvcc.architectures;
+            return Err(
+                format!("ASHLAR_CUDA_ARCHS asks for {number}, but {nvcc} supports {supported:?}").into()
+            );
         }
-        fs::write(fatbin, packed.stdout)?;
+        if !targets.contains(&Target::Machine(number)) {
+            targets.push(Target::Machine(number));
+        }
+        if !item.ends_with("-real") {
+            ptx = ptx.max(Some(Target::Ptx(number.min(PTX_ARCHITECTURE))));
+        }
     }
-    Ok(fs::write(stamp, inputs)?)
+    targets.extend(ptx);
+    Ok(targets)
 }
 
-fn append_with_includes(
-    root: &Path,
-    source: &str,
-    seen: &mut BTreeSet<String>,
-    text: &mut String,
-) -> Result<()> {
-    text.push_str(source);
-    for header in source.lines().filter_map(|line| line.strip_prefix("#include \"")?.strip_suffix('"')) {
-        if seen.insert(header.into()) {
-            append_with_includes(root, &fs::read_to_string(root.join(header))?, seen, text)?;
-        }
+impl Job<'_> {
+    fn fatbin(&self, folder: &Path) -> PathBuf {
+        folder.join(format!("{}-{}.fatbin", self.unit, self.target.name()))
     }
-    Ok(())
+}
+
+/// Leaves each job's fatbin in `out`. It runs as many compilers at once as cargo runs jobs.
+fn compile_all(nvcc: &Nvcc, jobs: &[Job<'_>], root: &Path, out: &Path) -> Result<()> {
+    let cache = env::var_os("ASHLAR_KERNEL_CACHE").map_or(out.join("cache"), PathBuf::from);
+    fs::create_dir_all(&cache)?;
+    let waiting = Mutex::new(jobs.iter());
+    let next = || waiting.lock().expect("taking a job cannot panic").next();
+    let work = || -> Result<()> {
+        while let Some(job) = next() {
+            nvcc.compile(job.source, job.target, root, &job.fatbin(&cache))?;
+            fs::write(job.fatbin(out), fs::read(job.fatbin(&cache))?)?;
+        }
+        Ok(())
+    };
+    let threads: usize = env::var("NUM_JOBS")?.parse()?;
+    thread::scope(|scope| {
+        let workers: Vec<_> = (0..threads).map(|_| scope.spawn(work)).collect();
+        workers.into_iter().try_for_each(|worker| worker.join().map_err(|_| "a compile thread panicked")?)
+    })
 }
 
 /// Every header, named as kernels include it.

@@ -108,11 +108,6 @@ impl TensorShape {
     }
 }
 
-/// The name of an architecture's machine code. Hopper's has instructions that later GPUs lack.
-pub fn machine_name(architecture: u32) -> String {
-    format!("{architecture}{}", if architecture == 90 { "a" } else { "" })
-}
-
 /// The rows of a block that a lane can take at once in a product with a dense matrix.
 pub fn strip_heights(value: Value, wide: bool) -> &'static [usize] {
     if wide && [Value::F32, Value::F64].contains(&value) { &[1, 2, 3, 4, 6, 8] } else { &[1, 4] }

@@ -27,6 +27,8 @@ mod ops;
 mod primitives;
 mod scalar;
 mod solvers;
+#[cfg(test)]
+mod time_slice_tests;
 
 pub use device::{
     Allocator, Backend, Buffer, Device, Dim3, Event, Grid, Grid1D, Grid2D, PinnedBuffer, Stream,

@@ -5,6 +5,15 @@
 
 #include "common/memory.cuh"
 
+// Where a bulk copy goes. With `shared::cluster`, a GeForce Blackwell runs the copy as a call into the
+// driver. Compilers before 12.8 know only that form, so they use it in Hopper's machine code and nowhere
+// else.
+#if __CUDA_ARCH__ >= 900 && 100 * __CUDACC_VER_MAJOR__ + __CUDACC_VER_MINOR__ >= 1208
+#define ASHLAR_BULK_DESTINATION "shared::cta"
+#elif defined(__CUDA_ARCH_FEAT_SM90_ALL)
+#define ASHLAR_BULK_DESTINATION "shared::cluster"
+#endif
+
 namespace ashlar {
 
 // A copy starts at a multiple of this many bytes from the array's start. On an H100, starting on a
@@ -33,7 +42,7 @@ class Stage {
     const int available = min(length - (first - lead), i64(wanted + kWord - 1));
     const int wide = is_aligned(array) ? available / kWord * kWord : 0;
     data_ = to + lead;
-#if __CUDA_ARCH__ >= 900
+#ifdef ASHLAR_BULK_DESTINATION
     bulk_ = allow_bulk && wide > 0;
 #endif
     if (!bulk_) {
@@ -53,7 +62,7 @@ class Stage {
     if (!bulk_) asm volatile("cp.async.wait_all;" ::: "memory");
 #endif
     __syncthreads();
-#if __CUDA_ARCH__ >= 900
+#ifdef ASHLAR_BULK_DESTINATION
     for (unsigned done = !bulk_; !done;) {
       asm volatile(
           "{ .reg .pred p; mbarrier.try_wait.parity.shared::cta.b64 p, [%1], 0; selp.u32 %0, 1, 0, p; }"
@@ -85,14 +94,15 @@ class Stage {
 
   // The data is read once, so it is marked to leave L2 first and the vectors stay there: up to 8% on an H100.
   __device__ void copy_bulk(T* to, const T* from, unsigned bytes) const {
-#if __CUDA_ARCH__ >= 900
+#ifdef ASHLAR_BULK_DESTINATION
     u64 policy;
     asm("createpolicy.fractional.L2::evict_first.b64 %0;" : "=l"(policy));
     asm volatile(
         "mbarrier.init.shared::cta.b64 [%0], 1;"
         "fence.proxy.async.shared::cta;"
         "mbarrier.arrive.expect_tx.shared::cta.b64 _, [%0], %1;"
-        "cp.async.bulk.shared::cluster.global.mbarrier::complete_tx::bytes.L2::cache_hint"
+        "cp.async.bulk." ASHLAR_BULK_DESTINATION
+        ".global.mbarrier::complete_tx::bytes.L2::cache_hint"
         " [%2], [%3], %1, [%0], %4;" ::"r"(barrier_),
         "r"(bytes), "r"(shared_address(to)), "l"(from), "l"(policy)
         : "memory");

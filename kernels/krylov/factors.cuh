@@ -7,6 +7,8 @@
 
 namespace ashlar {
 
+constexpr int kRowDone = -1;
+
 // Mirrors `Arguments` in src/solvers/preconditioner/cuda.rs.
 template <class T>
 struct Factoring {
@@ -16,9 +18,10 @@ struct Factoring {
   T* remainder;  // ILU: a copy of the values
   T* factors;
   const RowTask* tasks;
-  int* is_done;        // for each block row; zeros at first
-  unsigned* counters;  // the rows from the first with no pivot on, and tickets
-  i64 task_count;
+  // For each block row, kRowDone or the blocks that earlier launches eliminated. Zeros at first.
+  int* progress;
+  unsigned* failed;  // the rows from the first with no pivot on
+  Tickets tickets;   // one for each block row
   int side, lanes;
 };
 
@@ -60,7 +63,7 @@ __device__ inline void invert_block(const Factoring<T>& p, i64 block, int lane, 
       best = magnitude(a[r * side + k]) > magnitude(a[best * side + k]) ? r : best;
     const T pivot = a[best * side + k];
     if (is_zero(pivot)) {
-      atomicMax(p.counters, max(1LL, p.matrix.size - block * side - k));
+      atomicMax(p.failed, max(1LL, p.matrix.size - block * side - k));
       break;
     }
     // Column k is only read. After the exchange, row `best` has row k's entry of it.
@@ -88,19 +91,24 @@ __device__ inline void invert_diagonal(const Factoring<T>& p) {
 }
 
 // A warp takes a block row, by ticket in the order of the lower triangle's solve, and waits for the rows that
-// it needs.
+// it needs. If its time runs out, it notes how far it got.
 template <class T>
 __device__ inline void factor_incompletely(const Factoring<T>& p) {
   const Canonical<T>& m = p.matrix;
   const int lane = threadIdx.x % kWarp, side = p.side;
   const i64 size = i64(side) * side;
   const auto place = [&](i64 block, i64 r, i64 c) { return block * size + r * m.row_step + c * m.col_step; };
+  volatile int* const progress = p.progress;
+  TimeSlice slice = p.tickets.begin();
   for (;;) {
-    const i64 ticket = shuffle(lane == 0 ? atomicAdd(p.counters + 1, 1) : 0, 0);
-    if (ticket * side >= p.task_count) return;
-    if (p.tasks[ticket * side].row < 0) continue;
-    const int row = p.tasks[ticket * side].row / side, first = m.offsets[row], end = m.offsets[row + 1];
-    int left = first;
+    const unsigned ticket = p.tickets.draw();
+    if (ticket >= p.tickets.count) return;
+    if (ticket != p.tickets.first && p.tickets.gives_up(slice, ticket)) return;
+    if (p.tasks[i64(ticket) * side].row < 0) continue;
+    const int row = p.tasks[i64(ticket) * side].row / side, first = m.offsets[row], end = m.offsets[row + 1];
+    const int eliminated = progress[row];
+    if (eliminated == kRowDone) continue;
+    int left = first + eliminated;
     for (; left < end && m.columns[left] < row; ++left) {
       const int k = m.columns[left], k_end = m.offsets[k + 1],
                 k_first = lower_bound(m.columns, m.offsets[k], k_end, k + 1);
@@ -108,7 +116,14 @@ __device__ inline void factor_incompletely(const Factoring<T>& p) {
       const bool walks_own = end - left - 1 < k_end - k_first;
       const int start = walks_own ? left + 1 : k_first, count = (walks_own ? end : k_end) - start;
       const int low = walks_own ? k_first : left + 1, high = walks_own ? k_end : end;
-      while (!*static_cast<volatile int*>(p.is_done + k)) continue;
+      // The first ticket never waits, and takes at least one step, so every launch gets further.
+      for (bool may_stop = left > first + eliminated;; may_stop = true) {
+        if (may_stop && p.tickets.gives_up(slice, ticket)) {
+          if (lane == 0) progress[row] = left - first;
+          return;
+        }
+        if (__all_sync(kAllLanes, progress[k] == kRowDone)) break;
+      }
       __threadfence();
       for (i64 i = lane; i < count * size; i += kWarp) {
         const int walked = start + i / size, found = lower_bound(m.columns, low, high, m.columns[walked]);
@@ -140,7 +155,7 @@ __device__ inline void factor_incompletely(const Factoring<T>& p) {
     }
     __threadfence();
     __syncwarp();
-    if (lane == 0) *static_cast<volatile int*>(p.is_done + row) = 1;
+    if (lane == 0) progress[row] = kRowDone;
   }
 }
 

@@ -5,7 +5,7 @@
 
 #include "common/canonical.cuh"
 #include "common/element.cuh"
-#include "common/warp.cuh"
+#include "common/time_slice.cuh"
 
 namespace ashlar {
 
@@ -20,7 +20,8 @@ struct TriangleAnalysis {
   int* levels;  // of each group, from 1; zeros at first
   const int* order;
   RowTask* tasks;
-  unsigned* counters;  // tickets, the highest level, and the triangle's entries over 32
+  unsigned* totals;  // the highest level, and the triangle's entries over 32
+  Tickets tickets;   // one for each 32 groups
   int group, groups;
   int is_upper;
   int diagonal;  // the side of the diagonal blocks that the triangle leaves out
@@ -35,11 +36,18 @@ __device__ inline RowTask row_task(const TriangleAnalysis& p, int row) {
 
 // A thread takes a group. Warps draw tickets as they start, so each waits only for warps that are running.
 // Within a warp no lane blocks, and levels pass by shuffles.
+//
+// A warp takes one ticket, and gives it up if it is waiting when the time is over. Resident warps that drew
+// one ticket after another were 1.2 to 1.8 times slower on an H200.
 ASHLAR_KERNEL ashlar_find_levels(const __grid_constant__ TriangleAnalysis p) {
+  TimeSlice slice = p.tickets.begin();
   const int lane = threadIdx.x % kWarp;
-  const i64 warp_first = i64(shuffle(lane == 0 ? atomicAdd(p.counters, 1) : 0, 0)) * kWarp;
+  const unsigned ticket = p.tickets.draw();
+  const i64 warp_first = i64(ticket) * kWarp;
   const bool exists = warp_first + lane < p.groups;
   const int own = !exists ? 0 : p.is_upper ? p.groups - 1 - warp_first - lane : warp_first + lane;
+  // An earlier launch may have finished this ticket, and counted it in the totals.
+  if (p.tickets.first > 0 && __all_sync(kAllLanes, !exists || __ldcg(p.levels + own) != 0)) return;
   // The rows of a block have the same columns.
   const int rows = min(p.matrix.size - own * p.group,
                        p.group == p.matrix.height && p.group == p.matrix.width ? 1 : p.group);
@@ -76,12 +84,13 @@ ASHLAR_KERNEL ashlar_find_levels(const __grid_constant__ TriangleAnalysis p) {
         if (neighbours >> other & 1) level = max(level, found + 1);
       }
     }
+    if (finished != kAllLanes && p.tickets.gives_up(slice, ticket)) return;
   }
   entries = sum_lanes(min(entries, 1024u), kWarp);
   for (int distance = 1; distance < kWarp; distance *= 2) level = max(level, exchange(level, distance));
   if (lane > 0) return;
-  atomicMax(p.counters + 1, level);
-  atomicAdd(p.counters + 2, (entries + kWarp / 2) / kWarp);
+  atomicMax(p.totals, level);
+  atomicAdd(p.totals + 1, (entries + kWarp / 2) / kWarp);
 }
 
 // A thread takes one place in the order of rows.

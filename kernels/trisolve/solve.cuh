@@ -1,4 +1,6 @@
-// Solves a triangular system in one launch, for any number of right-hand sides.
+// Solves a triangular system, for any number of right-hand sides. One launch does it, unless that might
+// outlast a slice of time. Then each launch draws tickets until its slice is over, and the last takes all
+// that are left.
 //
 // The result starts as all ones, a NaN that is never stored later, and a row polls the unknowns that it
 // needs. A warp draws a ticket for a few rows of the order in levels.cuh, and a group of lanes takes each.
@@ -22,11 +24,13 @@ struct Substitution {
   const RowTask* tasks;
   const T* b;
   T* c;
-  u64* tickets;
+  u64* counters;  // tickets drawn, and the start of a slice of time
   i64 b_row_step, b_col_step, c_row_step, c_col_step;
   i64 task_count, ticket_count;
   int n, lanes_log2, warp_rows;
   int is_upper, is_unit, conjugates;
+  unsigned launch;  // its number, from 1
+  int nanoseconds, is_last_launch;
 };
 
 // An element as words that the GPU loads and stores whole.
@@ -148,8 +152,10 @@ __device__ inline void trisolve(const Substitution<T>& p) {
   Neighbours<S>& near = neighbours[threadIdx.x / kWarp];
   const int lane = threadIdx.x % kWarp, lanes = 1 << p.lanes_log2, slot = lane >> p.lanes_log2,
             member = lane & (lanes - 1);
+  TimeSlice slice(p.counters + 1, p.launch, p.nanoseconds);
   for (;;) {
-    const i64 ticket = shuffle(lane == 0 ? atomicAdd(p.tickets, 1) : 0, 0);
+    if (!p.is_last_launch && slice.is_over()) return;
+    const i64 ticket = shuffle(lane == 0 ? atomicAdd(p.counters, 1) : 0, 0);
     if (ticket >= p.ticket_count) return;
     const i64 chunk = p.n == 1 ? ticket : ticket / p.n, column = ticket - chunk * p.n,
               place = chunk * p.warp_rows + slot;
@@ -204,10 +210,10 @@ __device__ inline void trisolve(const Substitution<T>& p) {
   }
 }
 
-// Makes every unknown blank, and resets the tickets.
+// Makes every unknown blank, and resets the counters.
 template <class T>
 __device__ inline void trisolve_blank(const Substitution<T>& p) {
-  if (item() == 0) *p.tickets = 0;
+  if (item() < 2) p.counters[item()] = 0;
   T blank;
   memset(&blank, 0xff, sizeof(T));
   const i64 length = p.c_row_step == 1 ? p.matrix.size : p.n,

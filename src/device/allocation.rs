@@ -127,6 +127,11 @@ impl Allocation {
         Ok(allocation)
     }
 
+    /// Whether the system gave this memory zeroed.
+    pub fn starts_as_zeros(&self) -> bool {
+        matches!(self.owner, Owner::Host(_))
+    }
+
     /// The number of library calls that have written here.
     pub fn writes(&self) -> u64 {
         self.writes.load(Ordering::Acquire)
@@ -154,7 +159,6 @@ impl Allocation {
 impl Drop for Allocation {
     fn drop(&mut self) {
         if let Some(gpu) = self.device.gpu() {
-            let _calm = gpu.tolerate_captures();
             // If waiting fails the device is lost, and no work will touch the memory again.
             let _ = self.settle();
             lock(&self.history).retire(gpu);

@@ -21,30 +21,20 @@ pub struct Buffer<T> {
 
 #[expect(clippy::len_without_is_empty, reason = "no buffer is empty")]
 impl<T: Element> Buffer<T> {
-    /// `len` zeros.
+    /// `len` zeros, which are in place when this returns.
     pub fn zeros(device: Device, len: usize) -> Result<Self> {
-        Self::cleared(device, len, Placement::Default, None)
+        RawBuffer::zeros(device, T::TYPE, len, Placement::Default).map(Self::from_raw)
     }
 
     /// `len` zeros in memory from `allocator`.
     pub fn zeros_in(device: Device, len: usize, allocator: Arc<dyn Allocator>) -> Result<Self> {
-        Self::cleared(device, len, Placement::Custom(allocator), None)
+        RawBuffer::zeros(device, T::TYPE, len, Placement::Custom(allocator)).map(Self::from_raw)
     }
 
-    /// `len` zeros from the stream-ordered pool of `stream`'s device, without waiting for the device.
+    /// `len` zeros from the stream-ordered pool of `stream`'s device, without waiting for the device. The memory
+    /// exists, and is zero, from this point of the stream on.
     pub fn zeros_on(stream: &Stream, len: usize) -> Result<Self> {
-        Self::cleared(stream.device(), len, Placement::Ordered(stream), Some(stream))
-    }
-
-    fn cleared(
-        device: Device,
-        len: usize,
-        placement: Placement<'_>,
-        stream: Option<&Stream>,
-    ) -> Result<Self> {
-        let raw = RawBuffer::new(device, T::TYPE, len, placement)?;
-        raw.clear(stream)?;
-        Ok(Self::from_raw(raw))
+        RawBuffer::zeros(stream.device(), T::TYPE, len, Placement::Ordered(stream)).map(Self::from_raw)
     }
 
     /// A copy of `values`, which must not be empty.

@@ -12,10 +12,7 @@ pub struct PinnedBuffer<T: Element>(Buffer<T>);
 impl<T: Element> PinnedBuffer<T> {
     /// `len` zeros, for copies with `device`.
     pub fn zeros(device: Device, len: usize) -> Result<Self> {
-        let raw = RawBuffer::new(device, T::TYPE, len, Placement::Pinned)?;
-        // SAFETY: the memory is new, on the host, and of this size.
-        unsafe { std::ptr::write_bytes(raw.address() as *mut T, 0, len) };
-        Ok(Self(Buffer::from_raw(raw)))
+        RawBuffer::zeros(device, T::TYPE, len, Placement::Pinned).map(Buffer::from_raw).map(Self)
     }
 
     /// The number of elements.

@@ -35,6 +35,23 @@ impl RawBuffer {
         Ok(buffer)
     }
 
+    /// A buffer of zeros. They are there when this returns, so a caller's own kernel may write the memory at once.
+    /// Stream-ordered memory exists only in its stream's order, and is zeroed in that order.
+    pub fn zeros(device: Device, element: ElementType, len: usize, placement: Placement<'_>) -> Result<Self> {
+        let is_pinned = matches!(placement, Placement::Pinned);
+        let ordering_stream = if let Placement::Ordered(stream) = placement { Some(stream) } else { None };
+        let buffer = Self::new(device, element, len, placement)?;
+        match (device.gpu().filter(|_| !is_pinned), ordering_stream) {
+            _ if buffer.allocation.starts_as_zeros() => {}
+            (Some(_), Some(stream)) => buffer.clear(Some(stream))?,
+            // SAFETY: the memory is new, and of this size.
+            (Some(gpu), None) => unsafe { gpu.zero_now(buffer.address, buffer.bytes())? },
+            // SAFETY: as above, and it is on the host.
+            (None, _) => unsafe { std::ptr::write_bytes(buffer.address as *mut u8, 0, buffer.bytes()) },
+        }
+        Ok(buffer)
+    }
+
     /// Bytes for the library's own use.
     pub fn private(device: Device, bytes: usize) -> Result<Self> {
         Self::new(device, ElementType::U8, bytes, Placement::Builtin)
@@ -300,6 +317,23 @@ impl RawBuffer {
             Work::begin(Stream::resolve(stream, self.device())?, [Use::write(self), Use::read(source)])?;
         // SAFETY: both ranges lie in buffers under this turn, and were checked to be apart.
         unsafe { work.copy(self.address, source.address, bytes)? };
+        work.finish()
+    }
+
+    /// The same where the source may be on another GPU. The stream may be of any GPU, and is the source's by default.
+    pub fn copy_from_peer(&self, source: &Self, stream: Option<&Stream>) -> Result<()> {
+        let Some((to_gpu, from_gpu)) = self.device().gpu().zip(source.device().gpu()) else {
+            return self.copy_from(source, stream);
+        };
+        source.expect("source", source.device(), self.element, 0)?;
+        let bytes = self.check_source(source.address, source.len)?;
+        let stream = stream.map_or_else(|| source.device().default_stream(), Ok)?;
+        let work = Work::begin(stream, [Use::write(self), Use::read(source)])?;
+        let queue = work
+            .queue()
+            .ok_or_else(|| Error::argument("stream", "is on the CPU, but the buffers are not"))?;
+        // SAFETY: both ranges lie in buffers under this turn, and were checked to be apart.
+        unsafe { queue.copy_between((to_gpu, self.address), (from_gpu, source.address), bytes)? };
         work.finish()
     }
 

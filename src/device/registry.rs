@@ -41,7 +41,7 @@ static GPUS: LazyLock<Result<Vec<State>, String>> = LazyLock::new(|| {
 });
 
 impl Device {
-    /// The device that `ASHLAR_DEVICE` names; without it, the first usable GPU, or else the CPU.
+    /// The device that `ASHLAR_DEVICE` names; without it, the first GPU that has kernels, or else the CPU.
     ///
     /// # Errors
     /// When `ASHLAR_DEVICE` names a missing device, or an `ASHLAR_` variable is malformed.
@@ -68,9 +68,9 @@ impl Device {
                     asked,
                 )
             }
-            _ => match (0..Self::gpu_count()).find_map(|ordinal| Self::usable_gpu(ordinal).ok()) {
+            _ => match (0..Self::gpu_count()).find_map(|ordinal| Self::gpu_with_kernels(ordinal).ok()) {
                 Some(gpu) => (gpu, "it is the first usable NVIDIA GPU".into()),
-                None => (Self::cpu(), Self::usable_gpu(0).err().unwrap_or_default()),
+                None => (Self::cpu(), Self::gpu_with_kernels(0).err().unwrap_or_default()),
             },
         };
         Ok(SELECTION.get_or_init(|| selection))
@@ -91,6 +91,12 @@ impl Device {
         let gpus = GPUS.as_ref().map_err(String::clone)?;
         let state = gpus.get(ordinal).ok_or_else(|| format!("the driver reports {} GPU(s)", gpus.len()))?;
         state.gpu.as_ref().and_then(Gpu::shortcoming).map_or(Ok(Self(state)), Err)
+    }
+
+    /// A GPU that is asked for by number can hold buffers even if no kernel runs on it. The default needs kernels.
+    fn gpu_with_kernels(ordinal: usize) -> Result<Self, String> {
+        let device = Self::usable_gpu(ordinal)?;
+        device.gpu().and_then(Gpu::lack_of_kernels).map_or(Ok(device), Err)
     }
 
     /// The number of GPUs: 0 with no usable driver, or when `ASHLAR_DEVICE` asks for the CPU.
@@ -136,6 +142,17 @@ impl Device {
         // It is a blocking stream, so it stays in order with other libraries' work on CUDA's stream 0.
         let stream = Stream::blocking(self)?;
         Ok(self.0.stream.get_or_init(|| stream))
+    }
+
+    /// Whether this is a GPU that can reach the memory of `peer`, another GPU. If so and `enable` is set, it may
+    /// from now on, and copies between the two bypass the host.
+    pub(crate) fn peer_access(self, peer: Self, enable: bool) -> Result<bool> {
+        let Some((gpu, peer)) = self.gpu().zip(peer.gpu()).filter(|_| self != peer) else { return Ok(false) };
+        let is_possible = gpu.can_access(peer)?;
+        if is_possible && enable {
+            gpu.enable_access(peer)?;
+        }
+        Ok(is_possible)
     }
 
     pub(crate) fn gpu(self) -> Option<&'static Gpu> {

@@ -10,6 +10,8 @@ use super::guard::{Failure, Outcome, guard};
 use super::handles::{self, Handle};
 use super::stream::AshlarStream;
 use crate::device::{Device, Placement, RawBuffer};
+use crate::error::Result;
+use crate::scalar::ElementType;
 
 /// An array of at least one element on a device. Its memory lives until its last handle, slice, matrix
 /// and plan are destroyed and the work queued on it has finished.
@@ -27,6 +29,8 @@ pub const ASHLAR_MEMORY_DEFAULT: i32 = 0;
 pub const ASHLAR_MEMORY_BUILTIN: i32 = 1;
 /// Memory: on the host, page-locked, for copies that do not hold the host up.
 pub const ASHLAR_MEMORY_PINNED: i32 = 2;
+/// Memory: added to one of the others, it skips the zeroing, for a buffer that is written before it is read.
+pub const ASHLAR_MEMORY_UNINITIALIZED: i32 = 256;
 
 /// Buffer property: the number of elements.
 pub const ASHLAR_BUFFER_LENGTH: i32 = 1;
@@ -37,7 +41,11 @@ pub const ASHLAR_BUFFER_DEVICE: i32 = 3;
 /// Buffer property: 1 if its address was handed out or its memory is foreign, else 0.
 pub const ASHLAR_BUFFER_EXPOSED: i32 = 4;
 
+/// [`RawBuffer::zeros`] or [`RawBuffer::new`].
+type Constructor = fn(Device, ElementType, usize, Placement<'_>) -> Result<RawBuffer>;
+
 unsafe fn create(
+    constructor: Constructor,
     device: Device,
     element_type: i32,
     length: i64,
@@ -45,7 +53,7 @@ unsafe fn create(
     buffer: *mut *mut AshlarBuffer,
 ) -> Outcome {
     let buffer = unsafe { Output::new("buffer", buffer) }?;
-    buffer.give(RawBuffer::new(
+    buffer.give(constructor(
         device,
         arguments::element_type(element_type)?,
         size("length", length)?,
@@ -53,7 +61,7 @@ unsafe fn create(
     )?)
 }
 
-/// Creates a buffer with unspecified contents. `memory` is an ASHLAR_MEMORY_ constant.
+/// Creates a buffer of zeros, which are in place when it returns. `memory` is an ASHLAR_MEMORY_ constant.
 #[ffi]
 pub unsafe fn ashlar_buffer_create(
     device: i32,
@@ -63,17 +71,19 @@ pub unsafe fn ashlar_buffer_create(
     buffer: *mut *mut AshlarBuffer,
 ) -> i32 {
     guard(|| {
-        let placement = match memory {
+        let constructor =
+            if memory & ASHLAR_MEMORY_UNINITIALIZED == 0 { RawBuffer::zeros } else { RawBuffer::new };
+        let placement = match memory & !ASHLAR_MEMORY_UNINITIALIZED {
             ASHLAR_MEMORY_DEFAULT => Placement::Default,
             ASHLAR_MEMORY_BUILTIN => Placement::Builtin,
             ASHLAR_MEMORY_PINNED => Placement::Pinned,
             _ => return Err(arguments::unknown("memory", memory, "ASHLAR_MEMORY_").into()),
         };
-        unsafe { create(arguments::device(device)?, element_type, length, placement, buffer) }
+        unsafe { create(constructor, arguments::device(device)?, element_type, length, placement, buffer) }
     })
 }
 
-/// Creates a buffer with unspecified contents in an allocator's memory.
+/// Creates a buffer of zeros in an allocator's memory. They are in place when it returns.
 #[ffi]
 pub unsafe fn ashlar_buffer_create_in(
     device: i32,
@@ -84,11 +94,14 @@ pub unsafe fn ashlar_buffer_create_in(
 ) -> i32 {
     guard(|| {
         let placement = Placement::Custom(handles::get("allocator", allocator)?);
-        unsafe { create(arguments::device(device)?, element_type, length, placement, buffer) }
+        unsafe {
+            create(RawBuffer::zeros, arguments::device(device)?, element_type, length, placement, buffer)
+        }
     })
 }
 
-/// Creates a buffer with unspecified contents from the stream-ordered pool of a stream's device.
+/// Creates a buffer of zeros from the stream-ordered pool of a stream's device, without waiting. The memory exists,
+/// and is zero, from this point of the stream on.
 #[ffi]
 pub unsafe fn ashlar_buffer_create_on(
     stream: *const AshlarStream,
@@ -98,7 +111,16 @@ pub unsafe fn ashlar_buffer_create_on(
 ) -> i32 {
     guard(|| {
         let stream = handles::get("stream", stream)?;
-        unsafe { create(stream.device(), element_type, length, Placement::Ordered(&stream), buffer) }
+        unsafe {
+            create(
+                RawBuffer::zeros,
+                stream.device(),
+                element_type,
+                length,
+                Placement::Ordered(&stream),
+                buffer,
+            )
+        }
     })
 }
 
@@ -208,6 +230,19 @@ pub fn ashlar_buffer_copy(
     guard(|| {
         let (buffer, source) = (handles::get("buffer", buffer)?, handles::get("source", source)?);
         Ok(buffer.copy_from(&source, handles::optional("stream", stream)?.as_deref())?)
+    })
+}
+
+/// The same where the two may be on different GPUs. The stream may be of any GPU; null means the source's default.
+#[ffi]
+pub fn ashlar_buffer_copy_peer(
+    buffer: *const AshlarBuffer,
+    source: *const AshlarBuffer,
+    stream: *const AshlarStream,
+) -> i32 {
+    guard(|| {
+        let (buffer, source) = (handles::get("buffer", buffer)?, handles::get("source", source)?);
+        Ok(buffer.copy_from_peer(&source, handles::optional("stream", stream)?.as_deref())?)
     })
 }
 

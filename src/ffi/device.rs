@@ -43,8 +43,8 @@ pub unsafe fn ashlar_gpu_count(count: *mut i32) -> i32 {
     guard(|| unsafe { Output::new("count", count) }?.set(Device::gpu_count() as i32))
 }
 
-/// Gives the device that the environment variable ASHLAR_DEVICE names; without it, the first usable GPU,
-/// or else the CPU. `reason`, which may be null, receives why.
+/// Gives the device that the environment variable ASHLAR_DEVICE names; without it, the first GPU that has
+/// kernels, or else the CPU. `reason`, which may be null, receives why.
 #[ffi]
 pub unsafe fn ashlar_device_preferred(device: *mut i32, reason: *mut *const c_char) -> i32 {
     guard(|| {
@@ -66,4 +66,14 @@ pub unsafe fn ashlar_device_name(device: i32, name: *mut *const c_char) -> i32 {
 #[ffi]
 pub fn ashlar_device_synchronize(device: i32) -> i32 {
     guard(|| Ok(arguments::device(device)?.synchronize()?))
+}
+
+/// Gives 1 if `device` is a GPU that can reach the memory of `peer`, another GPU, and else 0. If it can and `enable` is
+/// nonzero, it may from now on, and copies between the two bypass the host.
+#[ffi]
+pub unsafe fn ashlar_device_peer_access(device: i32, peer: i32, enable: i32, possible: *mut i32) -> i32 {
+    guard(|| {
+        let possible = unsafe { Output::new("possible", possible) }?;
+        possible.set(arguments::device(device)?.peer_access(arguments::device(peer)?, enable != 0)?.into())
+    })
 }

@@ -6,7 +6,7 @@ use ashlar::{
 };
 
 use crate::shapes::{self, Sample};
-use crate::support::{Random, assert_fails, buffer, check_plan, for_each_scalar, options};
+use crate::support::{Random, assert_fails, buffer, check_plan, for_each_scalar, options, require_gpu};
 
 const SCANS: [BlockScanAlgorithm; 3] =
     [BlockScanAlgorithm::Raking, BlockScanAlgorithm::RakingMemoize, BlockScanAlgorithm::WarpScans];
@@ -82,7 +82,9 @@ fn every_load_modifier_gives_the_product() {
 }
 
 #[test]
+#[ignore = "needs a GPU"]
 fn shared_memory_paths() {
+    require_gpu();
     let algorithms = [scans_and_stagings(), vec![SpmvAlgorithm::Light(light(128))]].concat();
     check::<f32>(&algorithms, vec![("rows", vec![3, 0, 2500, 1, 0, 40])]);
 }

@@ -83,6 +83,22 @@ fn memory_goes_back_to_its_allocator_after_the_last_slice() {
 }
 
 #[test]
+fn new_buffers_are_zero_in_memory_that_was_used() {
+    let lender = Arc::new(Lender(buffer(&[0xff; 64]), AtomicUsize::new(0)));
+    assert_eq!(Buffer::<i32>::zeros_in(device(), 16, lender).unwrap().to_vec().unwrap(), [0; 16]);
+    let stream = Stream::new(device()).unwrap();
+    for _ in 0..3 {
+        let mut pinned = PinnedBuffer::<i32>::zeros(device(), 16).unwrap();
+        assert_eq!(pinned.as_slice().unwrap(), [0; 16]);
+        pinned.as_mut_slice().unwrap().fill(-1);
+        for new in [Buffer::zeros(device(), 16).unwrap(), Buffer::zeros_on(&stream, 16).unwrap()] {
+            assert_eq!(new.to_vec().unwrap(), [0; 16]);
+            pinned.copy_to_device(&new, None).unwrap();
+        }
+    }
+}
+
+#[test]
 fn events_measure_time_once_recorded() {
     let (stream, untimed) = (Stream::new(device()).unwrap(), Event::new(device()).unwrap());
     let [start, end] = [(); 2].map(|()| Event::with_timing(device()).unwrap());

@@ -6,7 +6,7 @@ use ashlar::{BlockOrder, Buffer, CsrMatrix, Scalar, SparseMatrix};
 
 use crate::oracle::Dense;
 use crate::shapes::{self, Sample};
-use crate::support::{Random, assert_fails, device, for_each_scalar};
+use crate::support::{Random, assert_fails, device, for_each_scalar, require_gpu};
 
 fn assert_sorted_and_unique(offsets: &Buffer<i32>, columns: &Buffer<i32>) {
     let columns = columns.to_vec().unwrap();
@@ -115,7 +115,9 @@ fn scattered_entries_survive_blocks_and_transposes() {
 }
 
 #[test]
+#[ignore = "needs a GPU"]
 fn shared_memory_paths_of_conversions() {
+    require_gpu();
     check_scattered(700, 300, 9000, &[(3, 3)]);
     assert_eq!(scattered(700, 3000, 3000).1.suggest_block_size().unwrap(), (1, 1));
 }

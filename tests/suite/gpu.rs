@@ -1,5 +1,7 @@
 //! Living beside other users of CUDA in one process.
 
+mod capture;
+
 use std::ffi::c_void;
 use std::ptr::null_mut;
 use std::sync::atomic::AtomicBool;
@@ -13,7 +15,7 @@ use crate::ordering::rotation;
 use crate::repacking;
 use crate::repeatability::{CHILD, in_child};
 use crate::shapes::Sample;
-use crate::support::{Random, assert_fails, buffer, device, multiply_into, options, product};
+use crate::support::{Random, assert_fails, buffer, device, multiply_into, options, product, require_gpu};
 
 #[track_caller]
 fn succeed(result: CUresult) {
@@ -34,6 +36,59 @@ fn enter_primary_context() {
         succeed(sys::cuDevicePrimaryCtxRetain(&mut context, ordinal as i32));
         succeed(sys::cuCtxSetCurrent(context));
     }
+}
+
+/// Holds up a stream until it is dropped, or for 20 seconds.
+struct Stall(&'static AtomicBool);
+
+impl Stall {
+    fn new(stream: &Stream) -> Self {
+        extern "C" fn wait(released: *mut c_void) {
+            // SAFETY: this is the flag that `new` leaked.
+            let released = unsafe { &*released.cast::<AtomicBool>() };
+            let start = Instant::now();
+            while !released.load(SeqCst) && start.elapsed() < Duration::from_secs(20) {
+                std::thread::yield_now();
+            }
+        }
+        let released: &AtomicBool = Box::leak(Box::default());
+        // SAFETY: the function touches only the flag, which is never freed.
+        succeed(unsafe {
+            sys::cuLaunchHostFunc(stream.as_raw().cast(), Some(wait), released.as_ptr().cast())
+        });
+        Self(released)
+    }
+}
+
+impl Drop for Stall {
+    fn drop(&mut self) {
+        self.0.store(true, SeqCst);
+    }
+}
+
+/// `scripts/test` runs this first, to learn whether there is a GPU and how much of it is free.
+#[test]
+#[ignore = "needs a GPU"]
+fn is_present() {
+    require_gpu();
+    enter_primary_context();
+    println!("free GiB: {}", free_bytes() >> 30);
+}
+
+#[test]
+#[ignore = "needs a GPU"]
+fn zeroing_neither_waits_for_queued_work_nor_lands_on_the_callers() {
+    enter_primary_context();
+    let (own, default) = (Stream::new(device()).unwrap(), device().default_stream().unwrap());
+    let warm_up = Buffer::<u8>::zeros(device(), 1 << 20).unwrap();
+    let stall = Stall::new(default);
+    let new = Buffer::<u8>::zeros(device(), warm_up.len()).unwrap();
+    // SAFETY: the range is the buffer, which outlives the write.
+    succeed(unsafe { sys::cuMemsetD8Async(new.expose() as u64, 7, new.len(), own.as_raw().cast()) });
+    own.synchronize().unwrap();
+    assert!(!default.poll(Duration::ZERO).unwrap());
+    drop(stall);
+    assert!(new.to_vec().unwrap().iter().all(|&byte| byte == 7));
 }
 
 #[test]
@@ -111,13 +166,6 @@ fn a_plan_is_captured_in_the_callers_graph() {
 #[test]
 #[ignore = "needs a GPU"]
 fn reads_pass_a_stalled_read_and_writes_do_not() {
-    static RELEASED: AtomicBool = AtomicBool::new(false);
-    extern "C" fn stall(_: *mut c_void) {
-        let start = Instant::now();
-        while !RELEASED.load(SeqCst) && start.elapsed() < Duration::from_secs(20) {
-            std::thread::yield_now();
-        }
-    }
     enter_primary_context();
     let sample = Sample::<f64>::uneven(&mut Random(13));
     let (a, [stalled, free]) = (sample.upload(), [(); 2].map(|()| Stream::new(device()).unwrap()));
@@ -127,14 +175,13 @@ fn reads_pass_a_stalled_read_and_writes_do_not() {
     run(&late, &stalled);
     run(&early, &free);
 
-    // SAFETY: the function touches only a static.
-    succeed(unsafe { sys::cuLaunchHostFunc(stalled.as_raw().cast(), Some(stall), null_mut()) });
+    let stall = Stall::new(&stalled);
     run(&late, &stalled);
     run(&early, &free);
     let read_passed = free.poll(Duration::from_secs(10)).unwrap();
     x.clear(Some(&free)).unwrap();
     let write_passed = free.poll(Duration::from_millis(50)).unwrap();
-    RELEASED.store(true, SeqCst);
+    drop(stall);
     assert_eq!((read_passed, write_passed), (true, false));
     assert_eq!(late.to_vec().unwrap(), sample.times(&ones));
 }
@@ -142,6 +189,7 @@ fn reads_pass_a_stalled_read_and_writes_do_not() {
 #[test]
 #[ignore = "needs a GPU"]
 fn a_plan_with_no_room_to_repack_says_what_to_do() {
+    require_gpu();
     let a = repacking::hidden_blocks::<f64>(3, 200_000).upload();
     let unpacked = options(|options| options.repack = false);
     drop((SpmvPlan::new(&a, &unpacked).unwrap(), SpmvPlan::new(&a, &SpmvOptions::default()).unwrap()));
@@ -158,6 +206,7 @@ fn a_plan_with_no_room_to_repack_says_what_to_do() {
 #[ignore = "needs a GPU"]
 fn dense_operands_may_pass_two_billion_elements() {
     use ashlar::{DenseLayout, DenseView, f16, sddmm, spmm};
+    require_gpu();
     const ROWS: usize = (1 << 22) + 1;
     const N: usize = 512;
     let (last, [zero, one, two]) = (ROWS as i32 - 1, [0.0, 1.0, 2.0].map(f16::from_f32));
@@ -207,6 +256,7 @@ fn many_rounds_leave_the_cards_memory_flat() {
 #[test]
 #[ignore = "needs a GPU"]
 fn work_goes_on_after_the_cards_memory_has_run_out() {
+    require_gpu();
     let (a, b, x) = (crate::krylov::small([[2.0]]), buffer(&[4.0]), buffer(&[0.0]));
     let (large, mut ballast) = (repacking::hidden_blocks::<f64>(3, 200_000).upload(), Vec::new());
     for bytes in [4 << 30, 256 << 20, 2 << 20] {

@@ -12,7 +12,7 @@ use ashlar::{
 };
 
 use crate::oracle::Dense;
-use crate::support::{Random, assert_fails, bits, buffer, device, for_each_scalar};
+use crate::support::{Random, assert_fails, bits, buffer, device, for_each_scalar, require_gpu};
 
 const METHODS: [KrylovMethod; 3] = [ConjugateGradient, BiCgStab, Gmres];
 const PRECONDITIONERS: [Preconditioner; 4] = [Preconditioner::None, Jacobi, BlockJacobi, Ilu0];
@@ -119,7 +119,7 @@ pub fn long_solutions() -> Vec<Vec<[u64; 2]>> {
 }
 
 #[test]
-fn shared_memory_paths_of_the_passes() {
+fn two_iterations_end_at_the_limit_and_halve_the_residual() {
     for method in METHODS {
         let mut options = options(method, Ilu0);
         options.max_iterations = 2;
@@ -127,6 +127,13 @@ fn shared_memory_paths_of_the_passes() {
         assert_eq!((result.status, result.iterations), (IterationLimit, 2));
         assert!(result.relative_residual < 0.5);
     }
+}
+
+#[test]
+#[ignore = "needs a GPU"]
+fn shared_memory_paths_of_the_passes() {
+    require_gpu();
+    two_iterations_end_at_the_limit_and_halve_the_residual();
 }
 
 #[test]

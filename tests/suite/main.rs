@@ -1,7 +1,8 @@
 //! The integration suite. It runs on the device that `ASHLAR_DEVICE` names, and fails if that is missing.
 //!
-//! Tests that need more are ignored unless asked for by module: `data::` needs `ASHLAR_TEST_DATA`,
-//! `scipy::` an `ASHLAR_PYTHON` that has SciPy, `gpu::` a GPU, and `huge::` 5 GB of memory.
+//! Tests that need more are ignored, and `scripts/test` runs those for which the machine has what it takes. `data::`
+//! needs `ASHLAR_TEST_DATA`, `scipy::` an `ASHLAR_PYTHON` that has SciPy, `gpu::` and `shared_memory_paths` a GPU, and
+//! `huge::` 5 GB of memory.
 
 mod algorithms;
 mod assembly;

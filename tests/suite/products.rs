@@ -6,7 +6,9 @@ use ashlar::{
 use num_traits::{One, Zero};
 
 use crate::shapes::{self, Sample};
-use crate::support::{Random, buffer, check_plan, device, for_each_scalar, multiply_into, nan, product};
+use crate::support::{
+    Random, buffer, check_plan, device, for_each_scalar, multiply_into, nan, product, require_gpu,
+};
 
 /// `values` at the very end of an allocation, after `lead` other elements.
 pub fn placed<T: Element>(values: &[T], lead: usize) -> Buffer<T> {
@@ -49,8 +51,10 @@ for_each_scalar!(every_shape);
 
 /// Each way that a kernel uses shared memory, once: few enough launches for a race checker.
 #[test]
+#[ignore = "needs a GPU"]
 fn shared_memory_paths() {
     use BlockOrder::{ColumnMajor, RowMajor};
+    require_gpu();
     fn paths<T: Scalar>(blocks: &[(usize, usize, BlockOrder)]) {
         let mut random = Random(14);
         for &block in blocks {

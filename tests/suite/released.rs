@@ -7,8 +7,8 @@ use std::ptr::NonNull;
 use std::sync::Arc;
 
 use ashlar::{
-    Allocator, BlockOrder, BlockScanAlgorithm, Buffer, CacheLoadModifier, DenseLayout, Device, Diagonal, Dim3,
-    Grid, Grid1D, MatrixView, MergePathPolicy, Triangle,
+    Allocator, BlockOrder, BlockScanAlgorithm, Buffer, CacheLoadModifier, DenseLayout, Device, Diagonal,
+    Dim3, Grid, Grid1D, MatrixView, MergePathPolicy, Triangle,
 };
 
 use crate::support::{assert_fails, device};

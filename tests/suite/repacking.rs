@@ -4,7 +4,7 @@
 use ashlar::{Backend, Buffer, Complex64, CsrMatrix, Operation, Scalar, SpmvOptions, SpmvPlan};
 
 use crate::products::placed;
-use crate::support::{Random, buffer, check_plan, device, for_each_scalar, nan, options};
+use crate::support::{Random, buffer, check_plan, device, for_each_scalar, nan, options, require_gpu};
 
 pub struct Entries<T> {
     cols: usize,
@@ -184,7 +184,9 @@ fn a_refresh_copies_values_that_changed_unseen() {
 }
 
 #[test]
+#[ignore = "needs a GPU"]
 fn shared_memory_paths() {
+    require_gpu();
     for entries in [stencil::<f32>(), graph(140_000), wide(true)] {
         let (x, y) = (vec![1.0; entries.cols], Buffer::zeros(device(), entries.rows()).unwrap());
         SpmvPlan::new(&entries.upload(), &SpmvOptions::default())

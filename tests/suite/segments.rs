@@ -9,7 +9,7 @@ use ashlar::{
 
 use crate::algorithms::light;
 use crate::shapes;
-use crate::support::{Random, assert_fails, buffer, device, for_each_scalar};
+use crate::support::{Random, assert_fails, buffer, device, for_each_scalar, require_gpu};
 
 const ALL: [SegmentReduction; 7] = [Sum, Product, Min, Max, AbsSum, AbsMax, SumOfSquares];
 
@@ -80,13 +80,20 @@ fn built_in_reductions_on_integers() {
 }
 
 #[test]
-fn shared_memory_paths_a_range_and_a_nan() {
+fn a_range_of_segments_is_reduced_and_a_nan_is_kept() {
     let (offsets, values, results) =
         (buffer(&[0, 1, 3, 5, 6]), buffer(&[1.0, f32::NAN, 3.0, 4.0, 5.0, 6.0]), buffer(&[9.0; 4]));
     light(64).reduce_segments(&offsets, 1..3, &values, &results, Max, None).unwrap();
     light(64).reduce_segments(&offsets, 4..4, &values, &results, Max, None).unwrap();
     let results = results.to_vec().unwrap();
     assert!(results[1].is_nan() && [results[0], results[2], results[3]] == [9.0, 5.0, 9.0]);
+}
+
+#[test]
+#[ignore = "needs a GPU"]
+fn shared_memory_paths() {
+    require_gpu();
+    a_range_of_segments_is_reduced_and_a_nan_is_kept();
 }
 
 #[test]

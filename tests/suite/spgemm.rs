@@ -7,7 +7,7 @@ use num_traits::One;
 use proptest::prelude::*;
 
 use crate::shapes::{self, Sample};
-use crate::support::{Random, assert_fails, bits, device, for_each_scalar, seeded};
+use crate::support::{Random, assert_fails, bits, device, for_each_scalar, require_gpu, seeded};
 
 type Entries = BTreeMap<(usize, usize), Complex64>;
 
@@ -129,7 +129,7 @@ fn rows_of_every_size_over_narrow_and_wide_columns() {
 }
 
 #[test]
-fn shared_memory_paths_of_spgemm() {
+fn rows_of_every_length_and_repeated_columns_are_summed() {
     let mut random = Random(82);
     let b = matrix::<f32>(&[1, 20].repeat(150), 300_000, &mut random);
     check(&matrix(&[2, 9, 40, 700], 300, &mut random), &b, "every bin");
@@ -138,6 +138,13 @@ fn shared_memory_paths_of_spgemm() {
         &matrix(&[2, 2, 2, 30, 30, 30].repeat(5), 9, &mut random),
         "collisions",
     );
+}
+
+#[test]
+#[ignore = "needs a GPU"]
+fn shared_memory_paths_of_spgemm() {
+    require_gpu();
+    rows_of_every_length_and_repeated_columns_are_summed();
 }
 
 proptest! {

@@ -8,7 +8,7 @@ use ashlar::{
 
 use crate::oracle::Dense;
 use crate::shapes::{self, Sample};
-use crate::support::{Random, assert_fails, bits, buffer, device, for_each_scalar, nan};
+use crate::support::{Random, assert_fails, bits, buffer, device, for_each_scalar, nan, require_gpu};
 
 const WIDTHS: [usize; 9] = [1, 2, 3, 7, 8, 31, 32, 33, 513];
 const FACTORS: [[Complex64; 2]; 2] =
@@ -172,7 +172,9 @@ fn floats_are_rounded_to_tf32_only_on_request() {
 }
 
 #[test]
+#[ignore = "needs a GPU"]
 fn shared_memory_paths_of_spmm() {
+    require_gpu();
     check_widths::<f16>(&[(1, 1, RowMajor), (16, 16, ColumnMajor), (64, 16, RowMajor)], &[3, 70], &[8, 9]);
     check_widths::<f16>(&[(64, 64, RowMajor)], &[7], &[256]);
     check_widths::<f64>(&[(32, 32, RowMajor)], &[7], &[33]);

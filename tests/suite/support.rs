@@ -18,6 +18,12 @@ pub fn device() -> Device {
     Device::preferred().unwrap()
 }
 
+/// Begins a test whose subject only a GPU has, so that it cannot pass on the CPU.
+pub fn require_gpu() {
+    let reason = Device::selection_reason().unwrap();
+    assert_eq!(device().backend(), ashlar::Backend::Cuda, "there is no GPU: {reason}");
+}
+
 pub fn buffer<T: Element>(values: &[T]) -> Buffer<T> {
     Buffer::from_slice(device(), values).unwrap()
 }

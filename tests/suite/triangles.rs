@@ -6,7 +6,7 @@ use ashlar::TriangleAlgorithm::{self, Auto, Intersection, MaskedSpGemm, SpGemm};
 use ashlar::{BlockOrder, CsrMatrix, EdgeListFormat, TriangleCounter};
 use proptest::prelude::*;
 
-use crate::support::{Random, assert_fails, buffer, device, seeded, source};
+use crate::support::{Random, assert_fails, buffer, device, require_gpu, seeded, source};
 
 pub const ALGORITHMS: [TriangleAlgorithm; 3] = [SpGemm, MaskedSpGemm, Intersection];
 
@@ -75,7 +75,9 @@ fn skewed_graphs_under_close_and_sparse_ids() {
 }
 
 #[test]
+#[ignore = "needs a GPU"]
 fn shared_memory_paths_of_triangles() {
+    require_gpu();
     check(&skewed(300, 3000), &[MaskedSpGemm, Intersection]);
 }
 

@@ -9,7 +9,7 @@ use ashlar::{
 use crate::oracle::Dense;
 use crate::shapes::{self, Sample};
 use crate::spmm::{assert_same, laid_out, random_dense, view};
-use crate::support::{Random, assert_fails, buffer, device, for_each_scalar, nan};
+use crate::support::{Random, assert_fails, buffer, device, for_each_scalar, nan, require_gpu};
 
 fn systems() -> impl Iterator<Item = Triangular> + Clone {
     let operations = [Operation::None, Operation::Transpose, Operation::ConjugateTranspose];
@@ -113,7 +113,7 @@ fn every_shape_is_solved<T: Scalar>() {
 for_each_scalar!(every_shape_is_solved);
 
 #[test]
-fn shared_memory_paths_of_every_format() {
+fn every_format_is_solved() {
     let mut random = Random(211);
     for (block, lengths) in
         [((3, 3, ColumnMajor), vec![4; 30]), ((1, 1, RowMajor), [vec![2; 300], vec![900]].concat())]
@@ -123,6 +123,13 @@ fn shared_memory_paths_of_every_format() {
             check(a, &sample.dense(), system, 2, &mut random, "formats");
         }
     }
+}
+
+#[test]
+#[ignore = "needs a GPU"]
+fn shared_memory_paths_of_every_format() {
+    require_gpu();
+    every_format_is_solved();
 }
 
 /// Row i has 1 on its diagonal and -1 at each of these distances to either side.

@@ -7,8 +7,11 @@ use std::sync::{Mutex, OnceLock};
 
 use cudarc::driver::sys::{self, CUdevice_attribute as Attribute};
 
+use super::NativeStream;
+use super::driver::{self, version_name};
 use super::fence::Spares;
-use super::kernels::Modules;
+use super::kernels::{Modules, embedded_target};
+use super::target::Target;
 use crate::error::Result;
 
 const OLDEST_DRIVER: u32 = 12000;
@@ -20,7 +23,7 @@ pub(crate) struct Limits {
     pub multiprocessors: usize,
     /// The most shared memory of one thread block.
     pub shared_bytes: usize,
-    /// The compute capability, as 90 for 9.0.
+    /// The compute capability, as 90 for 9.0; or that of its kernels, if they lack what it can do.
     pub architecture: u32,
 }
 
@@ -28,6 +31,10 @@ pub(crate) struct Gpu {
     ordinal: usize,
     pub(super) handle: sys::CUdevice,
     name: String,
+    /// The compute capability, as 90 for 9.0.
+    pub(super) capability: u32,
+    /// The embedded kernels that suit it best, if any run on it.
+    pub(super) target: Option<Target>,
     pub(super) has_memory_pools: bool,
     pub(super) limits: Limits,
     pub(super) max_blocks: [u32; 3],
@@ -35,30 +42,22 @@ pub(crate) struct Gpu {
     context: OnceLock<usize>,
     /// The library's own `CUmemoryPool`, if the GPU has pools. Made on first use.
     pub(super) pool: OnceLock<Option<usize>>,
+    /// Zeroes new buffers, and so never has other work to wait for. Made on first use.
+    pub(super) zeroing_stream: OnceLock<NativeStream>,
     pub(super) spares: Mutex<Spares>,
     pub(super) modules: Mutex<Modules>,
 }
 
 /// 0 with no driver.
 pub(in crate::device) fn driver_version() -> u32 {
-    static VERSION: OnceLock<u32> = OnceLock::new();
-    *VERSION.get_or_init(|| {
-        let mut version = 0;
-        // SAFETY: the driver is called only if it loads, and this function needs no initialisation.
-        let found = unsafe { sys::is_culib_present() && driver!(cuDriverGetVersion(&mut version)).is_ok() };
-        if found { version as u32 } else { 0 }
-    })
+    driver::version().unwrap_or(0)
 }
 
 /// Every GPU, or why there are none.
 pub(in crate::device) fn discover() -> Result<Vec<Gpu>, String> {
-    match driver_version() {
-        0 => return Err("no NVIDIA driver was found".into()),
-        version @ ..OLDEST_DRIVER => {
-            let (major, minor) = (version / 1000, version % 1000 / 10);
-            return Err(format!("the NVIDIA driver supports CUDA {major}.{minor}, and 12.0 is needed"));
-        }
-        _ => {}
+    let version = driver::version()?;
+    if version < OLDEST_DRIVER {
+        return Err(format!("the NVIDIA driver supports CUDA {}, and 12.0 is needed", version_name(version)));
     }
     let mut count = 0;
     // SAFETY: the driver is present, and the pointer is to a local.
@@ -80,14 +79,21 @@ impl Gpu {
             // SAFETY: the pointer is to a local.
             unsafe { driver!(cuDeviceGetAttribute(&mut value, which, handle)) }.map(|()| value as u32)
         };
+        let capability = 10 * attribute(Attribute::CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR)?
+            + attribute(Attribute::CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR)?;
+        let target = embedded_target(capability);
         Ok(Self {
+            capability,
+            target,
             ordinal: ordinal as usize,
             handle,
             name: CStr::from_bytes_until_nul(&name).unwrap_or_default().to_string_lossy().into_owned(),
             has_memory_pools: attribute(Attribute::CU_DEVICE_ATTRIBUTE_MEMORY_POOLS_SUPPORTED)? != 0,
             limits: Limits {
-                architecture: 10 * attribute(Attribute::CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR)?
-                    + attribute(Attribute::CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR)?,
+                architecture: match target {
+                    Some(Target::Ptx(older @ ..90)) => older,
+                    _ => capability,
+                },
                 multiprocessors: attribute(Attribute::CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT)? as usize,
                 shared_bytes: attribute(Attribute::CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN)?
                     as usize,
@@ -99,6 +105,7 @@ impl Gpu {
             ],
             context: OnceLock::new(),
             pool: OnceLock::new(),
+            zeroing_stream: OnceLock::new(),
             spares: Mutex::default(),
             modules: Mutex::default(),
         })
@@ -112,11 +119,33 @@ impl Gpu {
         &self.name
     }
 
-    /// Why the kernels cannot run here, if they cannot.
+    /// Why the library cannot use this GPU at all, if it cannot.
     pub(in crate::device) fn shortcoming(&self) -> Option<String> {
-        let (name, major, minor) = (&self.name, self.limits.architecture / 10, self.limits.architecture % 10);
-        (self.limits.architecture < OLDEST_ARCHITECTURE)
-            .then(|| format!("{name} has compute capability {major}.{minor}, and 7.5 is needed"))
+        (self.capability < OLDEST_ARCHITECTURE).then(|| format!("{}, and 7.5 is needed", self.introduction()))
+    }
+
+    /// How a message about this GPU's kernels begins.
+    pub(super) fn introduction(&self) -> String {
+        format!("{} has compute capability {}.{}", self.name, self.capability / 10, self.capability % 10)
+    }
+
+    /// Whether this GPU can read and write the memory of another.
+    pub(in crate::device) fn can_access(&self, peer: &Self) -> Result<bool> {
+        let mut answer = 0;
+        // SAFETY: the pointer is to a local.
+        unsafe { driver!(cuDeviceCanAccessPeer(&mut answer, self.handle, peer.handle))? };
+        Ok(answer != 0)
+    }
+
+    /// Lets this GPU reach the memory of another, which it can access.
+    pub(in crate::device) fn enable_access(&self, peer: &Self) -> Result<()> {
+        let _context = self.enter()?;
+        // SAFETY: the peer's context is never released.
+        let result = unsafe { driver!(cuCtxEnablePeerAccess(peer.context()?, 0)) };
+        if driver::failed_with(&result, sys::CUresult::CUDA_ERROR_PEER_ACCESS_ALREADY_ENABLED) {
+            return Ok(());
+        }
+        result
     }
 
     pub(super) fn context(&self) -> Result<sys::CUcontext> {
@@ -130,30 +159,31 @@ impl Gpu {
     }
 
     /// Makes this GPU's context current on this thread, until the result is dropped.
+    ///
+    /// Meanwhile the thread's capture mode is relaxed. Otherwise querying an event, waiting, allocating or freeing
+    /// would invalidate any graph that the process is capturing in global mode, even on another thread and stream.
     pub(in crate::device) fn enter(&self) -> Result<Entered> {
-        let (context, mut current) = (self.context()?, null_mut());
-        // SAFETY: the pointer is to a local, and the context is never released.
+        let context = self.context()?;
+        let mut current = null_mut();
+        let mut capture_mode = sys::CUstreamCaptureMode::CU_STREAM_CAPTURE_MODE_RELAXED;
+        // SAFETY: the pointers are to locals, and the context is never released.
         unsafe {
             driver!(cuCtxGetCurrent(&mut current))?;
+            driver!(cuThreadExchangeStreamCaptureMode(&mut capture_mode))?;
+            let mut entered = Entered { pushed: false, capture_mode, on_one_thread: PhantomData };
             if current != context {
                 driver!(cuCtxPushCurrent_v2(context))?;
+                entered.pushed = true;
             }
+            Ok(entered)
         }
-        Ok(Entered { pushed: current != context, on_one_thread: PhantomData })
-    }
-
-    /// Lets this thread wait and free, until the result is dropped, without spoiling a graph that the
-    /// process is capturing. A finalizer can run at any time.
-    pub(in crate::device) fn tolerate_captures(&self) -> Option<CaptureMode> {
-        let mut mode = sys::CUstreamCaptureMode::CU_STREAM_CAPTURE_MODE_RELAXED;
-        // SAFETY: the pointer is to a local.
-        unsafe { driver!(cuThreadExchangeStreamCaptureMode(&mut mode)) }.ok()?;
-        Some(CaptureMode(mode, PhantomData))
     }
 }
 
 pub(in crate::device) struct Entered {
     pushed: bool,
+    /// The thread's mode before.
+    capture_mode: sys::CUstreamCaptureMode,
     on_one_thread: PhantomData<*const ()>,
 }
 
@@ -166,18 +196,12 @@ impl Entered {
 
 impl Drop for Entered {
     fn drop(&mut self) {
-        if self.pushed {
-            // SAFETY: this pops what `enter` pushed on this thread.
-            unsafe { sys::cuCtxPopCurrent_v2(&mut null_mut()) };
+        // SAFETY: this undoes what `enter` did on this thread.
+        unsafe {
+            if self.pushed {
+                let _ = driver!(cuCtxPopCurrent_v2(&mut null_mut()));
+            }
+            let _ = driver!(cuThreadExchangeStreamCaptureMode(&mut self.capture_mode));
         }
-    }
-}
-
-pub(in crate::device) struct CaptureMode(sys::CUstreamCaptureMode, PhantomData<*const ()>);
-
-impl Drop for CaptureMode {
-    fn drop(&mut self) {
-        // SAFETY: the pointer is to the mode that this thread had before.
-        unsafe { sys::cuThreadExchangeStreamCaptureMode(&mut self.0) };
     }
 }

@@ -9,13 +9,18 @@ use std::sync::LazyLock;
 
 use cudarc::driver::sys::{self, CUfunction_attribute as Attribute, CUresult};
 
+use super::driver::version_name;
+use super::nvrtc::Nvrtc;
 use super::table::Kernel;
-use super::{Gpu, failed_with, nvrtc};
+use super::target::Target;
+use super::{Gpu, driver_version, failed_with};
 use crate::device::lock;
 use crate::device::settings::{KernelChoice, Settings};
 use crate::error::{Error, Result};
 
 mod embedded {
+    use super::Target;
+
     /// The driver reads a fatbin's header in place.
     #[repr(C, align(16))]
     pub struct Aligned<Bytes: ?Sized>(pub Bytes);
@@ -24,6 +29,12 @@ mod embedded {
 }
 
 pub(in crate::device) use embedded::ARCHITECTURES;
+
+/// The best of the embedded kernels' targets that runs on a GPU of this compute capability.
+pub(super) fn embedded_target(capability: u32) -> Option<Target> {
+    let targets = embedded::FATBINS.iter().map(|(target, ..)| *target);
+    targets.filter(|target| target.runs_on(capability, embedded::TOOLKIT, driver_version())).max()
+}
 
 /// A kernel loaded on one GPU. It is never unloaded.
 #[derive(Clone, Copy)]
@@ -53,6 +64,20 @@ pub(super) struct Modules {
 }
 
 impl Gpu {
+    /// Why no kernel can run on this GPU, if none can.
+    pub(in crate::device) fn lack_of_kernels(&self) -> Option<String> {
+        if self.target.is_some() {
+            return None;
+        }
+        let why_not_compiled = Nvrtc::choose(self.capability, driver_version()).err()?;
+        let built = match ARCHITECTURES {
+            [] => "has no kernels".into(),
+            all => format!("has kernels for {all:?} from CUDA {}", version_name(embedded::TOOLKIT)),
+        };
+        let (gpu, driver) = (self.introduction(), version_name(driver_version()));
+        Some(format!("{gpu} and a driver for CUDA {driver}, but this build {built}, and {why_not_compiled}"))
+    }
+
     /// The context must be current.
     pub(super) fn function(&self, kernel: Kernel) -> Result<Function> {
         static EMBEDDED: LazyLock<Vec<Kernel>> = LazyLock::new(Kernel::embedded);
@@ -62,12 +87,13 @@ impl Gpu {
         }
         let is_embedded = EMBEDDED.contains(&kernel);
         let use_fatbin = is_embedded && Settings::get()?.kernels != KernelChoice::Nvrtc;
-        let module = match if use_fatbin { modules.fatbin(kernel.unit())? } else { None } {
+        let target = self.target.filter(|_| use_fatbin);
+        let module = match target.map_or(Ok(None), |target| modules.fatbin(target, kernel.unit()))? {
             Some(module) => module,
             None => self.compile(&kernel.source()).map_err(|why| match why {
                 Error::NoKernel(why) | Error::Compile(why) => {
                     let built = if is_embedded { ARCHITECTURES } else { &[] };
-                    let (name, wanted) = (kernel.name(), self.limits.architecture);
+                    let (name, wanted) = (kernel.name(), self.capability);
                     Error::NoKernel(format!(
                         "{name} is needed for sm_{wanted}, is built in for {built:?}, and {why}"
                     ))
@@ -95,7 +121,8 @@ impl Gpu {
     }
 
     fn compile(&self, source: &str) -> Result<usize> {
-        load(&nvrtc::compile(source, embedded::HEADERS, self.limits.architecture, nvrtc::Output::Cubin)?)
+        let (nvrtc, target) = Nvrtc::choose(self.capability, driver_version()).map_err(Error::NoKernel)?;
+        load(&nvrtc.compile(source, embedded::HEADERS, target)?)
     }
 }
 
@@ -114,17 +141,18 @@ fn find(module: usize, name: &str) -> Result<Function> {
 /// The PTX that NVRTC makes of a source that may include the library's headers. It needs no GPU.
 #[cfg(test)]
 pub(crate) fn ptx(source: &str) -> Result<String> {
-    let bytes = nvrtc::compile(source, embedded::HEADERS, 90, nvrtc::Output::Ptx)?;
+    let (nvrtc, _) = Nvrtc::choose(90, u32::MAX).map_err(Error::NoKernel)?;
+    let bytes = nvrtc.compile(source, embedded::HEADERS, Target::Ptx(90))?;
     Ok(String::from_utf8_lossy(&bytes).into_owned())
 }
 
 impl Modules {
-    fn fatbin(&mut self, unit: &'static str) -> Result<Option<usize>> {
+    fn fatbin(&mut self, target: Target, unit: &'static str) -> Result<Option<usize>> {
         if let Some(&module) = self.fatbins.get(unit) {
             return Ok(module);
         }
-        let image = embedded::FATBINS.iter().find(|(name, _)| *name == unit);
-        let loaded = image.map(|(_, image)| load(&unpacked(&image.0)?)).transpose();
+        let image = embedded::FATBINS.iter().find(|fatbin| (fatbin.0, fatbin.1) == (target, unit));
+        let loaded = image.map(|(.., image)| load(&unpacked(&image.0)?)).transpose();
         let unsuited = [CUresult::CUDA_ERROR_NO_BINARY_FOR_GPU, CUresult::CUDA_ERROR_UNSUPPORTED_PTX_VERSION];
         let module = if unsuited.into_iter().any(|code| failed_with(&loaded, code)) { None } else { loaded? };
         Ok(*self.fatbins.entry(unit).or_insert(module))
@@ -147,7 +175,7 @@ fn unpacked(image: &[u8]) -> Result<Cow<'_, [u8]>> {
 
 fn load(image: &[u8]) -> Result<usize> {
     let mut module = null_mut();
-    // SAFETY: the image is a whole fatbin or cubin, and the pointer is to a local.
+    // SAFETY: the image is a whole fatbin, a cubin or PTX that ends in a zero byte, and the pointer is to a local.
     unsafe { driver!(cuModuleLoadData(&mut module, image.as_ptr().cast()))? };
     Ok(module as usize)
 }
@@ -165,12 +193,34 @@ mod tests {
     }
 
     #[test]
+    fn each_gpu_gets_the_best_code_that_it_can_run() {
+        use Target::{Machine, Ptx};
+        let best = |targets: &[Target], gpu, toolkit, driver| {
+            targets.iter().copied().filter(|target| target.runs_on(gpu, toolkit, driver)).max()
+        };
+        let x64 = [Machine(75), Machine(80), Machine(90), Machine(100), Machine(120), Ptx(90)];
+        for (gpu, expected) in [(75, 75), (86, 80), (89, 80), (90, 90), (103, 100), (121, 120)] {
+            assert_eq!(best(&x64, gpu, 12090, 12000), Some(Machine(expected)));
+        }
+        // Orin runs no other GPU's code, and no other GPU runs Orin's.
+        assert_eq!(best(&x64, 87, 12090, 13000), None);
+        assert_eq!(best(&[Machine(80), Machine(87)], 87, 12090, 12020), Some(Machine(87)));
+        assert_eq!(best(&[Machine(80), Machine(87)], 89, 12090, 12020), Some(Machine(80)));
+        // PTX needs a driver as new as its compiler, and machine code one of the same major version.
+        assert_eq!(best(&x64, 110, 12090, 13000), Some(Ptx(90)));
+        assert_eq!(best(&x64, 101, 12090, 12080), None);
+        assert_eq!(best(&x64, 90, 13000, 12090), None);
+    }
+
+    #[test]
     #[ignore = "needs a build with nvcc; scripts/test runs it"]
     fn nvcc_made_a_fatbin_for_every_unit() {
         let units: HashSet<_> = Kernel::embedded().into_iter().map(Kernel::unit).collect();
-        assert_eq!(units, embedded::FATBINS.iter().map(|fatbin| fatbin.0).collect());
+        assert_eq!(units, embedded::FATBINS.iter().map(|fatbin| fatbin.1).collect());
         assert!(
-            embedded::FATBINS.iter().all(|(_, image)| unpacked(&image.0).unwrap().starts_with(&FATBIN_MAGIC))
+            embedded::FATBINS
+                .iter()
+                .all(|(.., image)| unpacked(&image.0).unwrap().starts_with(&FATBIN_MAGIC))
         );
     }
 

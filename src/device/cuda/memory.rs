@@ -6,7 +6,7 @@ use std::ptr::null_mut;
 
 use cudarc::driver::sys::{self, CUpointer_attribute as Attribute, CUresult};
 
-use super::{Gpu, NativeStream, failed_with};
+use super::{Gpu, NativeStream, Queue, failed_with};
 use crate::error::{Error, Result};
 
 /// The pool gives unused memory back to the driver while it holds more than this share of the GPU's.
@@ -61,14 +61,13 @@ impl GpuMemory {
 impl Drop for GpuMemory {
     fn drop(&mut self) {
         let Ok(_context) = self.gpu.enter() else { return };
-        let _calm = self.gpu.tolerate_captures();
         // SAFETY: the memory is ours, and its allocation has waited for the work that used it.
-        unsafe {
+        let _ = unsafe {
             match self.pinned {
-                true => sys::cuMemFreeHost(self.address as *mut c_void),
-                false => sys::cuMemFree_v2(self.address as u64),
-            };
-        }
+                true => driver!(cuMemFreeHost(self.address as *mut c_void)),
+                false => driver!(cuMemFree_v2(self.address as u64)),
+            }
+        };
     }
 }
 
@@ -99,8 +98,26 @@ impl Gpu {
     fn trim_pool(&self) {
         if let Some(&Some(pool)) = self.pool.get() {
             // SAFETY: the pool is never destroyed. A failure only leaves the memory where it is.
-            unsafe { sys::cuMemPoolTrimTo(pool as sys::CUmemoryPool, 0) };
+            let _ = unsafe { driver!(cuMemPoolTrimTo(pool as sys::CUmemoryPool, 0)) };
         }
+    }
+
+    /// Zeroes new memory, and waits for that alone.
+    ///
+    /// # Safety
+    /// The range must be memory of this GPU that nothing else is using.
+    pub(in crate::device) unsafe fn zero_now(&'static self, address: usize, bytes: usize) -> Result<()> {
+        let stream = match self.zeroing_stream.get() {
+            Some(stream) => stream,
+            None => {
+                let stream = NativeStream::create(self, false)?;
+                self.zeroing_stream.get_or_init(|| stream)
+            }
+        };
+        let queue = Queue::open(stream)?;
+        // SAFETY: the caller's promise holds until this has waited.
+        unsafe { queue.zero(address, bytes)? };
+        stream.synchronize()
     }
 
     /// Refuses memory from outside that a kernel would fault on.

@@ -6,7 +6,7 @@ use cudarc::driver::sys;
 
 use super::gpu::Entered;
 use super::table::{Kernel, MAX_THREADS, Plain};
-use super::{Function, Limits, NativeStream};
+use super::{Function, Gpu, Limits, NativeStream};
 use crate::device::{Dim3, Grid, Grid1D};
 use crate::error::{Error, Result};
 
@@ -58,11 +58,7 @@ pub(crate) struct Queue<'a> {
 impl<'a> Queue<'a> {
     pub(in crate::device) fn open(stream: &'a NativeStream) -> Result<Self> {
         let context = stream.gpu.enter()?;
-        let none = sys::CUstreamCaptureStatus::CU_STREAM_CAPTURE_STATUS_NONE;
-        let mut status = none;
-        // SAFETY: the stream is live, and the pointer is to a local.
-        unsafe { driver!(cuStreamIsCapturing(stream.handle(), &mut status))? };
-        Ok(Self { stream, capturing: status != none, _context: context })
+        Ok(Self { stream, capturing: stream.is_capturing()?, _context: context })
     }
 
     /// Whether work goes into a CUDA graph instead of running.
@@ -89,6 +85,35 @@ impl<'a> Queue<'a> {
     pub(in crate::device) unsafe fn copy(&self, to: usize, from: usize, bytes: usize) -> Result<()> {
         // SAFETY: the caller's promise. The driver tells host from device addresses.
         unsafe { driver!(cuMemcpyAsync(to as u64, from as u64, bytes, self.stream.handle())) }
+    }
+
+    /// Copies between the memories of two GPUs, each given with its address.
+    ///
+    /// # Safety
+    /// As for `copy`.
+    pub(in crate::device) unsafe fn copy_between(
+        &self,
+        (to_gpu, to): (&Gpu, usize),
+        (from_gpu, from): (&Gpu, usize),
+        bytes: usize,
+    ) -> Result<()> {
+        let stream = self.stream.handle();
+        // SAFETY: the caller's promise.
+        unsafe {
+            driver!(cuMemcpyPeerAsync(
+                to as u64,
+                to_gpu.context()?,
+                from as u64,
+                from_gpu.context()?,
+                bytes,
+                stream
+            ))
+        }
+    }
+
+    /// Sends what is queued to the GPU now. Windows gathers launches into batches, and its watchdog times a batch.
+    pub fn flush(&self) -> Result<()> {
+        self.stream.is_idle().map(drop)
     }
 
     /// # Safety

@@ -5,6 +5,7 @@ use std::ptr::null_mut;
 
 use cudarc::driver::sys::{self, CUevent_flags, CUresult, CUstream_flags};
 
+use super::driver::check;
 use super::{Gpu, failed_with};
 use crate::error::{Error, Result};
 
@@ -53,16 +54,36 @@ impl NativeStream {
         self.handle as sys::CUstream
     }
 
+    /// Whether work goes into a CUDA graph instead of running. The context must be current.
+    pub(super) fn is_capturing(&self) -> Result<bool> {
+        let mut status = 0u32;
+        // SAFETY: the stream is live, and the pointer is to a local of the size of the driver's enum.
+        unsafe { driver!(cuStreamIsCapturing(self.handle(), (&raw mut status).cast()))? };
+        Ok(status != sys::CUstreamCaptureStatus::CU_STREAM_CAPTURE_STATUS_NONE as u32)
+    }
+
+    /// The driver refuses to wait for such a stream too, but invalidates the graph as it does.
+    fn forbid_capture(&self) -> Result<()> {
+        if self.is_capturing()? {
+            return Err(Error::InvalidOperation(
+                "a stream that is being captured cannot be waited for".into(),
+            ));
+        }
+        Ok(())
+    }
+
     pub fn synchronize(&self) -> Result<()> {
         let _context = self.gpu.enter()?;
+        self.forbid_capture()?;
         // SAFETY: the stream is live.
         unsafe { driver!(cuStreamSynchronize(self.handle())) }
     }
 
     pub fn is_idle(&self) -> Result<bool> {
         let _context = self.gpu.enter()?;
+        self.forbid_capture()?;
         // SAFETY: the stream is live.
-        readiness("cuStreamQuery", unsafe { sys::cuStreamQuery(self.handle()) })
+        readiness("cuStreamQuery", unsafe { driver!(@code cuStreamQuery(self.handle())) })
     }
 
     pub fn record(&self, event: &NativeEvent) -> Result<()> {
@@ -84,7 +105,7 @@ impl Drop for NativeStream {
             && let Ok(_context) = self.gpu.enter()
         {
             // SAFETY: the stream is ours. The driver lets its queued work finish.
-            unsafe { sys::cuStreamDestroy_v2(self.handle()) };
+            let _ = unsafe { driver!(cuStreamDestroy_v2(self.handle())) };
         }
     }
 }
@@ -121,7 +142,7 @@ impl NativeEvent {
     pub fn is_passed(&self) -> Result<bool> {
         let _context = self.gpu.enter()?;
         // SAFETY: the event is live.
-        readiness("cuEventQuery", unsafe { sys::cuEventQuery(self.handle()) })
+        readiness("cuEventQuery", unsafe { driver!(@code cuEventQuery(self.handle())) })
     }
 
     /// Waits for both events. `None` if one was never recorded.
@@ -142,15 +163,11 @@ impl Drop for NativeEvent {
     fn drop(&mut self) {
         if let Ok(_context) = self.gpu.enter() {
             // SAFETY: the event is ours. The driver keeps it for as long as queued work needs it.
-            unsafe { sys::cuEventDestroy_v2(self.handle()) };
+            let _ = unsafe { driver!(cuEventDestroy_v2(self.handle())) };
         }
     }
 }
 
-fn readiness(call: &'static str, result: CUresult) -> Result<bool> {
-    if result == CUresult::CUDA_ERROR_NOT_READY {
-        Ok(false)
-    } else {
-        super::check(call, result).map(|()| true)
-    }
+fn readiness(call: &'static str, code: u32) -> Result<bool> {
+    if code == CUresult::CUDA_ERROR_NOT_READY as u32 { Ok(false) } else { check(call, code).map(|()| true) }
 }

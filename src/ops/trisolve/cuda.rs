@@ -2,6 +2,7 @@
 
 use super::System;
 use crate::device::cuda::table::{Family, Kernel, MAX_THREADS, Plain, TRISOLVE_THREADS, WARP};
+use crate::device::cuda::time_slice::{SLICE_NANOSECONDS, Tickets, finish_tickets};
 use crate::device::cuda::{Factor, Launch, Queue, kernel_value};
 use crate::device::{RawBuffer, Work};
 use crate::error::Result;
@@ -20,11 +21,17 @@ const LEVELS_IN_FLIGHT: usize = 4;
 /// The most warps of a multiprocessor.
 const RESIDENT_WARPS: usize = 20;
 
+/// Generous times, from which a solve's launches are counted: a warp's for one ticket, and a multiprocessor's for one
+/// entry, on a card with a GeForce's bandwidth. A spare launch costs a few microseconds.
+const TICKET_NANOSECONDS: usize = 5000;
+const ENTRY_NANOSECONDS: usize = 10;
+
 /// Mirrors `TriangleAnalysis`.
 #[repr(C)]
 struct Analysis {
     rows: canonical::Arguments,
     arrays: [usize; 4],
+    tickets: Tickets,
     sizes: [i32; 4],
 }
 
@@ -42,6 +49,9 @@ struct Substitution {
     counts: [usize; 2],
     sizes: [i32; 3],
     flags: [i32; 3],
+    launch: u32,
+    nanoseconds: u32,
+    is_last_launch: i32,
 }
 
 pub(super) struct Schedule {
@@ -65,10 +75,11 @@ impl Schedule {
         let group = (1..=MOST_WARP_ROWS).rfind(|&group| side.is_multiple_of(group)).unwrap_or(1);
         let groups = rows.size.div_ceil(group);
         let (levels, tasks) = (work.zeros(I32, groups)?, work.indices(4 * groups * group)?);
-        let launch = |kernel, items, order, counters| {
+        let launch = |kernel, items, order, tickets, totals| {
             let arguments = Analysis {
                 rows: rows.arguments(),
-                arrays: [levels.address(), order, tasks.address(), counters],
+                arrays: [levels.address(), order, tasks.address(), totals],
+                tickets,
                 sizes: [group, groups, is_upper.into(), diagonal].map(|size| size as i32),
             };
             // SAFETY: the rows are canonical; there is a level for each group, and a task for each of its rows.
@@ -79,11 +90,13 @@ impl Schedule {
                 )
             }
         };
-        let [_, deepest, entries] = work
-            .count(|counters| launch(Plain::FindLevels, groups, 0, counters))?
-            .map(|count| count as u32 as usize);
+        let totals = finish_tickets(work, groups.div_ceil(WARP), |tickets, totals| {
+            launch(Plain::FindLevels, tickets.remaining() * WARP, 0, tickets, totals)
+        })?;
+        let deepest = totals.iter().map(|&[level, _]| level as usize).max().unwrap_or(0);
+        let entries: usize = totals.iter().map(|&[_, entries]| entries as usize).sum();
         let order = sort::stable(work, &levels, groups, deepest + 1)?.order;
-        launch(Plain::ListRowTasks, groups * group, order.address(), 0)?;
+        launch(Plain::ListRowTasks, groups * group, order.address(), Tickets::default(), 0)?;
 
         let mean = entries.div_ceil(groups.div_ceil(WARP).max(1));
         let lanes = (mean + mean / 8)
@@ -106,7 +119,7 @@ impl Schedule {
         let &System { rows, is_unit, conjugates, alpha, b, c } = system;
         let (element, ticket_count) =
             (rows.values.element(), self.task_count.div_ceil(self.warp_rows) * c.cols);
-        let arguments = Substitution {
+        let mut arguments = Substitution {
             alpha: Factor::new(alpha, element),
             rows: rows.arguments(),
             arrays: [&self.tasks, &b.buffer, &c.buffer, tickets].map(RawBuffer::address),
@@ -114,17 +127,37 @@ impl Schedule {
             counts: [self.task_count, ticket_count],
             sizes: [c.cols as i32, self.lanes.ilog2() as i32, self.warp_rows as i32],
             flags: [is_upper, is_unit, conjugates].map(i32::from),
+            launch: 0,
+            nanoseconds: SLICE_NANOSECONDS,
+            is_last_launch: 0,
         };
         let most_warps = RESIDENT_WARPS * queue.limits().multiprocessors;
         let warps =
             (LEVELS_IN_FLIGHT * ticket_count.div_ceil(self.levels)).max(64).min(most_warps).min(ticket_count);
-        for (family, items, threads) in [
-            (Family::TrisolveBlank, (rows.size * c.cols).min(3 * most_warps * WARP), MAX_THREADS),
-            (Family::Trisolve, warps * WARP, TRISOLVE_THREADS),
-        ] {
+        let launch = |family, items, threads, arguments: &Substitution| {
             let function = queue.function(Kernel::Typed(family, kernel_value(element)))?;
             // SAFETY: the caller's promises.
-            unsafe { queue.launch(&Launch::new(function, items, threads)?, &arguments)? };
+            unsafe { queue.launch(&Launch::new(function, items, threads)?, arguments) }
+        };
+        launch(
+            Family::TrisolveBlank,
+            (rows.size * c.cols).min(3 * most_warps * WARP),
+            MAX_THREADS,
+            &arguments,
+        )?;
+
+        // The host does not wait to see how far a launch got, so it queues enough of them for a slow card.
+        let products = (rows.blocks * rows.shape.block_size()).saturating_mul(c.cols);
+        let nanoseconds = TICKET_NANOSECONDS * (self.levels + ticket_count / warps.max(1))
+            + ENTRY_NANOSECONDS * (products / queue.limits().multiprocessors);
+        let launches = 1 + nanoseconds / SLICE_NANOSECONDS as usize;
+        for number in 1..=launches {
+            if number > 1 {
+                queue.flush()?;
+            }
+            arguments.launch = number as u32;
+            arguments.is_last_launch = (number == launches).into();
+            launch(Family::Trisolve, warps * WARP, TRISOLVE_THREADS, &arguments)?;
         }
         Ok(())
     }

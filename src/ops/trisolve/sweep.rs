@@ -27,7 +27,7 @@ pub(crate) struct System<'a> {
 }
 
 impl Sweep {
-    pub const TICKET_BYTES: usize = size_of::<u64>();
+    pub const TICKET_BYTES: usize = size_of::<[u64; 2]>();
 
     /// The triangle leaves out diagonal blocks with the side `diagonal`, which is 1 or that of the rows' own blocks.
     pub fn new(rows: &Canonical, is_upper: bool, diagonal: usize, work: &Work<'_>) -> Result<Self> {

@@ -3,6 +3,7 @@
 use super::Factoring;
 use crate::device::Work;
 use crate::device::cuda::table::{Family, Kernel, MAX_THREADS, WARP};
+use crate::device::cuda::time_slice::{Tickets, finish_tickets};
 use crate::device::cuda::{Launch, Queue, kernel_value};
 use crate::error::Result;
 use crate::ops::canonical;
@@ -16,7 +17,7 @@ const LARGEST_THREAD_SIDE: usize = 4;
 struct Arguments {
     rows: canonical::Arguments,
     arrays: [usize; 7],
-    task_count: usize,
+    tickets: Tickets,
     sizes: [i32; 2],
 }
 
@@ -31,7 +32,7 @@ pub(super) unsafe fn factor(
 ) -> Result<Option<usize>> {
     let &Factoring { rows, side, pivots, inverses, incomplete } = factoring;
     let (blocks, lanes) = (rows.size.div_ceil(side), if side > LARGEST_THREAD_SIDE { WARP } else { 1 });
-    let is_done = work.zeros(I32, incomplete.map_or(0, |_| blocks))?;
+    let progress = work.zeros(I32, incomplete.map_or(0, |_| blocks))?;
     let (family, threads, [remainder, factors], [tasks, task_count]) = match incomplete {
         Some((remainder, factors, sweep)) => {
             let warps = blocks.min(32 * queue.limits().multiprocessors);
@@ -44,16 +45,16 @@ pub(super) unsafe fn factor(
         threads,
         MAX_THREADS,
     )?;
-    let [failed, _] = work.count(|counters| {
+    // Inverting the diagonal takes one launch, which leaves no ticket unfinished.
+    let ticket_count = task_count.div_ceil(side).max(1);
+    let failures = finish_tickets(work, ticket_count, |tickets, failed| {
         let arrays =
-            [pivots.address(), inverses.address(), remainder, factors, tasks, is_done.address(), counters];
+            [pivots.address(), inverses.address(), remainder, factors, tasks, progress.address(), failed];
+        let arguments =
+            Arguments { rows: rows.arguments(), arrays, tickets, sizes: [side as i32, lanes as i32] };
         // SAFETY: the caller's promise.
-        unsafe {
-            queue.launch(
-                &launch,
-                &Arguments { rows: rows.arguments(), arrays, task_count, sizes: [side as i32, lanes as i32] },
-            )
-        }
+        unsafe { queue.launch(&launch, &arguments) }
     })?;
-    Ok((failed > 0).then(|| rows.size - failed as usize))
+    let failed = failures.iter().map(|&[failed, _]| failed as usize).max().unwrap_or(0);
+    Ok((failed > 0).then(|| rows.size - failed))
 }
