@@ -1,19 +1,22 @@
 # shellcheck shell=bash
-# Sourced by the other scripts, or by you: `. scripts/env.sh`. It puts a suitable dotnet and nvcc on PATH,
-# installing pinned ones into .tools/ where there are none.
+# Sourced by the other scripts, or by you: `. scripts/env.sh`. It puts a suitable dotnet on PATH. Its functions find the
+# other tools, and install pinned ones into .tools/ where there are none.
 
 ASHLAR_ROOT=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 export ASHLAR_ROOT ASHLAR_KERNEL_CACHE=${ASHLAR_KERNEL_CACHE:-$ASHLAR_ROOT/target/kernels}
 
 # Installs scripts/tools/NAME.yml into .tools/NAME, unless that very list is already there.
 ashlar_install() {
-  local list="$ASHLAR_ROOT/scripts/tools/$1.yml" prefix="$ASHLAR_ROOT/.tools/$1" manager
-  cmp -s "$list" "$prefix/installed.yml" && return
+  local prefix="$ASHLAR_ROOT/.tools/$1" machine list manager
+  machine=$(uname -m)
+  list=$(sed "s/@PLATFORM@/linux-${machine/x86_64/64}/g" "$ASHLAR_ROOT/scripts/tools/$1.yml")
+  cmp -s - "$prefix/installed.yml" <<<"$list" && return
   for manager in micromamba mamba conda; do
     command -v "$manager" >/dev/null || continue
-    echo "Installing $1 into .tools/ with $manager" >&2
-    rm -rf "$prefix"
-    "$manager" env create --yes --quiet --prefix "$prefix" --file "$list" >&2 && cp "$list" "$prefix/installed.yml"
+    echo "Installing $2 into .tools/$1 with $manager. This is done once, and may take a minute or two." >&2
+    rm -rf "$prefix" && mkdir -p "$ASHLAR_ROOT/.tools" && echo "$list" >"$prefix.yml" &&
+      "$manager" env create --yes --quiet --prefix "$prefix" --file "$prefix.yml" >&2 &&
+      mv "$prefix.yml" "$prefix/installed.yml"
     return
   done
   echo "Install $2, or install micromamba so that it can be fetched for you." >&2
@@ -36,13 +39,49 @@ ashlar_find_dotnet() {
   fi
 }
 
-# Blackwell needs nvcc 12.8, and what 13 builds does not load on a CUDA 12 driver.
+# Names the folder of a .NET 8 SDK in ASHLAR_DOTNET8. Builds take net8.0's reference assemblies from it, and tests run
+# on its runtime.
+ashlar_find_dotnet8() {
+  if [[ -z ${ASHLAR_DOTNET8:-} ]]; then
+    ashlar_install dotnet8 "the .NET 8 SDK" || return
+  fi
+  export ASHLAR_DOTNET8=${ASHLAR_DOTNET8:-$ASHLAR_ROOT/.tools/dotnet8/lib/dotnet}
+}
+
+# Prints what ASHLAR_CUDA_ARCHS must be for this machine's GPUs: the code that a package would run on each.
+ashlar_local_architectures() {
+  local capabilities capability wanted=()
+  if ! capabilities=$(nvidia-smi --query-gpu=compute_cap --format=csv,noheader 2>/dev/null); then
+    # A driver that cannot be asked may have any GPU.
+    if PATH=$PATH:/sbin ldconfig -p 2>/dev/null | grep 'libcuda\.so\.1' >/dev/null; then
+      capabilities="7.5 8.0 9.0 10.0 12.0 later"
+      [[ $(uname -m) != aarch64 ]] || capabilities+=" 8.7"
+    else
+      capabilities=
+    fi
+  fi
+  for capability in $capabilities; do
+    case $capability in
+      [1-6].? | 7.[0-4]) ;;
+      7.5 | 8.7 | 9.0) wanted+=("${capability/./}-real") ;;
+      8.? | 10.[03] | 12.?) wanted+=("${capability%.*}0-real") ;;
+      *) wanted+=(90) ;;
+    esac
+  done
+  printf '%s\n' "${wanted[@]:-none}" | sort -uV | paste -sd ,
+}
+
+# Blackwell needs nvcc 12.8, and what 13 builds does not load on a CUDA 12 driver. The one on PATH serves only if it
+# also accepts the system's compiler and headers. The pinned one brings its own.
 ashlar_find_nvcc() {
   [[ -n ${NVCC:-} ]] && return
-  if nvcc --version 2>/dev/null | grep -qE 'release 12\.[89]'; then
+  if nvcc --version 2>/dev/null | grep -qE 'release 12\.[89]' &&
+    nvcc -ccbin "${NVCC_CCBIN:-g++}" -x cu --ptx -arch=compute_75 /dev/null -o /dev/null 2>/dev/null; then
     NVCC=$(command -v nvcc)
-  elif ashlar_install cuda "the CUDA 12.9 toolkit"; then
-    NVCC="$ASHLAR_ROOT/.tools/cuda/bin/nvcc"
+  elif ashlar_install cuda "the CUDA 12.9 compiler"; then
+    NVCC=$ASHLAR_ROOT/.tools/cuda/bin/nvcc
+    NVCC_CCBIN=$ASHLAR_ROOT/.tools/cuda/bin/$(uname -m)-conda-linux-gnu-g++
+    export NVCC_CCBIN
   else
     echo "Going on without it: the CPU works, and a GPU needs NVRTC." >&2
     return 0
@@ -53,7 +92,8 @@ ashlar_find_nvcc() {
 # For tests and benchmarks that compare with SciPy or igraph.
 ashlar_find_scipy() {
   [[ -n ${ASHLAR_PYTHON:-} ]] && return
-  ashlar_install scipy "SciPy and name its Python in ASHLAR_PYTHON" && export ASHLAR_PYTHON="$ASHLAR_ROOT/.tools/scipy/bin/python"
+  ashlar_install scipy "a Python with SciPy (ASHLAR_PYTHON names your own)" &&
+    export ASHLAR_PYTHON="$ASHLAR_ROOT/.tools/scipy/bin/python"
 }
 
 # Makes cargo link against glibc 2.28, here and for Arm.
@@ -73,10 +113,23 @@ ashlar_unoptimised() {
   CARGO_PROFILE_DEV_OPT_LEVEL=0 CARGO_PROFILE_DEV_DEBUG=0 "$@"
 }
 
+# Makes builds hold the kernels that a package for the runtime holds.
+ashlar_build_as_packed() {
+  export ASHLAR_CUDA_ARCHS=75,80,90,100,120
+  [[ $1 != linux-arm64 ]] || ASHLAR_CUDA_ARCHS=75,80,87,90,100,120
+  ashlar_find_nvcc
+}
+
+# Makes builds hold the kernels that ASHLAR_CUDA_ARCHS names, or else just those that this machine can run.
+ashlar_build_for_this_machine() {
+  export ASHLAR_CUDA_ARCHS=${ASHLAR_CUDA_ARCHS:-$(ashlar_local_architectures)}
+  [[ $ASHLAR_CUDA_ARCHS == none ]] || ashlar_find_nvcc
+}
+
 export ASHLAR_XZ=${ASHLAR_XZ-$(command -v xz)}
 
 if ! command -v cargo >/dev/null; then
   echo "Install Rust 1.94 or later, for example with rustup." >&2
   return 1
 fi
-ashlar_find_dotnet && ashlar_find_nvcc
+ashlar_find_dotnet

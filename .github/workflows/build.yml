@@ -1,4 +1,4 @@
-# Builds the native library on every platform, tests it on the CPU, and packs them all.
+# Builds and tests on Linux, which also makes the Windows library. Then tests on Windows and macOS, and packs them all.
 name: build
 on:
   push:
@@ -17,48 +17,44 @@ jobs:
       - uses: actions/checkout@v4
       - uses: mamba-org/setup-micromamba@v2
       - run: rustup default 1.95.0 && rustup component add clippy rustfmt
-      - run: sudo apt-get update && sudo apt-get install -y valgrind
-      - run: ASHLAR_CROSS_PROFILE=release ASHLAR_PACK_ARCHS=75,80,90,100,120 .ci/run
+      - run: sudo apt-get update && sudo apt-get install -y valgrind wine
+      - run: .ci/run
       - uses: actions/upload-artifact@v4
         with:
           name: native-linux
           path: artifacts/native
 
   others:
+    needs: linux
     strategy:
       matrix:
-        include:
-          - { os: windows-2022, runtime: win-x64, files: ashlar.dll ashlar.dll.lib, architectures: "75,80,90,100,120" }
-          - { os: macos-14, runtime: osx-arm64, files: libashlar.dylib, architectures: none }
+        os: [windows-2022, macos-15]
     runs-on: ${{ matrix.os }}
     env:
-      ASHLAR_XZ: xz
-      ASHLAR_CUDA_ARCHS: ${{ matrix.architectures }}
+      ASHLAR_CUDA_ARCHS: none
     steps:
       - uses: actions/checkout@v4
+      - run: rustup default 1.95.0 && cargo test --release --locked -p ashlar && cargo build --release --locked -p ashlar
+      # On Windows, the C# tests take the library that is packed in place of the one just built.
       - if: runner.os == 'Windows'
-        uses: ilammy/msvc-dev-cmd@v1
-      - if: runner.os == 'Windows'
-        uses: mamba-org/setup-micromamba@v2
+        uses: actions/download-artifact@v4
         with:
-          environment-file: scripts/tools/cuda.yml
-          environment-name: cuda
-      # The shell has a link.exe of its own, which would hide Microsoft's. The C runtime goes into the DLL.
+          name: native-linux
+          path: artifacts/native
       - if: runner.os == 'Windows'
-        run: rm /usr/bin/link.exe && echo "RUSTFLAGS=-C target-feature=+crt-static" >>"$GITHUB_ENV"
-      - run: rustup default 1.95.0 && cargo build --release --locked -p ashlar
-      - run: |
-          mkdir -p artifacts/native/${{ matrix.runtime }}
-          for file in ${{ matrix.files }}; do cp "target/release/$file" artifacts/native/${{ matrix.runtime }}; done
-      - run: cargo test --release --locked -p ashlar
+        run: cp artifacts/native/win-x64/ashlar.dll target/release
       - uses: actions/setup-dotnet@v4
         with:
+          dotnet-version: 8.0.x
           global-json-file: dotnet/global.json
-      - run: dotnet run --project Ashlar.Sparse.Tests -c Release
+      - run: for framework in net8.0 net10.0; do dotnet run --project Ashlar.Sparse.Tests -c Release -f "$framework"; done
         working-directory: dotnet
-      - uses: actions/upload-artifact@v4
+      - if: runner.os == 'macOS'
+        run: mkdir -p artifacts/native/osx-arm64 && cp target/release/libashlar.dylib artifacts/native/osx-arm64
+      - if: runner.os == 'macOS'
+        uses: actions/upload-artifact@v4
         with:
-          name: native-${{ matrix.runtime }}
+          name: native-macos
           path: artifacts/native
 
   pack:

@@ -30,6 +30,25 @@ public class BufferTests
     }
 
     [Fact]
+    public void NewBuffersAreZeroInMemoryThatWasUsed()
+    {
+        using var stream = new CudaStream();
+        using var cache = new CachingMemoryManager();
+        for (int round = 0; round < 3; round++)
+        {
+            using DeviceBuffer<int> plain = new(3), cached = new(3, cache), ordered = DeviceBuffer<int>.AllocAsync(3, stream);
+            using var pinned = new PinnedBuffer<int>(3);
+            Assert.Equal([0, 0, 0], pinned.Span.ToArray());
+            pinned.Span.Fill(-1);
+            foreach (DeviceBuffer<int> buffer in new[] { plain, cached, ordered })
+            {
+                Assert.Equal([0, 0, 0], buffer.ToArray());
+                pinned.CopyToDevice(buffer, stream);
+            }
+        }
+    }
+
+    [Fact]
     public void CopiesMustFit()
     {
         using var stream = new CudaStream();

@@ -31,7 +31,6 @@ internal static class Elasticity
         assembly.Assemble(blocks);
         using DeviceBuffer<int> clamped = DeviceBuffer.From<int>([.. Enumerable.Range(0, 3 * (across + 1) * (across + 1))]);
         using DeviceBuffer<double> zeros = new(clamped.Length), b = DeviceBuffer.From<double>(load), x = new(load.Length);
-        zeros.Clear();
         SparseMatrix.ApplyDirichlet(assembly.Matrix, clamped, zeros, b);
         Console.WriteLine($"Beam       {elements} elements, {load.Length} unknowns, {assembly.Matrix.BlockNNZ} blocks of 3x3");
 

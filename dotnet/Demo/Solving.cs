@@ -5,12 +5,11 @@ namespace Ashlar.Demo;
 
 internal static class Solving
 {
-    /// <summary>Solves by iteration from zero, with a line for each two powers of ten that the residual falls.</summary>
+    /// <summary>Solves by iteration from the guess in x, with a line for each two powers of ten that the residual falls.</summary>
     public static async Task<bool> Iterate<T>(ISparseMatrix<T> a, KrylovMethod method, Preconditioner preconditioner, DeviceBuffer<T> b, DeviceBuffer<T> x)
         where T : unmanaged, INumberBase<T>
     {
         Console.WriteLine($"Solver     {method} with {preconditioner}");
-        x.Clear();
         var clock = Stopwatch.StartNew();
         using var solver = new IterativeSolver<T>(a, new() { Method = method, Preconditioner = preconditioner, MaxIterations = 3000 });
         SolveResult result = await solver.SolveAsync(b, x, new Printer());

@@ -1,36 +1,113 @@
 #!/usr/bin/env python3
-"""Prints the licences of the crates that are linked into the native library, on any platform that is packed."""
+"""Writes THIRD-PARTY-NOTICES.txt: the licences of all that is linked into the native library, on any platform.
+
+cargo-about finds the crates' licences and their texts. scripts/notices installs it and runs this. With --check, this
+needs no tool, and fails unless the file names exactly the crates that are linked now.
+"""
 
 import json
+import re
 import subprocess
+import sys
+import tomllib
 from collections import defaultdict
+from dataclasses import dataclass
 from pathlib import Path
 
-TARGETS = ["x86_64-unknown-linux-gnu", "aarch64-unknown-linux-gnu", "x86_64-pc-windows-msvc", "aarch64-apple-darwin"]
-NOTICE_NAMES = ("LICENSE", "LICENCE", "COPYING", "COPYRIGHT", "NOTICE")
+ROOT = Path(__file__).parents[2]
+CONFIG = Path(__file__).with_name("about.toml")
+NOTICES = Path(__file__).with_name("THIRD-PARTY-NOTICES.txt")
+TOOLCHAIN = ROOT / ".tools" / "cross"
+CRATES_HEADING = "Crates\n------\n"
 
 
-def cargo(*arguments: str) -> str:
-    return subprocess.run(["cargo", *arguments, "--locked"], check=True, stdout=subprocess.PIPE, text=True).stdout
+@dataclass(frozen=True)
+class Notice:
+    user: str
+    """What is under the licence."""
+    licence: str | None
+    """Its SPDX name, or None for a notice about code that is not linked."""
+    text: str
+
+
+# faer has code from other projects, whose notices it ships. Eigen's is for an SVD that Ashlar does not link.
+FAER_NOTICES = {
+    "COPYING.EIGEN.MPL2": None,
+    "COPYING.LAPACK.BSD": "BSD-3-Clause",
+    "COPYING.SUITE_SPARSE.AMD.BSD": "BSD-3-Clause",
+    "COPYING.SUITE_SPARSE.COLAMD.BSD": "BSD-3-Clause",
+}
+
+
+def output(*command: str | Path) -> str:
+    return subprocess.check_output(command, cwd=ROOT, text=True)
+
+
+def linked_crates() -> list[str]:
+    targets = [f"--target={target}" for target in tomllib.loads(CONFIG.read_text())["targets"]]
+    options = ["--locked", "--package=ashlar", "--edges=normal,no-proc-macro", "--prefix=none"]
+    crates = {" ".join(line.split()[:2]) for line in output("cargo", "tree", *options, *targets).splitlines() if line}
+    return sorted(crate for crate in crates if not crate.startswith("ashlar "))
+
+
+def crate_notices() -> list[Notice]:
+    report = output("cargo", "about", "generate", "--locked", "--fail", "--format=json", "--config", CONFIG)
+    notices = []
+    for licence in json.loads(report)["licenses"]:
+        for crate in (user["crate"] for user in licence["used_by"]):
+            name = f"{crate['name']} v{crate['version']}"
+            # A crate that ships no text gets the standard one, which has a blank for its authors.
+            authors = ", ".join(crate["authors"]) or f"the authors of {crate['name']}"
+            notices.append(Notice(name, licence["id"], licence["text"].replace("<year> <copyright holders>", authors)))
+            if crate["name"] == "faer":
+                folder = Path(crate["manifest_path"]).parent
+                notices += [Notice(name, spdx, (folder / file).read_text()) for file, spdx in FAER_NOTICES.items()]
+    return notices
+
+
+def rust_notices() -> list[Notice]:
+    """Rust's own tool lists the library's parts, in the file that scripts/pack copies. These are its main licences."""
+    folder = TOOLCHAIN / "share/doc/rust/licenses"
+    user = "Rust's standard library, by The Rust Project Developers; RUST-LIBRARY-NOTICES.html lists its parts"
+    return [Notice(user, name, (folder / f"{name}.txt").read_text()) for name in ("Apache-2.0", "Unicode-3.0")]
+
+
+def mingw_notices() -> list[Notice]:
+    notices = []
+    for part in "crt", "winpthreads":
+        (record,) = (TOOLCHAIN / "conda-meta").glob(f"mingw-w64-ucrt-x86_64-{part}-*.json")
+        package = json.loads(record.read_text())
+        files = sorted(Path(package["extracted_package_dir"], "info", "licenses").rglob("COPYING*"))
+        user = f"MinGW-w64 ({part}), on Windows only"
+        notices += [Notice(user, package["license"], file.read_text()) for file in files if file.is_file()]
+    return notices
+
+
+def compose(crates: list[str]) -> str:
+    notices = [each for each in crate_notices() if each.user in crates]
+    if unlicensed := set(crates) - {each.user for each in notices}:
+        sys.exit(f"cargo-about gave no licence for {sorted(unlicensed)}")
+    notices += rust_notices() + mingw_notices()
+    licences = {name for each in notices if each.licence for name in each.licence.split(" AND ")}
+    users: dict[str, set[str]] = defaultdict(set)
+    for each in notices:
+        users[each.text.strip()].add(each.user)
+    parts = [
+        "Ashlar's own code is under the MIT licence. Its native library also holds the crates below and Rust's\n"
+        "standard library, and on Windows MinGW-w64's start-up code. Their notices follow.\n",
+        f"Licences: {' AND '.join(['MIT', *sorted(licences - {'MIT'})])}\n",
+        CRATES_HEADING + "\n".join(crates) + "\n",
+        *sorted(f"{'=' * 80}\n{', '.join(sorted(names))}\n\n{text}\n" for text, names in users.items()),
+    ]
+    return "\n".join(parts)
 
 
 def main() -> None:
-    targets = [f"--target={target}" for target in TARGETS]
-    tree = cargo("tree", "--package=ashlar", "--edges=normal,no-proc-macro", "--prefix=none", *targets)
-    linked = {" ".join(line.split()[:2]) for line in tree.splitlines()}
-    platforms = [f"--filter-platform={target}" for target in TARGETS]
-    print("Ashlar's native library holds Rust's standard library (MIT OR Apache-2.0) and these crates.\n")
-    texts: dict[str, list[str]] = defaultdict(list)
-    for crate in json.loads(cargo("metadata", "--format-version=1", *platforms))["packages"]:
-        name = f"{crate['name']} v{crate['version']}"
-        if name not in linked or crate["source"] is None:
-            continue
-        print(f"{name}: {crate['license']}", *crate["authors"], crate["repository"] or "", sep="\n    ")
-        for path in sorted(Path(crate["manifest_path"]).parent.iterdir()):
-            if path.is_file() and path.name.upper().startswith(NOTICE_NAMES):
-                texts[path.read_text(encoding="utf-8", errors="replace").strip()].append(name)
-    for text, names in texts.items():
-        print(f"\n{'=' * 80}\n{', '.join(names)}\n\n{text}")
+    crates = linked_crates()
+    if "--check" not in sys.argv:
+        NOTICES.write_text(compose(crates))
+    elif re.findall(f"{CRATES_HEADING}(.*?)\n\n", NOTICES.read_text(), re.DOTALL) != ["\n".join(crates)]:
+        sys.exit(f"{NOTICES.name} does not name the crates that are linked now. Run scripts/notices.")
 
 
 if __name__ == "__main__":

@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Writes the examples of the README and the manual into the current folder, as programs.
+"""Writes the examples of the READMEs and the manual into the current folder, as programs.
 
 All C# blocks become app/Program.cs, all Rust blocks crate/src/main.rs, and the one C block example.c. What their comments
 say that they print goes to csharp.txt, rust.txt and c.txt.
@@ -10,7 +10,7 @@ import re
 from pathlib import Path
 
 ROOT = Path(__file__).parents[2]
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "dotnet/Ashlar.Sparse/README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 # The files that the examples read.
 STIFFNESS = "%%MatrixMarket matrix coordinate real symmetric\n2 2 3\n1 1 4\n2 1 2\n2 2 2\n"

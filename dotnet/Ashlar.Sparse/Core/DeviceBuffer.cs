@@ -4,7 +4,7 @@ using NVMathNet.Memory;
 namespace NVMathNet;
 
 /// <summary>
-/// An array of at least one <typeparamref name="T"/> on a device. New contents are unspecified. The memory
+/// An array of at least one <typeparamref name="T"/> on a device. A new buffer holds zeros. The memory
 /// lives until the buffer and the slices, matrices and plans made from it are disposed, and its queued work
 /// has finished.
 /// </summary>
@@ -17,7 +17,7 @@ public sealed unsafe class DeviceBuffer<T> : IDisposable, IAsyncDisposable
     private readonly NativeHandle _native;
     private readonly CudaDevice _device;
 
-    /// <summary>Creates a buffer on the current device, from <see cref="DeviceMemory.Default"/>. Its contents are unspecified.</summary>
+    /// <summary>Creates a buffer of zeros on the current device, from <see cref="DeviceMemory.Default"/>.</summary>
     /// <param name="length">The number of elements.</param>
     /// <param name="allocate">False for a placeholder with a length and a null pointer, which cannot be used.</param>
     public DeviceBuffer(long length, bool allocate = true)
@@ -25,7 +25,7 @@ public sealed unsafe class DeviceBuffer<T> : IDisposable, IAsyncDisposable
     {
     }
 
-    /// <summary>Creates a buffer on the current device. Its contents are unspecified.</summary>
+    /// <summary>Creates a buffer of zeros on the current device.</summary>
     /// <param name="length">The number of elements.</param>
     /// <param name="manager">Where the memory comes from and goes back to.</param>
     public DeviceBuffer(long length, IDeviceMemoryManager manager)
@@ -71,9 +71,12 @@ public sealed unsafe class DeviceBuffer<T> : IDisposable, IAsyncDisposable
     /// <inheritdoc cref="PointerAsInt"/>
     public void* Pointer => (void*)PointerAsInt;
 
-    /// <summary>Creates a buffer from the stream-ordered pool of a stream's device, without waiting for it.</summary>
+    /// <summary>
+    /// Creates a buffer of zeros from the stream-ordered pool of a stream's device, without waiting for it. The memory
+    /// exists, and is zero, from this point of the stream on.
+    /// </summary>
     /// <param name="length">The number of elements.</param>
-    /// <param name="stream">The stream that orders the allocation.</param>
+    /// <param name="stream">The stream that orders the allocation and the zeroing.</param>
     public static DeviceBuffer<T> AllocAsync(long length, CudaStream stream)
     {
         ArgumentNullException.ThrowIfNull(stream);
@@ -210,8 +213,12 @@ public sealed unsafe class DeviceBuffer<T> : IDisposable, IAsyncDisposable
         return buffer._native.Lease(name);
     }
 
-    private static nint Allocate(long length, IDeviceMemoryManager? manager) =>
-        ManagerBridge.CreateBuffer(manager, Element<T>.Code, Element<T>.Count(Element<T>.CheckLength(length)));
+    /// <summary>A buffer on the current device that is not zeroed, since the library writes it first.</summary>
+    internal static DeviceBuffer<T> Uninitialized(long length) =>
+        new(CudaDevice.GetCurrent(), length, Allocate(length, null, needsZeros: false), ownsMemory: true);
+
+    private static nint Allocate(long length, IDeviceMemoryManager? manager, bool needsZeros = true) =>
+        ManagerBridge.CreateBuffer(manager, Element<T>.Code, Element<T>.Count(Element<T>.CheckLength(length)), needsZeros);
 
     private static Task Finished(Action copy, CudaStream stream, CancellationToken ct)
     {

@@ -9,7 +9,7 @@ public static class DeviceBuffer
     public static DeviceBuffer<T> From<T>(ReadOnlySpan<T> values)
         where T : unmanaged, INumberBase<T>
     {
-        var buffer = new DeviceBuffer<T>(Element<T>.CheckLength(values.Length, nameof(values)));
+        var buffer = DeviceBuffer<T>.Uninitialized(Element<T>.CheckLength(values.Length, nameof(values)));
         try
         {
             buffer.CopyFrom(values);

@@ -7,7 +7,7 @@ public sealed unsafe class PinnedBuffer<T> : IDisposable
 {
     private readonly NativeHandle _native;
 
-    /// <summary>Creates a buffer with unspecified contents, for copies with the current device.</summary>
+    /// <summary>Creates a buffer of zeros, for copies with the current device.</summary>
     /// <param name="length">The number of elements.</param>
     public PinnedBuffer(long length)
     {

@@ -13,7 +13,7 @@ public sealed class CachingMemoryManager(IDeviceMemoryManager? inner = null) : I
     private const nuint LargestRoundedBlock = 1 << 30;
 
     private readonly IDeviceMemoryManager _inner = inner ?? CudaMallocMemoryManager.Instance;
-    private readonly Lock _gate = new();
+    private readonly object _gate = new();
     private readonly Dictionary<Kind, Stack<nint>> _cached = [];
     private readonly Dictionary<nint, Kind> _inUse = [];
     private long _cachedBytes;

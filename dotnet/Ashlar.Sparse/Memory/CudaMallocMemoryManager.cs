@@ -20,7 +20,7 @@ public sealed class CudaMallocMemoryManager : IDeviceMemoryManager
     public nint Allocate(nuint sizeInBytes)
     {
         ArgumentOutOfRangeException.ThrowIfZero(sizeInBytes);
-        nint buffer = ManagerBridge.CreateBuffer(this, ASHLAR_TYPE_U8, long.CreateSaturating(sizeInBytes));
+        nint buffer = ManagerBridge.CreateBuffer(this, ASHLAR_TYPE_U8, long.CreateSaturating(sizeInBytes), needsZeros: false);
         nint pointer = BufferCore.Expose(buffer);
         _blocks[pointer] = BufferCore.Own(buffer);
         return pointer;

@@ -3,7 +3,7 @@ namespace NVMathNet.Memory;
 /// <summary>Chooses where buffers get their memory.</summary>
 public static class DeviceMemory
 {
-    private static readonly Lock s_gate = new();
+    private static readonly object s_gate = new();
     private static IDeviceMemoryManager s_default = CudaMallocMemoryManager.Instance;
 
     /// <summary>

@@ -12,12 +12,17 @@ internal static unsafe class ManagerBridge
     private static Exception? t_failure;
 
     /// <summary>Creates a native buffer on the current device; with no manager, from the default one.</summary>
-    public static nint CreateBuffer(IDeviceMemoryManager? manager, int elementType, long length)
+    /// <param name="manager">Where the memory comes from.</param>
+    /// <param name="elementType">An ASHLAR_TYPE_ constant.</param>
+    /// <param name="length">The number of native elements.</param>
+    /// <param name="needsZeros">False if the memory is written before it is read.</param>
+    public static nint CreateBuffer(IDeviceMemoryManager? manager, int elementType, long length, bool needsZeros)
     {
         int device = CudaDevice.GetCurrent().Code;
         if (manager is null or CudaMallocMemoryManager)
         {
             int memory = manager is null ? ASHLAR_MEMORY_DEFAULT : ASHLAR_MEMORY_BUILTIN;
+            memory |= needsZeros ? 0 : ASHLAR_MEMORY_UNINITIALIZED;
             return Errors.Create(buffer => ashlar_buffer_create(device, elementType, length, memory, buffer));
         }
 

@@ -1,3 +1,4 @@
+using System.Diagnostics.CodeAnalysis;
 using System.Reflection;
 using System.Runtime.InteropServices;
 
@@ -43,15 +44,35 @@ internal static unsafe class Loader
         }
         catch (Exception error) when (error is DllNotFoundException or BadImageFormatException)
         {
-            // A distribution's own build of .NET names the distribution in its identifier.
-            string given = RuntimeInformation.RuntimeIdentifier;
-            bool isMusl = given.Contains("musl", StringComparison.Ordinal) || given.StartsWith("alpine", StringComparison.Ordinal);
-            string runtime = OperatingSystem.IsLinux() && !isMusl ? $"linux{given[given.LastIndexOf('-')..]}" : given;
+            string runtime = PortableRuntime();
+            if (TryLoadBeside(assembly, runtime, name, out nint library))
+            {
+                return library;
+            }
+
             throw s_runtimes.Contains(runtime)
                 ? new DllNotFoundException(
                     $"Ashlar's native library for {runtime} could not be loaded. The package may have been built without it, and on Linux it needs glibc 2.28.", error)
                 : new PlatformNotSupportedException(
                     $"Ashlar has no native library for {runtime}. It runs on {string.Join(", ", s_runtimes)}; elsewhere, build the library and put it beside the program.", error);
         }
+    }
+
+    /// <summary>The runtime identifier as packages spell it. A distribution's own build of .NET names the distribution.</summary>
+    private static string PortableRuntime()
+    {
+        string given = RuntimeInformation.RuntimeIdentifier;
+        bool isMusl = given.Contains("musl", StringComparison.Ordinal) || given.StartsWith("alpine", StringComparison.Ordinal);
+        return OperatingSystem.IsLinux() && !isMusl ? $"linux{given[given.LastIndexOf('-')..]}" : given;
+    }
+
+    /// <summary>Looks where a build puts the library. A program that hosts a plug-in searches only its own folders.</summary>
+    [UnconditionalSuppressMessage("SingleFile", "IL3000", Justification = "An assembly with no location has nothing beside it.")]
+    private static bool TryLoadBeside(Assembly assembly, string runtime, string name, out nint library)
+    {
+        library = 0;
+        string file = OperatingSystem.IsWindows() ? $"{name}.dll" : OperatingSystem.IsMacOS() ? $"lib{name}.dylib" : $"lib{name}.so";
+        return Path.GetDirectoryName(assembly.Location) is { Length: > 0 } folder
+            && NativeLibrary.TryLoad(Path.Combine(folder, "runtimes", runtime, "native", file), out library);
     }
 }

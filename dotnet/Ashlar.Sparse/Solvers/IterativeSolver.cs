@@ -111,7 +111,7 @@ public sealed class IterativeSolver<T> : IDisposable
             throw new ArgumentException($"{name} has {values.Length} elements, but needs {length}.", name);
         }
 
-        DeviceBuffer<T> buffer = _device.AsCurrent(() => new DeviceBuffer<T>(Math.Max(length, 1)));
+        DeviceBuffer<T> buffer = _device.AsCurrent(() => DeviceBuffer<T>.Uninitialized(Math.Max(length, 1)));
         buffer.CopyFrom(values[..(int)length]);
         return buffer;
     }

@@ -1,0 +1,3 @@
+channels: [conda-forge]
+dependencies:
+  - dotnet-sdk=8.0.408
