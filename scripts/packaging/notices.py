@@ -9,7 +9,6 @@ import json
 import re
 import subprocess
 import sys
-import tomllib
 from collections import defaultdict
 from dataclasses import dataclass
 from pathlib import Path
@@ -18,6 +17,11 @@ ROOT = Path(__file__).parents[2]
 CONFIG = Path(__file__).with_name("about.toml")
 NOTICES = Path(__file__).with_name("THIRD-PARTY-NOTICES.txt")
 TOOLCHAIN = ROOT / ".tools" / "cross"
+PLATFORMS = ["x86_64-unknown-linux-gnu", "aarch64-unknown-linux-gnu", "x86_64-pc-windows-gnu", "aarch64-apple-darwin"]
+TARGETS = [f"--target={platform}" for platform in PLATFORMS]
+INTRODUCTION = """Ashlar's own code is under the MIT licence. Its native library also holds the crates below and Rust's
+standard library, and on Windows MinGW-w64's start-up code. Their notices follow.
+"""
 CRATES_HEADING = "Crates\n------\n"
 
 
@@ -44,14 +48,13 @@ def output(*command: str | Path) -> str:
 
 
 def linked_crates() -> list[str]:
-    targets = [f"--target={target}" for target in tomllib.loads(CONFIG.read_text())["targets"]]
     options = ["--locked", "--package=ashlar", "--edges=normal,no-proc-macro", "--prefix=none"]
-    crates = {" ".join(line.split()[:2]) for line in output("cargo", "tree", *options, *targets).splitlines() if line}
+    crates = {" ".join(line.split()[:2]) for line in output("cargo", "tree", *options, *TARGETS).splitlines() if line}
     return sorted(crate for crate in crates if not crate.startswith("ashlar "))
 
 
 def crate_notices() -> list[Notice]:
-    report = output("cargo", "about", "generate", "--locked", "--fail", "--format=json", "--config", CONFIG)
+    report = output("cargo", "about", "generate", "--locked", "--fail", "--format=json", "--config", CONFIG, *TARGETS)
     notices = []
     for licence in json.loads(report)["licenses"]:
         for crate in (user["crate"] for user in licence["used_by"]):
@@ -93,8 +96,7 @@ def compose(crates: list[str]) -> str:
     for each in notices:
         users[each.text.strip()].add(each.user)
     parts = [
-        "Ashlar's own code is under the MIT licence. Its native library also holds the crates below and Rust's\n"
-        "standard library, and on Windows MinGW-w64's start-up code. Their notices follow.\n",
+        INTRODUCTION,
         f"Licences: {' AND '.join(['MIT', *sorted(licences - {'MIT'})])}\n",
         CRATES_HEADING + "\n".join(crates) + "\n",
         *sorted(f"{'=' * 80}\n{', '.join(sorted(names))}\n\n{text}\n" for text, names in users.items()),
