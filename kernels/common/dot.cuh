@@ -56,18 +56,16 @@ struct ProductSum<float> {
   FloatPair sum;
   double outliers;  // terms that floats cannot hold, with those that were added beside them
 
-  // Below this, the rounding error of a product underflows. Above that, a warp's sum could overflow.
+  // The range of a group's largest term. Below it, what underflows in the products' rounding errors could
+  // matter. Above it, a warp's sum could overflow.
   static constexpr float kSmallest = 0x1p-100f, kLargest = 0x1p90f;
 
   template <int N, class A, class B>
   __device__ void add(A a, B b) {
-    bool fits = true;
+    float largest = 0;
 #pragma unroll
-    for (int i = 0; i < N; ++i) {
-      const float size = fabsf(__fmul_rn(a(i), b(i)));
-      fits &= (size < kLargest) & ((size > kSmallest) | (a(i) == 0) | (b(i) == 0));
-    }
-    if (__builtin_expect(!fits, false)) {
+    for (int i = 0; i < N; ++i) largest = fmaxf(largest, fabsf(__fmul_rn(a(i), b(i))));
+    if (__builtin_expect(largest < kSmallest || largest > kLargest, false) && !are_zeros<N>(a, b)) {
 #pragma unroll
       for (int i = 0; i < N; ++i) outliers = fma(double(a(i)), double(b(i)), outliers);
       return;
@@ -79,6 +77,15 @@ struct ProductSum<float> {
     }
     // The low part stays small, so the error does not grow with the square of the number of terms.
     sum = two_sum(sum.high, sum.low);
+  }
+
+  // Zeros are common, and need no doubles.
+  template <int N, class A, class B>
+  __device__ static bool are_zeros(A a, B b) {
+    bool all = true;
+#pragma unroll
+    for (int i = 0; i < N; ++i) all &= (a(i) == 0) | (b(i) == 0);
+    return all;
   }
 
   __device__ ProductSum across_warp() const {

@@ -116,13 +116,15 @@ __device__ inline void factor_incompletely(const Factoring<T>& p) {
       const bool walks_own = end - left - 1 < k_end - k_first;
       const int start = walks_own ? left + 1 : k_first, count = (walks_own ? end : k_end) - start;
       const int low = walks_own ? k_first : left + 1, high = walks_own ? k_end : end;
-      // The first ticket never waits, and takes at least one step, so every launch gets further.
-      for (bool may_stop = left > first + eliminated;; may_stop = true) {
-        if (may_stop && p.tickets.gives_up(slice, ticket)) {
+      // It looks at the time while it waits, and every 16 steps. The first ticket never waits, so every
+      // launch gets further.
+      for (const bool is_due = (left - first - eliminated) % 16 == 15;;) {
+        const bool is_ready = __all_sync(kAllLanes, progress[k] == kRowDone);
+        if ((is_due || !is_ready) && p.tickets.gives_up(slice, ticket)) {
           if (lane == 0) progress[row] = left - first;
           return;
         }
-        if (__all_sync(kAllLanes, progress[k] == kRowDone)) break;
+        if (is_ready) break;
       }
       __threadfence();
       for (i64 i = lane; i < count * size; i += kWarp) {

@@ -91,6 +91,7 @@ fn products_of_floats_may_leave_their_range() {
     // Each product underflows, and their sum does not.
     let tiny = buffer(&vec![2f32.powi(-80); 1 << 16]);
     assert_eq!(f64::from(dot(&tiny, &tiny, None).unwrap()), 2f64.powi(-144));
+    assert!(sum(&buffer(&[f32::NAN, 0.0]), None).unwrap().is_nan());
     assert!(dot(&buffer(&[f32::INFINITY, 1.0]), &buffer(&[0.0, 1.0]), None).unwrap().is_nan());
 }
 
