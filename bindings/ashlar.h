@@ -819,7 +819,8 @@ typedef struct AshlarGrid {
 } AshlarGrid;
 
 /**
- * Returns `bytes` of memory on `device`, aligned to 16 bytes, or null if there is not enough.
+ * Returns `bytes` of memory on `device`, aligned to 16 bytes, or null if there is not enough. No queued
+ * work may still use the memory, since the library writes to it at once, on a stream of its own.
  */
 typedef void *(*AshlarAllocate)(void *context, int32_t device, uint64_t bytes);
 
@@ -1204,6 +1205,12 @@ int32_t ashlar_cuda_versions(int32_t *driver, int32_t *used);
 int32_t ashlar_gpu_count(int32_t *count);
 
 /**
+ * Gives 1 if the GPU with this ordinal exists and the library has kernels that run on it, and else 0.
+ */
+int32_t ashlar_gpu_is_usable(int32_t ordinal,
+                             int32_t *usable);
+
+/**
  * Gives the device that the environment variable ASHLAR_DEVICE names; without it, the first GPU that has
  * kernels, or else the CPU. `reason`, which may be null, receives why.
  */
@@ -1432,7 +1439,8 @@ int32_t ashlar_buffer_copy(const struct AshlarBuffer *buffer,
                            const struct AshlarStream *stream);
 
 /**
- * The same where the two may be on different GPUs. The stream may be of any GPU; null means the source's default.
+ * Queues a copy of all of `source` to the start of `buffer`, which may be on another GPU. The stream may be of
+ * any GPU; null means the source's default.
  */
 int32_t ashlar_buffer_copy_peer(const struct AshlarBuffer *buffer,
                                 const struct AshlarBuffer *source,

@@ -51,14 +51,11 @@ ashlar_find_dotnet8() {
 # Prints what ASHLAR_CUDA_ARCHS must be for this machine's GPUs: the code that a package would run on each.
 ashlar_local_architectures() {
   local capabilities capability wanted=()
-  if ! capabilities=$(nvidia-smi --query-gpu=compute_cap --format=csv,noheader 2>/dev/null); then
-    # A driver that cannot be asked may have any GPU.
-    if PATH=$PATH:/sbin ldconfig -p 2>/dev/null | grep 'libcuda\.so\.1' >/dev/null; then
-      capabilities="7.5 8.0 9.0 10.0 12.0 later"
-      [[ $(uname -m) != aarch64 ]] || capabilities+=" 8.7"
-    else
-      capabilities=
-    fi
+  capabilities=$(nvidia-smi --query-gpu=compute_cap --format=csv,noheader 2>/dev/null | grep -oE '^[0-9]+\.[0-9]') || true
+  # A driver that does not answer may have any GPU.
+  if [[ -z $capabilities ]] && PATH=$PATH:/sbin ldconfig -p 2>/dev/null | grep 'libcuda\.so\.1' >/dev/null; then
+    capabilities="7.5 8.0 10.0 12.0 later"
+    [[ $(uname -m) != aarch64 ]] || capabilities+=" 8.7"
   fi
   for capability in $capabilities; do
     case $capability in
@@ -68,7 +65,7 @@ ashlar_local_architectures() {
       *) wanted+=(90) ;;
     esac
   done
-  printf '%s\n' "${wanted[@]:-none}" | sort -uV | paste -sd ,
+  printf '%s\n' "${wanted[@]:-none}" | sort -V | sort -snu | paste -sd ,
 }
 
 # Blackwell needs nvcc 12.8, and what 13 builds does not load on a CUDA 12 driver. The one on PATH serves only if it

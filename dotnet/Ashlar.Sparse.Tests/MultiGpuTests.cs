@@ -1,23 +1,34 @@
 namespace NVMathNet.Tests;
 
-/// <summary>These run no kernel, so tests/platforms/drivers also runs them on a mock driver that has two GPUs.</summary>
+/// <summary>These run no kernel, so tests/platforms/drivers also runs them on a mock driver that has several GPUs.</summary>
 public class MultiGpuTests
 {
-    /// <summary>The first and the last device, which are the same where there is only one.</summary>
-    private static MultiGpuContext Pair() => new([0, CudaDevice.GetDeviceCount() - 1]);
+    /// <summary>The first and the last usable device, which are the same where there is only one.</summary>
+    private static MultiGpuContext Pair()
+    {
+        using var all = new MultiGpuContext();
+        return new([all.DeviceIds[0], all.DeviceIds[^1]]);
+    }
 
     [Fact]
     public void AContextDescribesItsDevices()
     {
         int count = CudaDevice.GetDeviceCount();
         using var all = new MultiGpuContext();
-        Assert.Equal(Enumerable.Range(0, count), all.DeviceIds);
-        Assert.Equal((count, count - 1), (all.DeviceCount, all.GetDeviceId(count - 1)));
-        Assert.Equal(CudaDevice.Get(0).Name, all.GetDeviceName(0));
+        Assert.Contains(CudaDevice.GetCurrent().DeviceId, all.DeviceIds);
+        if (Environment.GetEnvironmentVariable("ASHLAR_TEST_USABLE_GPUS") is { } expected)
+        {
+            Assert.Equal(expected, string.Join(',', all.DeviceIds));
+            Assert.True(all.CanAccessPeer(0, 1));
+        }
+
+        int last = all.DeviceCount - 1;
+        Assert.Equal(all.DeviceIds[^1], all.GetDeviceId(last));
+        Assert.Equal(CudaDevice.Get(all.DeviceIds[0]).Name, all.GetDeviceName(0));
         Assert.Same(all.GetStream(0), all.GetStream(0));
         Assert.False(all.CanAccessPeer(0, 0));
-        all.SetDevice(count - 1);
-        Assert.Same(CudaDevice.Get(count - 1), CudaDevice.GetCurrent());
+        all.SetDevice(last);
+        Assert.Same(CudaDevice.Get(all.DeviceIds[^1]), CudaDevice.GetCurrent());
 
         Assert.Throws<InvalidOperationException>(() => new MultiGpuContext([]));
         Assert.Throws<ArgumentOutOfRangeException>("deviceIds", () => new MultiGpuContext([0, count]));
@@ -61,7 +72,7 @@ public class MultiGpuTests
     [Fact]
     public async Task FailuresAndCancellationReachTheCaller()
     {
-        using MultiGpuContext pair = Pair(), single = new([0]);
+        using MultiGpuContext pair = Pair(), single = new([pair.GetDeviceId(0)]);
         Assert.Throws<FormatException>(() => single.ForEachDevice((_, _, _) => throw new FormatException()));
         Assert.Equal(2, Assert.Throws<AggregateException>(() => pair.ForEachDevice((_, _, _) => throw new FormatException())).InnerExceptions.Count);
         await Assert.ThrowsAsync<FormatException>(() => pair.ForEachDeviceAsync((_, _, _) => throw new FormatException()));
@@ -99,8 +110,8 @@ public class MultiGpuTests
     [Fact]
     public void ABufferMustBeWhereItsIndexSays()
     {
-        Assert.SkipUnless(CudaDevice.GetDeviceCount() > 1, "It needs two GPUs.");
         using MultiGpuContext pair = Pair();
+        Assert.SkipWhen(pair.GetDeviceId(0) == pair.GetDeviceId(1), "It needs two GPUs.");
         pair.SetDevice(0);
         using DeviceBuffer<int> source = new(1), target = new(1);
         Assert.Throws<ArgumentException>("dst", () => pair.CopyPeerAsync(target, 1, source, 0));

@@ -46,7 +46,7 @@ struct Tickets {
   struct Counters {
     u64 start;
     unsigned drawn;
-    unsigned unfinished;  // the tickets from the first unfinished one on
+    unsigned unfinished;  // `count` minus the first ticket that was given up, or zero
   };
 
   Counters* counters;  // zeros at the start of each launch

@@ -20,7 +20,7 @@ struct Factoring {
   const RowTask* tasks;
   // For each block row, kRowDone or the blocks that earlier launches eliminated. Zeros at first.
   int* progress;
-  unsigned* failed;  // the rows from the first with no pivot on
+  unsigned* failed;  // the size minus the first row with no pivot, or zero
   Tickets tickets;   // one for each block row
   int side, lanes;
 };
@@ -118,7 +118,8 @@ __device__ inline void factor_incompletely(const Factoring<T>& p) {
       const int low = walks_own ? k_first : left + 1, high = walks_own ? k_end : end;
       // It looks at the time while it waits, and every 16 steps. The first ticket never waits, so every
       // launch gets further.
-      for (const bool is_due = (left - first - eliminated) % 16 == 15;;) {
+      const bool is_due = (left - first - eliminated) % 16 == 15;
+      for (;;) {
         const bool is_ready = __all_sync(kAllLanes, progress[k] == kRowDone);
         if ((is_due || !is_ready) && p.tickets.gives_up(slice, ticket)) {
           if (lane == 0) progress[row] = left - first;

@@ -19,9 +19,14 @@ NOTICES = Path(__file__).with_name("THIRD-PARTY-NOTICES.txt")
 TOOLCHAIN = ROOT / ".tools" / "cross"
 PLATFORMS = ["x86_64-unknown-linux-gnu", "aarch64-unknown-linux-gnu", "x86_64-pc-windows-gnu", "aarch64-apple-darwin"]
 TARGETS = [f"--target={platform}" for platform in PLATFORMS]
-INTRODUCTION = """Ashlar's own code is under the MIT licence. Its native library also holds the crates below and Rust's
-standard library, and on Windows MinGW-w64's start-up code. Their notices follow.
+INTRODUCTION = """Ashlar's own code is under the MIT licence. Its native library also holds:
+
+- The crates below. faer also has an SVD that was ported from Eigen, under the MPL 2.0, which Ashlar does not link.
+- Rust's standard library, whose parts RUST-LIBRARY-NOTICES.html lists.
+- On Windows only, MinGW-w64's start-up code (ZPL-2.1), whose notices are in MINGW-RUNTIME-NOTICES.txt.
+- On Windows only, GCC's unwinder. The GCC Runtime Library Exception 3.1 lets that be distributed under any terms.
 """
+MINGW_LICENCE = "ZPL-2.1"
 CRATES_HEADING = "Crates\n------\n"
 
 
@@ -29,18 +34,13 @@ CRATES_HEADING = "Crates\n------\n"
 class Notice:
     user: str
     """What is under the licence."""
-    licence: str | None
-    """Its SPDX name, or None for a notice about code that is not linked."""
+    licence: str
+    """Its SPDX name."""
     text: str
 
 
-# faer has code from other projects, whose notices it ships. Eigen's is for an SVD that Ashlar does not link.
-FAER_NOTICES = {
-    "COPYING.EIGEN.MPL2": None,
-    "COPYING.LAPACK.BSD": "BSD-3-Clause",
-    "COPYING.SUITE_SPARSE.AMD.BSD": "BSD-3-Clause",
-    "COPYING.SUITE_SPARSE.COLAMD.BSD": "BSD-3-Clause",
-}
+# faer has code from these projects, whose notices it ships.
+FAER_NOTICES = ["COPYING.LAPACK.BSD", "COPYING.SUITE_SPARSE.AMD.BSD", "COPYING.SUITE_SPARSE.COLAMD.BSD"]
 
 
 def output(*command: str | Path) -> str:
@@ -64,42 +64,34 @@ def crate_notices() -> list[Notice]:
             notices.append(Notice(name, licence["id"], licence["text"].replace("<year> <copyright holders>", authors)))
             if crate["name"] == "faer":
                 folder = Path(crate["manifest_path"]).parent
-                notices += [Notice(name, spdx, (folder / file).read_text()) for file, spdx in FAER_NOTICES.items()]
+                notices += [Notice(name, "BSD-3-Clause", (folder / file).read_text()) for file in FAER_NOTICES]
     return notices
 
 
 def rust_notices() -> list[Notice]:
     """Rust's own tool lists the library's parts, in the file that scripts/pack copies. These are its main licences."""
     folder = TOOLCHAIN / "share/doc/rust/licenses"
-    user = "Rust's standard library, by The Rust Project Developers; RUST-LIBRARY-NOTICES.html lists its parts"
+    user = "Rust's standard library, by The Rust Project Developers"
     return [Notice(user, name, (folder / f"{name}.txt").read_text()) for name in ("Apache-2.0", "Unicode-3.0")]
-
-
-def mingw_notices() -> list[Notice]:
-    notices = []
-    for part in "crt", "winpthreads":
-        (record,) = (TOOLCHAIN / "conda-meta").glob(f"mingw-w64-ucrt-x86_64-{part}-*.json")
-        package = json.loads(record.read_text())
-        files = sorted(Path(package["extracted_package_dir"], "info", "licenses").rglob("COPYING*"))
-        user = f"MinGW-w64 ({part}), on Windows only"
-        notices += [Notice(user, package["license"], file.read_text()) for file in files if file.is_file()]
-    return notices
 
 
 def compose(crates: list[str]) -> str:
     notices = [each for each in crate_notices() if each.user in crates]
     if unlicensed := set(crates) - {each.user for each in notices}:
         sys.exit(f"cargo-about gave no licence for {sorted(unlicensed)}")
-    notices += rust_notices() + mingw_notices()
-    licences = {name for each in notices if each.licence for name in each.licence.split(" AND ")}
-    users: dict[str, set[str]] = defaultdict(set)
+    notices += rust_notices()
+    licences = {each.licence for each in notices} | {MINGW_LICENCE}
+    users: dict[tuple[str, str], set[str]] = defaultdict(set)
     for each in notices:
-        users[each.text.strip()].add(each.user)
+        users[each.licence, each.text.strip()].add(each.user)
+    sections = [
+        f"{'=' * 80}\n{licence}: {', '.join(sorted(names))}\n\n{text}\n" for (licence, text), names in users.items()
+    ]
     parts = [
         INTRODUCTION,
         f"Licences: {' AND '.join(['MIT', *sorted(licences - {'MIT'})])}\n",
         CRATES_HEADING + "\n".join(crates) + "\n",
-        *sorted(f"{'=' * 80}\n{', '.join(sorted(names))}\n\n{text}\n" for text, names in users.items()),
+        *sorted(sections),
     ]
     return "\n".join(parts)
 

@@ -10,7 +10,8 @@ use super::{Device, lock};
 ///
 /// # Safety
 /// `allocate` must return memory of the given device, of at least the given size and aligned to 16
-/// bytes, that nothing else uses until `free` gets it back.
+/// bytes, that nothing else uses until `free` gets it back. That includes work that is still queued, since
+/// the library writes to the memory at once, on a stream of its own.
 pub unsafe trait Allocator: Send + Sync {
     /// Memory for a new buffer, or `None` if there is not enough.
     fn allocate(&self, device: Device, bytes: usize) -> Option<NonNull<c_void>>;

@@ -320,7 +320,7 @@ impl RawBuffer {
         work.finish()
     }
 
-    /// The same where the source may be on another GPU. The stream may be of any GPU, and is the source's by default.
+    /// As [`Self::copy_from`], but the source may be on another GPU. The stream may be of any GPU, and is the source's by default.
     pub fn copy_from_peer(&self, source: &Self, stream: Option<&Stream>) -> Result<()> {
         let Some((to_gpu, from_gpu)) = self.device().gpu().zip(source.device().gpu()) else {
             return self.copy_from(source, stream);
@@ -332,7 +332,7 @@ impl RawBuffer {
         let queue = work
             .queue()
             .ok_or_else(|| Error::argument("stream", "is on the CPU, but the buffers are not"))?;
-        // SAFETY: both ranges lie in buffers under this turn, and were checked to be apart.
+        // SAFETY: both ranges lie in buffers that `work` has locked, and were checked to be apart.
         unsafe { queue.copy_between((to_gpu, self.address), (from_gpu, source.address), bytes)? };
         work.finish()
     }

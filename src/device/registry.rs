@@ -94,7 +94,7 @@ impl Device {
     }
 
     /// A GPU that is asked for by number can hold buffers even if no kernel runs on it. The default needs kernels.
-    fn gpu_with_kernels(ordinal: usize) -> Result<Self, String> {
+    pub(crate) fn gpu_with_kernels(ordinal: usize) -> Result<Self, String> {
         let device = Self::usable_gpu(ordinal)?;
         device.gpu().and_then(Gpu::lack_of_kernels).map_or(Ok(device), Err)
     }

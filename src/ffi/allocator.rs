@@ -20,7 +20,8 @@ impl Handle for AshlarAllocator {
     const NOUN: &'static str = "an allocator";
 }
 
-/// Returns `bytes` of memory on `device`, aligned to 16 bytes, or null if there is not enough.
+/// Returns `bytes` of memory on `device`, aligned to 16 bytes, or null if there is not enough. No queued
+/// work may still use the memory, since the library writes to it at once, on a stream of its own.
 #[repr(transparent)]
 pub struct AshlarAllocate(
     Option<unsafe extern "C" fn(context: *mut c_void, device: i32, bytes: u64) -> *mut c_void>,

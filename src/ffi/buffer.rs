@@ -233,7 +233,8 @@ pub fn ashlar_buffer_copy(
     })
 }
 
-/// The same where the two may be on different GPUs. The stream may be of any GPU; null means the source's default.
+/// Queues a copy of all of `source` to the start of `buffer`, which may be on another GPU. The stream may be of
+/// any GPU; null means the source's default.
 #[ffi]
 pub fn ashlar_buffer_copy_peer(
     buffer: *const AshlarBuffer,

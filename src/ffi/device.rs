@@ -43,6 +43,15 @@ pub unsafe fn ashlar_gpu_count(count: *mut i32) -> i32 {
     guard(|| unsafe { Output::new("count", count) }?.set(Device::gpu_count() as i32))
 }
 
+/// Gives 1 if the GPU with this ordinal exists and the library has kernels that run on it, and else 0.
+#[ffi]
+pub unsafe fn ashlar_gpu_is_usable(ordinal: i32, usable: *mut i32) -> i32 {
+    guard(|| {
+        let usable = unsafe { Output::new("usable", usable) }?;
+        usable.set(Device::gpu_with_kernels(arguments::size("ordinal", ordinal.into())?).is_ok().into())
+    })
+}
+
 /// Gives the device that the environment variable ASHLAR_DEVICE names; without it, the first GPU that has
 /// kernels, or else the CPU. `reason`, which may be null, receives why.
 #[ffi]

@@ -13,6 +13,7 @@ pub fn inventory() -> RustInventory {
         .register(function!(device::ashlar_compiled_architectures))
         .register(function!(device::ashlar_cuda_versions))
         .register(function!(device::ashlar_gpu_count))
+        .register(function!(device::ashlar_gpu_is_usable))
         .register(function!(device::ashlar_device_preferred))
         .register(function!(device::ashlar_device_name))
         .register(function!(device::ashlar_device_synchronize))

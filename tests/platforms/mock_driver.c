@@ -7,7 +7,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { INVALID_VALUE = 1, STUB_LIBRARY = 34, MAJOR = 75, MINOR = 76, ALREADY_ENABLED = 704 };
+enum { INVALID_VALUE = 1, STUB_LIBRARY = 34, MAJOR = 75, MINOR = 76, HAS_POOLS = 115, ALREADY_ENABLED = 704 };
 
 #ifndef FAILURE
 #define FAILURE 0
@@ -34,11 +34,15 @@ static _Thread_local int depth;
 
 CREATES(cuStreamCreate)
 CREATES(cuEventCreate)
+CREATES(cuMemPoolCreate)
 FREES(cuStreamDestroy_v2)
 FREES(cuEventDestroy_v2)
 FREES(cuMemFree_v2)
 DOES_NOTHING(cuThreadExchangeStreamCaptureMode)
 DOES_NOTHING(cuStreamIsCapturing)
+DOES_NOTHING(cuDeviceTotalMem_v2)
+DOES_NOTHING(cuMemPoolSetAttribute)
+DOES_NOTHING(cuMemPoolSetAccess)
 DOES_NOTHING(cuStreamQuery)
 DOES_NOTHING(cuStreamSynchronize)
 DOES_NOTHING(cuStreamWaitEvent)
@@ -78,7 +82,9 @@ int cuDeviceGetName(char* name, int length, int device) {
 }
 
 int cuDeviceGetAttribute(int* value, int attribute, int device) {
-  *value = attribute == MAJOR ? gpus[device] / 10 : attribute == MINOR ? gpus[device] % 10 : 0;
+  *value = attribute == MAJOR   ? gpus[device] / 10
+           : attribute == MINOR ? gpus[device] % 10
+                                : attribute == HAS_POOLS;
   return 0;
 }
 
@@ -121,6 +127,8 @@ int cuMemAlloc_v2(void** memory, size_t bytes) {
   *memory = memset(malloc(bytes), 0xa5, bytes);
   return 0;
 }
+
+int cuMemAllocFromPoolAsync(void** memory, size_t bytes) { return cuMemAlloc_v2(memory, bytes); }
 
 int cuMemsetD8Async(void* to, uint8_t value, size_t bytes) {
   memset(to, value, bytes);

@@ -53,6 +53,9 @@ public sealed unsafe class CudaDevice
     internal CudaStream DefaultStream =>
         _defaultStream ??= new CudaStream(this, Errors.Create(stream => ashlar_stream_default(Code, stream)));
 
+    /// <summary>The device that is current until the program chooses another.</summary>
+    internal static CudaDevice Default => Preferred.Device;
+
     private static Selection Preferred => s_preferred ?? Select();
 
     private static bool CpuStandsIn => Preferred.Device.Backend == DeviceBackend.Cpu;

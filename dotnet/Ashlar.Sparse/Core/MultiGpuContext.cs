@@ -2,7 +2,8 @@ namespace NVMathNet;
 
 /// <summary>
 /// Several devices, each with a stream of its own. An index is a place in this context, and an id is a device's number
-/// for <see cref="CudaDevice.Get"/>. With no usable GPU, the CPU stands in as the one device 0.
+/// for <see cref="CudaDevice.Get"/>. With no usable GPU, the CPU stands in as the one device 0. As in
+/// NVMath.Net, a bad index is an <see cref="IndexOutOfRangeException"/>.
 /// </summary>
 public sealed class MultiGpuContext : IDisposable
 {
@@ -11,13 +12,14 @@ public sealed class MultiGpuContext : IDisposable
     private volatile bool _disposed;
 
     /// <summary>Creates a stream on each device, and lets the GPUs that can do so reach each other's memory.</summary>
-    /// <param name="deviceIds">The devices, or null for all. One that is named twice gets two streams.</param>
+    /// <param name="deviceIds">The devices, or null for all that Ashlar can run on. One that is named twice gets two streams.</param>
     /// <exception cref="InvalidOperationException"><paramref name="deviceIds"/> is empty.</exception>
     /// <exception cref="ArgumentOutOfRangeException">No device has one of the ids.</exception>
+    /// <exception cref="Interop.CudaException">One of the ids names a GPU that is too old.</exception>
     public MultiGpuContext(int[]? deviceIds = null)
     {
         int count = CudaDevice.GetDeviceCount();
-        int[] ids = [.. deviceIds ?? Enumerable.Range(0, count)];
+        int[] ids = [.. deviceIds ?? Enumerable.Range(0, count).Where(IsUsable)];
         if (ids.Length == 0)
         {
             throw new InvalidOperationException("A context needs at least one device; pass null for all of them.");
@@ -160,6 +162,13 @@ public sealed class MultiGpuContext : IDisposable
     {
         _disposed = true;
         Array.ForEach(_streams, stream => stream.Dispose());
+    }
+
+    private static unsafe bool IsUsable(int id)
+    {
+        int usable;
+        Errors.Check(ashlar_gpu_is_usable(id, (nint)(&usable)));
+        return usable != 0 || id == CudaDevice.Default.DeviceId;
     }
 
     private static unsafe bool PeerAccess(CudaDevice device, CudaDevice peer, bool enable)

@@ -3,7 +3,10 @@ namespace NVMathNet.Memory;
 /// <summary>A source of device memory for buffers. Its methods may be called from any thread.</summary>
 public interface IDeviceMemoryManager
 {
-    /// <summary>Allocates memory on the current device, aligned to 16 bytes.</summary>
+    /// <summary>
+    /// Allocates memory on the current device, aligned to 16 bytes. No queued work may still use it, since the library
+    /// writes to it at once, on a stream of its own.
+    /// </summary>
     /// <param name="sizeInBytes">The size.</param>
     /// <returns>The address.</returns>
     nint Allocate(nuint sizeInBytes);

@@ -142,10 +142,10 @@ impl Gpu {
         let _context = self.enter()?;
         // SAFETY: the peer's context is never released.
         let result = unsafe { driver!(cuCtxEnablePeerAccess(peer.context()?, 0)) };
-        if driver::failed_with(&result, sys::CUresult::CUDA_ERROR_PEER_ACCESS_ALREADY_ENABLED) {
-            return Ok(());
+        if !driver::failed_with(&result, sys::CUresult::CUDA_ERROR_PEER_ACCESS_ALREADY_ENABLED) {
+            result?;
         }
-        result
+        peer.share_pool_with(self)
     }
 
     pub(super) fn context(&self) -> Result<sys::CUcontext> {

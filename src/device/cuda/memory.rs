@@ -94,6 +94,21 @@ impl Gpu {
         self.pool.get_or_init(|| self.has_memory_pools.then(create)?).map(|pool| pool as sys::CUmemoryPool)
     }
 
+    /// Lets another GPU read and write the pool's memory, which peer access between contexts does not cover.
+    pub(super) fn share_pool_with(&self, other: &Self) -> Result<()> {
+        let _context = self.enter()?;
+        let Some(pool) = self.pool() else { return Ok(()) };
+        let access = sys::CUmemAccessDesc {
+            location: sys::CUmemLocation {
+                type_: sys::CUmemLocationType::CU_MEM_LOCATION_TYPE_DEVICE,
+                id: other.ordinal() as i32,
+            },
+            flags: sys::CUmemAccess_flags::CU_MEM_ACCESS_FLAGS_PROT_READWRITE,
+        };
+        // SAFETY: the pool is never destroyed, and the pointer is to one description.
+        unsafe { driver!(cuMemPoolSetAccess(pool, &access, 1)) }
+    }
+
     /// Gives all of the pool's unused memory back. The context must be current.
     fn trim_pool(&self) {
         if let Some(&Some(pool)) = self.pool.get() {

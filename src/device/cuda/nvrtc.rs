@@ -1,5 +1,6 @@
 //! Run-time compilation. NVRTC is loaded by hand because cudarc looks for one major version only.
 
+use std::collections::BTreeSet;
 use std::ffi::{CString, c_char, c_int, c_void};
 use std::ptr::null_mut;
 use std::sync::LazyLock;
@@ -87,9 +88,9 @@ impl Nvrtc {
             if INSTALLED.is_empty() {
                 return format!("NVRTC ({}) was not found", NAMES.join(", "));
             }
-            let versions: Vec<_> =
+            let versions: BTreeSet<_> =
                 INSTALLED.iter().map(|nvrtc| version_name(nvrtc.support.version)).collect();
-            format!("NVRTC {} cannot compile for that GPU and driver", versions.join(" and "))
+            format!("NVRTC {} cannot compile for that GPU and driver", Vec::from_iter(versions).join(" and "))
         })
     }
 
