@@ -193,7 +193,8 @@
 #define ASHLAR_MEMORY_PINNED 2
 
 /**
- * Memory: added to one of the others, it skips the zeroing, for a buffer that is written before it is read.
+ * Memory: added to one of the others, it skips the zeroing, for a buffer that is written before it
+ * is read.
  */
 #define ASHLAR_MEMORY_UNINITIALIZED 256
 
@@ -328,13 +329,43 @@
 #define ASHLAR_PART_ROW_INDICES 5
 
 /**
- * Source flag: accept sizes that need far more memory than the file's entries do. Without it, rows and dense
- * values may number 2^24 plus 64 for each entry.
+ * Source flag: accept sizes that need far more memory than the file's entries do. Without it, rows
+ * and dense values may number 2^24 plus 64 for each entry.
  */
 #define ASHLAR_SOURCE_TRUST_SIZES 1
 
 /**
- * Matrix Market field: real or complex, as the element type is, in the fewest digits that read back exactly.
+ * Edge format: BEL if the path ends in ".bel"; MATRIX_MARKET if there is a banner; GRAPH_CHALLENGE
+ * if the path ends in ".tsv" and the lines have three fields and no header; otherwise TEXT. Any
+ * may be gzipped.
+ */
+#define ASHLAR_EDGES_AUTO 0
+
+/**
+ * Edge format: SNAP text or CSV, with the source and the target first unless a header names them
+ * otherwise.
+ */
+#define ASHLAR_EDGES_TEXT 1
+
+/**
+ * Edge format: text with the target first and the source second.
+ */
+#define ASHLAR_EDGES_GRAPH_CHALLENGE 2
+
+/**
+ * Edge format: records of three little-endian 64-bit integers: the target, the source and a
+ * weight.
+ */
+#define ASHLAR_EDGES_BEL 3
+
+/**
+ * Edge format: a square matrix, whose vertices count from 1.
+ */
+#define ASHLAR_EDGES_MATRIX_MARKET 4
+
+/**
+ * Matrix Market field: real or complex, as the element type is, in the fewest digits that read
+ * back exactly.
  */
 #define ASHLAR_FIELD_AUTO 0
 
@@ -367,87 +398,6 @@
  * Matrix Market symmetry: the matrix equals its conjugate transpose.
  */
 #define ASHLAR_SYMMETRY_HERMITIAN 3
-
-/**
- * Edge format: BEL if the path ends in ".bel"; MATRIX_MARKET if there is a banner; GRAPH_CHALLENGE if the path
- * ends in ".tsv" and the lines have three fields and no header; otherwise TEXT. Any may be gzipped.
- */
-#define ASHLAR_EDGES_AUTO 0
-
-/**
- * Edge format: SNAP text or CSV, with the source and the target first unless a header names them otherwise.
- */
-#define ASHLAR_EDGES_TEXT 1
-
-/**
- * Edge format: text with the target first and the source second.
- */
-#define ASHLAR_EDGES_GRAPH_CHALLENGE 2
-
-/**
- * Edge format: records of three little-endian 64-bit integers: the target, the source and a weight.
- */
-#define ASHLAR_EDGES_BEL 3
-
-/**
- * Edge format: a square matrix, whose vertices count from 1.
- */
-#define ASHLAR_EDGES_MATRIX_MARKET 4
-
-/**
- * Mapping: the number of threads is kept.
- */
-#define ASHLAR_MAPPING_CONSTANT 0
-
-/**
- * Mapping: the least of 2, 4, 8, 16 and 32 threads that is at least the mean length, or else 32.
- */
-#define ASHLAR_MAPPING_AUTOMATIC 1
-
-/**
- * Mapping: the same rule, under the name that LightSpMV gave it.
- */
-#define ASHLAR_MAPPING_AUTOMATIC_LIGHT_SPMV 2
-
-/**
- * Reduction: the sum.
- */
-#define ASHLAR_REDUCE_SUM 0
-
-/**
- * Reduction: the product.
- */
-#define ASHLAR_REDUCE_PRODUCT 1
-
-/**
- * Reduction: the least, not for complex numbers.
- */
-#define ASHLAR_REDUCE_MIN 2
-
-/**
- * Reduction: the greatest, not for complex numbers.
- */
-#define ASHLAR_REDUCE_MAX 3
-
-/**
- * Reduction: the sum of magnitudes.
- */
-#define ASHLAR_REDUCE_ABS_SUM 4
-
-/**
- * Reduction: the greatest magnitude.
- */
-#define ASHLAR_REDUCE_ABS_MAX 5
-
-/**
- * Reduction: the sum of squared magnitudes.
- */
-#define ASHLAR_REDUCE_SUM_OF_SQUARES 6
-
-/**
- * The largest value that callbacks can reduce, in bytes.
- */
-#define ASHLAR_MAX_VALUE_BYTES 64
 
 /**
  * Plan property: the memory that it holds beside the matrix.
@@ -540,24 +490,111 @@
 #define ASHLAR_SCAN_WARP_SCANS 2
 
 /**
- * Triangle: on and below the diagonal.
+ * Mapping: the number of threads is kept.
  */
-#define ASHLAR_TRIANGLE_LOWER 0
+#define ASHLAR_MAPPING_CONSTANT 0
 
 /**
- * Triangle: on and above the diagonal.
+ * Mapping: the least of 2, 4, 8, 16 and 32 threads that is at least the mean length, or else 32.
  */
-#define ASHLAR_TRIANGLE_UPPER 1
+#define ASHLAR_MAPPING_AUTOMATIC 1
 
 /**
- * Diagonal: the stored values.
+ * Mapping: the same rule, under the name that LightSpMV gave it.
  */
-#define ASHLAR_DIAGONAL_NON_UNIT 0
+#define ASHLAR_MAPPING_AUTOMATIC_LIGHT_SPMV 2
 
 /**
- * Diagonal: ones, whatever is stored.
+ * Reduction: the sum.
  */
-#define ASHLAR_DIAGONAL_UNIT 1
+#define ASHLAR_REDUCE_SUM 0
+
+/**
+ * Reduction: the product.
+ */
+#define ASHLAR_REDUCE_PRODUCT 1
+
+/**
+ * Reduction: the least, not for complex numbers.
+ */
+#define ASHLAR_REDUCE_MIN 2
+
+/**
+ * Reduction: the greatest, not for complex numbers.
+ */
+#define ASHLAR_REDUCE_MAX 3
+
+/**
+ * Reduction: the sum of magnitudes.
+ */
+#define ASHLAR_REDUCE_ABS_SUM 4
+
+/**
+ * Reduction: the greatest magnitude.
+ */
+#define ASHLAR_REDUCE_ABS_MAX 5
+
+/**
+ * Reduction: the sum of squared magnitudes.
+ */
+#define ASHLAR_REDUCE_SUM_OF_SQUARES 6
+
+/**
+ * The largest value that callbacks can reduce, in bytes.
+ */
+#define ASHLAR_MAX_VALUE_BYTES 64
+
+/**
+ * Structure: nothing is known. The whole matrix is read, whatever the view.
+ */
+#define ASHLAR_STRUCTURE_GENERAL 0
+
+/**
+ * Structure: it equals its transpose, even if it is complex.
+ */
+#define ASHLAR_STRUCTURE_SYMMETRIC 1
+
+/**
+ * Structure: it equals its conjugate transpose.
+ */
+#define ASHLAR_STRUCTURE_HERMITIAN 2
+
+/**
+ * Structure: symmetric and positive definite. For a complex matrix, whose real part is then
+ * definite.
+ */
+#define ASHLAR_STRUCTURE_SYMMETRIC_POSITIVE_DEFINITE 3
+
+/**
+ * Structure: Hermitian and positive definite.
+ */
+#define ASHLAR_STRUCTURE_HERMITIAN_POSITIVE_DEFINITE 4
+
+/**
+ * View: all of the matrix is read, and must have the declared symmetry.
+ */
+#define ASHLAR_VIEW_FULL 0
+
+/**
+ * View: the diagonal and what lies below it.
+ */
+#define ASHLAR_VIEW_LOWER 1
+
+/**
+ * View: the diagonal and what lies above it.
+ */
+#define ASHLAR_VIEW_UPPER 2
+
+/**
+ * Reordering for LU: minimum degree where the diagonal is strong and the factors stay very sparse,
+ * and else COLAMD.
+ */
+#define ASHLAR_REORDERING_AUTO 0
+
+/**
+ * Reordering for LU: COLAMD, whose fill is bounded whichever pivots are taken.
+ */
+#define ASHLAR_REORDERING_COLAMD 1
 
 /**
  * Method: restarted GMRES, for any matrix.
@@ -615,7 +652,8 @@
 #define ASHLAR_SOLVE_BREAKDOWN 3
 
 /**
- * A solve's status: conjugate gradients found that the matrix or the preconditioner is not definite.
+ * A solve's status: conjugate gradients found that the matrix or the preconditioner is not
+ * definite.
  */
 #define ASHLAR_SOLVE_INDEFINITE 4
 
@@ -625,54 +663,24 @@
 #define ASHLAR_SOLVE_NOT_FINITE 5
 
 /**
- * Structure: nothing is known. The whole matrix is read, whatever the view.
+ * Triangle: on and below the diagonal.
  */
-#define ASHLAR_STRUCTURE_GENERAL 0
+#define ASHLAR_TRIANGLE_LOWER 0
 
 /**
- * Structure: it equals its transpose, even if it is complex.
+ * Triangle: on and above the diagonal.
  */
-#define ASHLAR_STRUCTURE_SYMMETRIC 1
+#define ASHLAR_TRIANGLE_UPPER 1
 
 /**
- * Structure: it equals its conjugate transpose.
+ * Diagonal: the stored values.
  */
-#define ASHLAR_STRUCTURE_HERMITIAN 2
+#define ASHLAR_DIAGONAL_NON_UNIT 0
 
 /**
- * Structure: symmetric and positive definite. For a complex matrix, whose real part is then definite.
+ * Diagonal: ones, whatever is stored.
  */
-#define ASHLAR_STRUCTURE_SYMMETRIC_POSITIVE_DEFINITE 3
-
-/**
- * Structure: Hermitian and positive definite.
- */
-#define ASHLAR_STRUCTURE_HERMITIAN_POSITIVE_DEFINITE 4
-
-/**
- * View: all of the matrix is read, and must have the declared symmetry.
- */
-#define ASHLAR_VIEW_FULL 0
-
-/**
- * View: the diagonal and what lies below it.
- */
-#define ASHLAR_VIEW_LOWER 1
-
-/**
- * View: the diagonal and what lies above it.
- */
-#define ASHLAR_VIEW_UPPER 2
-
-/**
- * Reordering for LU: minimum degree where the diagonal is strong and the factors stay very sparse, and else COLAMD.
- */
-#define ASHLAR_REORDERING_AUTO 0
-
-/**
- * Reordering for LU: COLAMD, whose fill is bounded whichever pivots are taken.
- */
-#define ASHLAR_REORDERING_COLAMD 1
+#define ASHLAR_DIAGONAL_UNIT 1
 
 /**
  * Triangle algorithm: the fastest, which is ASHLAR_TRIANGLES_INTERSECTION.
@@ -680,7 +688,8 @@
 #define ASHLAR_TRIANGLES_AUTO 0
 
 /**
- * Triangle algorithm: forms L L in batches of rows, where L is the lower triangle of the adjacency matrix.
+ * Triangle algorithm: forms L L in batches of rows, where L is the lower triangle of the adjacency
+ * matrix.
  */
 #define ASHLAR_TRIANGLES_SPGEMM 1
 
@@ -710,7 +719,8 @@
 #define ASHLAR_COUNTER_VERTICES 3
 
 /**
- * Vertex property: its id, as int64_t. The ids rise, and the other properties are in their order.
+ * Vertex property: its id, as int64_t. The ids are sorted, and the other properties are in their
+ * order.
  */
 #define ASHLAR_VERTEX_ID 1
 
@@ -720,7 +730,8 @@
 #define ASHLAR_VERTEX_TRIANGLES 2
 
 /**
- * Vertex property: the share of the pairs of its neighbours that an edge joins, as double; 0 with fewer than two.
+ * Vertex property: the share of the pairs of its neighbours that an edge joins, as double; 0 with
+ * fewer than two.
  */
 #define ASHLAR_VERTEX_CLUSTERING 3
 
@@ -730,25 +741,27 @@
 typedef struct AshlarAllocator AshlarAllocator;
 
 /**
- * The pattern of a list of blocks, and where each goes in it. A triplet is a block row, a block column and a
- * block of values. Triplets come in any order; one with a negative index is skipped.
+ * The pattern of a list of blocks, and where each goes in it. A triplet is a block row, a block
+ * column and a block of values. Triplets come in any order; one with a negative index is skipped.
  */
 typedef struct AshlarAssemblyPlan AshlarAssemblyPlan;
 
 /**
- * An array of at least one element on a device. Its memory lives until its last handle, slice, matrix
- * and plan are destroyed and the work queued on it has finished.
+ * An array of at least one element on a device. Its memory lives until its last handle, slice,
+ * matrix and plan are destroyed and the work queued on it has finished.
  */
 typedef struct AshlarBuffer AshlarBuffer;
 
 /**
- * Solves A x = b by factorising A on the host, in double precision. Each stage runs any earlier one that is missing.
- * The factors are a snapshot: they follow changes to the matrix only when it is factorised again.
+ * Solves A x = b by factorising A on the host, in double precision. Each stage runs any earlier
+ * one that is missing. The factors are a snapshot: they follow changes to the matrix only when it
+ * is factorised again.
  */
 typedef struct AshlarDirectSolver AshlarDirectSolver;
 
 /**
- * The directed edges of a graph, on the host, with its vertices numbered in the order of their ids.
+ * The directed edges of a graph, on the host, with its vertices numbered in the order of their
+ * ids.
  */
 typedef struct AshlarEdgeList AshlarEdgeList;
 
@@ -758,15 +771,16 @@ typedef struct AshlarEdgeList AshlarEdgeList;
 typedef struct AshlarEvent AshlarEvent;
 
 /**
- * Solves A x = b by iteration. It renews itself when the library writes to the matrix, as a plan does.
+ * Solves A x = b by iteration. It renews itself when the library writes to the matrix, as a plan
+ * does.
  */
 typedef struct AshlarIterativeSolver AshlarIterativeSolver;
 
 /**
  * A sparse matrix. It shares its buffers with the caller, who may rewrite them between calls.
  *
- * Creation checks sizes; the first use checks contents. Offsets start at 0, never fall, and end at the
- * stored count. Columns count from 0, may be unsorted, and sum where they repeat.
+ * Creation checks sizes; the first use checks contents. Offsets start at 0, never decrease, and
+ * end at the stored count. Columns count from 0, may be unsorted, and sum where they repeat.
  */
 typedef struct AshlarMatrix AshlarMatrix;
 
@@ -776,9 +790,9 @@ typedef struct AshlarMatrix AshlarMatrix;
 typedef struct AshlarSpgemmPlan AshlarSpgemmPlan;
 
 /**
- * A matrix analysed once, for many products with dense matrices of any width. It follows the rules of
- * AshlarSpmvPlan, except that its workspace grows when a run needs more than any before it. Such a run allocates,
- * cannot be captured, and spoils graphs that were captured earlier.
+ * A matrix analysed once, for many products with dense matrices of any width. It follows the rules
+ * of AshlarSpmvPlan, except that its workspace grows when a run needs more than any before it.
+ * Such a run allocates, cannot be captured, and spoils graphs that were captured earlier.
  */
 typedef struct AshlarSpmmPlan AshlarSpmmPlan;
 
@@ -795,9 +809,9 @@ typedef struct AshlarSpmvPlan AshlarSpmvPlan;
 typedef struct AshlarStream AshlarStream;
 
 /**
- * Counts the triangles of an undirected graph exactly, on one device. Edges may come in any order and direction;
- * loops and repeats are dropped. It takes a copy of them, and each new set replaces the last. Every query runs
- * the set-up if that is missing.
+ * Counts the triangles of an undirected graph exactly, on one device. Edges may come in any order
+ * and direction; loops and repeats are dropped. It takes a copy of them, and each new set replaces
+ * the last. Every query runs the set-up if that is missing.
  */
 typedef struct AshlarTriangleCounter AshlarTriangleCounter;
 
@@ -819,8 +833,9 @@ typedef struct AshlarGrid {
 } AshlarGrid;
 
 /**
- * Returns `bytes` of memory on `device`, aligned to 16 bytes, or null if there is not enough. No queued
- * work may still use the memory, since the library writes to it at once, on a stream of its own.
+ * Returns `bytes` of memory on `device`, aligned to 16 bytes, or null if there is not enough. No
+ * queued work may still use the memory, since the library writes to it at once, on a stream of its
+ * own.
  */
 typedef void *(*AshlarAllocate)(void *context, int32_t device, uint64_t bytes);
 
@@ -849,8 +864,8 @@ typedef struct AshlarBsrShape {
 } AshlarBsrShape;
 
 /**
- * A compressed matrix's arrays on the host, each with its length in elements. The last offset says how
- * much of the other two is used.
+ * A compressed matrix's arrays on the host, each with its length in elements. The last offset says
+ * how much of the other two is used.
  */
 typedef struct AshlarHostArrays {
   const int32_t *row_offsets;
@@ -873,7 +888,8 @@ typedef struct AshlarDenseView {
   int64_t rows;
   int64_t cols;
   /**
-   * The distance from one column to the next, or if row-major from one row to the next; 0 for end to end.
+   * The distance from one column to the next, or if row-major from one row to the next; 0 for
+   * end to end.
    */
   int64_t leading_dimension;
   /**
@@ -883,19 +899,20 @@ typedef struct AshlarDenseView {
 } AshlarDenseView;
 
 /**
- * Puts up to `capacity` bytes in `buffer`, and returns how many: 0 at the end, or -1 for a failure.
+ * Puts up to `capacity` bytes in `buffer`, and returns how many: 0 at the end, or -1 for a
+ * failure.
  */
 typedef int64_t (*AshlarRead)(void *context, void *buffer, int64_t capacity);
 
 /**
- * Hears how far a read has come; `total_bytes` is -1 if unknown. Returning other than 0 ends the read with
- * ASHLAR_ERROR_STOPPED.
+ * Hears how far a read has come; `total_bytes` is -1 if unknown. Returning other than 0 ends the
+ * read with ASHLAR_ERROR_STOPPED.
  */
 typedef int32_t (*AshlarProgress)(void *context, int64_t bytes_read, int64_t total_bytes);
 
 /**
- * A file or a stream to read. Zero it, then set `struct_size` and either `path` or `on_read`. Callbacks run on
- * the calling thread.
+ * A file or a stream to read. Zero it, then set `struct_size` and either `path` or `on_read`.
+ * Callbacks run on the calling thread.
  */
 typedef struct AshlarSource {
   uint64_t struct_size;
@@ -925,8 +942,8 @@ typedef struct AshlarSource {
 typedef int32_t (*AshlarWrite)(void *context, const void *bytes, int64_t length);
 
 /**
- * A file or a stream to write. Zero it, then set `struct_size` and either `path` or `on_write`. If writing to a
- * path fails, an existing file stays as it was.
+ * A file or a stream to write. Zero it, then set `struct_size` and either `path` or `on_write`. If
+ * writing to a path fails, an existing file stays as it was.
  */
 typedef struct AshlarTarget {
   uint64_t struct_size;
@@ -948,7 +965,8 @@ typedef struct AshlarMatrixMarketOptions {
    */
   int32_t value_field;
   /**
-   * An ASHLAR_SYMMETRY_ constant. The matrix must have it exactly, and only its lower triangle is written.
+   * An ASHLAR_SYMMETRY_ constant. The matrix must have it exactly, and only its lower triangle
+   * is written.
    */
   int32_t symmetry;
   /**
@@ -958,53 +976,8 @@ typedef struct AshlarMatrixMarketOptions {
 } AshlarMatrixMarketOptions;
 
 /**
- * Reduces segments with a group of GPU threads on each. Offsets of n + 1 elements describe n segments,
- * and must not be negative or fall. On the CPU one thread folds a segment, whatever the settings.
- */
-typedef struct AshlarLightKernel {
-  /**
-   * An ASHLAR_MAPPING_ constant.
-   */
-  int32_t threads_mapping;
-  /**
-   * A power of two from 1 to 128.
-   */
-  int32_t threads_per_segment;
-} AshlarLightKernel;
-
-/**
- * Writes to `result` the value at a position of a segment. Each callback returns 0, or else stops the call.
- */
-typedef int32_t (*AshlarFetch)(void *context,
-                               int64_t segment,
-                               int64_t local,
-                               int64_t global,
-                               void *result);
-
-/**
- * Joins `other` into `total`, associatively and commutatively.
- */
-typedef int32_t (*AshlarReduce)(void *context, void *total, const void *other);
-
-/**
- * Takes a segment's result, once.
- */
-typedef int32_t (*AshlarKeep)(void *context, int64_t segment, const void *result);
-
-/**
- * A buffer that device functions take.
- */
-typedef struct AshlarKernelBuffer {
-  const struct AshlarBuffer *buffer;
-  /**
-   * Nonzero if the functions may write to it.
-   */
-  int32_t written;
-} AshlarKernelBuffer;
-
-/**
- * The parameters of the merge-path kernel. Start from `ashlar_merge_path_policy_default`. That, and the
- * same with 64 x 5 tiles, are built in; others need NVRTC on a GPU.
+ * The parameters of the merge-path kernel. Start from `ashlar_merge_path_policy_default`. That,
+ * and the same with 64 x 5 tiles, are built in; others need NVRTC on a GPU.
  */
 typedef struct AshlarMergePathPolicy {
   /**
@@ -1034,12 +1007,29 @@ typedef struct AshlarMergePathPolicy {
 } AshlarMergePathPolicy;
 
 /**
- * A factor for any element type, rounded to the type of its sums. `im` is 0 unless that is complex.
+ * A factor for any element type, rounded to the type of its sums. `im` is 0 unless that is
+ * complex.
  */
 typedef struct AshlarScalar {
   double re;
   double im;
 } AshlarScalar;
+
+/**
+ * Reduces segments with a group of GPU threads on each. Offsets of n + 1 elements describe n
+ * segments, and must not be negative or decrease. On the CPU one thread folds a segment, whatever
+ * the settings.
+ */
+typedef struct AshlarLightKernel {
+  /**
+   * An ASHLAR_MAPPING_ constant.
+   */
+  int32_t threads_mapping;
+  /**
+   * A power of two from 1 to 128.
+   */
+  int32_t threads_per_segment;
+} AshlarLightKernel;
 
 /**
  * How a plan is to multiply. Zero it, set `struct_size` to its sizeof, then set fields.
@@ -1059,7 +1049,8 @@ typedef struct AshlarSpmvOptions {
    */
   int32_t no_repack;
   /**
-   * Nonzero makes the automatic choice time its candidates. Two such plans may differ in the last bits.
+   * Nonzero makes the automatic choice time its candidates. Two such plans may differ in the
+   * last bits.
    */
   int32_t measure;
   /**
@@ -1073,6 +1064,37 @@ typedef struct AshlarSpmvOptions {
 } AshlarSpmvOptions;
 
 /**
+ * Writes to `result` the value at a position of a segment. Each callback returns 0, or else stops
+ * the call.
+ */
+typedef int32_t (*AshlarFetch)(void *context,
+                               int64_t segment,
+                               int64_t local,
+                               int64_t global,
+                               void *result);
+
+/**
+ * Joins `other` into `total`, associatively and commutatively.
+ */
+typedef int32_t (*AshlarReduce)(void *context, void *total, const void *other);
+
+/**
+ * Takes a segment's result, once.
+ */
+typedef int32_t (*AshlarKeep)(void *context, int64_t segment, const void *result);
+
+/**
+ * A buffer that device functions take.
+ */
+typedef struct AshlarKernelBuffer {
+  const struct AshlarBuffer *buffer;
+  /**
+   * Nonzero if the functions may write to it.
+   */
+  int32_t written;
+} AshlarKernelBuffer;
+
+/**
  * How a plan multiplies by dense matrices. Zero it for the defaults, then set `struct_size`.
  */
 typedef struct AshlarSpmmOptions {
@@ -1082,10 +1104,35 @@ typedef struct AshlarSpmmOptions {
    */
   int32_t operation;
   /**
-   * If not 0, a GPU may round floats to TF32, which keeps 11 of their 24 bits, where the blocks suit its tensor cores.
+   * If not 0, a GPU may round floats to TF32, which keeps 11 of their 24 bits, where the blocks
+   * suit its tensor cores.
    */
   int32_t allow_tf32;
 } AshlarSpmmOptions;
+
+/**
+ * How to factorise. Zero it for the defaults, then set `struct_size`.
+ */
+typedef struct AshlarDirectOptions {
+  uint64_t struct_size;
+  /**
+   * An ASHLAR_STRUCTURE_ constant. Definite matrices get Cholesky's factors, and the others
+   * LU's.
+   */
+  int32_t structure;
+  /**
+   * An ASHLAR_VIEW_ constant.
+   */
+  int32_t view;
+  /**
+   * An ASHLAR_REORDERING_ constant. Cholesky always uses approximate minimum degree.
+   */
+  int32_t reordering;
+  /**
+   * The steps of iterative refinement that a solve may take beyond the two that it always may.
+   */
+  int32_t refinement_steps;
+} AshlarDirectOptions;
 
 /**
  * How to solve by iteration. Zero it for the defaults, then set `struct_size`.
@@ -1101,7 +1148,8 @@ typedef struct AshlarIterativeOptions {
    */
   int32_t preconditioner;
   /**
-   * The largest |b - A x| / |b| that counts as solved; 0 for 1e-8, or 1e-5 in single precision; -1 for none.
+   * The largest |b - A x| / |b| that counts as solved; 0 for 1e-8, or 1e-5 in single precision;
+   * -1 for none.
    */
   double tolerance;
   /**
@@ -1117,7 +1165,7 @@ typedef struct AshlarIterativeOptions {
    */
   int64_t restart;
   /**
-   * The side of block Jacobi's blocks; 0 for the matrix's own.
+   * The size of block Jacobi's blocks; 0 for the matrix's own.
    */
   int64_t block_size;
   /**
@@ -1142,46 +1190,21 @@ typedef struct AshlarSolveResult {
 } AshlarSolveResult;
 
 /**
- * Is told how a solve is going, on the calling thread. A result other than 0 stops the solve with ASHLAR_ERROR_STOPPED,
- * and leaves x unchanged. Its own calls on the matrix, b or x are refused.
+ * Is told how a solve is going, on the calling thread. A result other than 0 stops the solve with
+ * ASHLAR_ERROR_STOPPED, and leaves x unchanged. Its own calls on the matrix, b or x are refused.
  */
 typedef int32_t (*AshlarSolveProgress)(void *context, const struct AshlarSolveResult *now);
-
-/**
- * How to factorise. Zero it for the defaults, then set `struct_size`.
- */
-typedef struct AshlarDirectOptions {
-  uint64_t struct_size;
-  /**
-   * An ASHLAR_STRUCTURE_ constant. Definite matrices get Cholesky's factors, and the others LU's.
-   */
-  int32_t structure;
-  /**
-   * An ASHLAR_VIEW_ constant.
-   */
-  int32_t view;
-  /**
-   * An ASHLAR_REORDERING_ constant. Cholesky always uses approximate minimum degree.
-   */
-  int32_t reordering;
-  /**
-   * The steps of iterative refinement that a solve may take beyond the two that it always may.
-   */
-  int32_t refinement_steps;
-} AshlarDirectOptions;
 
 #ifdef __cplusplus
 extern "C" {
 #endif // __cplusplus
 
 /**
- * Describes the last call that failed on this thread: a sentence that names the cause, the parameter at
- * fault (or ""), and CUDA's own error number (or 0). Each output may be null. The strings last until
- * the next failure on this thread.
+ * Describes the last call that failed on this thread: a sentence that names the cause, the
+ * parameter at fault (or ""), and CUDA's own error number (or 0). Each output may be null. The
+ * strings last until the next failure on this thread.
  */
-int32_t ashlar_last_error(const char **message,
-                          const char **parameter,
-                          int32_t *cuda_code);
+int32_t ashlar_last_error(const char **message, const char **parameter, int32_t *cuda_code);
 
 /**
  * Gives the library's version, such as "0.1.0".
@@ -1194,8 +1217,8 @@ int32_t ashlar_version(const char **version);
 int32_t ashlar_compiled_architectures(const char **architectures);
 
 /**
- * Gives the newest CUDA version that the driver supports, and the version that the library uses, as
- * 1000 major + 10 minor. Both are 0 with no driver.
+ * Gives the newest CUDA version that the driver supports, and the version that the library uses,
+ * as 1000 major + 10 minor. Both are 0 with no driver.
  */
 int32_t ashlar_cuda_versions(int32_t *driver, int32_t *used);
 
@@ -1205,17 +1228,16 @@ int32_t ashlar_cuda_versions(int32_t *driver, int32_t *used);
 int32_t ashlar_gpu_count(int32_t *count);
 
 /**
- * Gives 1 if the GPU with this ordinal exists and the library has kernels that run on it, and else 0.
+ * Gives 1 if the GPU with this ordinal exists and the library has kernels that run on it, and
+ * else 0.
  */
-int32_t ashlar_gpu_is_usable(int32_t ordinal,
-                             int32_t *usable);
+int32_t ashlar_gpu_is_usable(int32_t ordinal, int32_t *usable);
 
 /**
- * Gives the device that the environment variable ASHLAR_DEVICE names; without it, the first GPU that has
- * kernels, or else the CPU. `reason`, which may be null, receives why.
+ * Gives the device that the environment variable ASHLAR_DEVICE names; without it, the first GPU
+ * that has kernels, or else the CPU. `reason`, which may be null, receives why.
  */
-int32_t ashlar_device_preferred(int32_t *device,
-                                const char **reason);
+int32_t ashlar_device_preferred(int32_t *device, const char **reason);
 
 /**
  * Gives a device's model name.
@@ -1228,74 +1250,10 @@ int32_t ashlar_device_name(int32_t device, const char **name);
 int32_t ashlar_device_synchronize(int32_t device);
 
 /**
- * Gives 1 if `device` is a GPU that can reach the memory of `peer`, another GPU, and else 0. If it can and `enable` is
- * nonzero, it may from now on, and copies between the two bypass the host.
+ * Gives 1 if `device` is a GPU that can reach the memory of `peer`, another GPU, and else 0. If it
+ * can and `enable` is nonzero, it may from now on, and copies between the two bypass the host.
  */
-int32_t ashlar_device_peer_access(int32_t device,
-                                  int32_t peer,
-                                  int32_t enable,
-                                  int32_t *possible);
-
-/**
- * Covers `n` items with blocks of `block_size` threads. A zero block size, an overflow and a count above
- * 2^32 - 1 are errors.
- */
-int32_t ashlar_grid_1d(uint64_t n,
-                       uint64_t block_size,
-                       struct AshlarGrid *grid);
-
-/**
- * Covers an `m` by `n` matrix, rows in x and columns in y, as `ashlar_grid_1d` covers each.
- */
-int32_t ashlar_grid_2d(uint64_t m,
-                       uint64_t n,
-                       uint64_t block_size_x,
-                       uint64_t block_size_y,
-                       struct AshlarGrid *grid);
-
-/**
- * Creates a stream. Unless `non_blocking` is nonzero, it stays in order with CUDA's stream 0.
- */
-int32_t ashlar_stream_create(int32_t device, int32_t non_blocking, struct AshlarStream **stream);
-
-/**
- * Borrows a `CUstream` or `cudaStream_t` of the device's primary context. It must be alive whenever a
- * call names the result, and is not destroyed with it.
- */
-int32_t ashlar_stream_wrap(int32_t device,
-                           void *handle,
-                           struct AshlarStream **stream);
-
-/**
- * Gives a new handle to a device's default stream, which stays in order with CUDA's stream 0.
- */
-int32_t ashlar_stream_default(int32_t device, struct AshlarStream **stream);
-
-/**
- * Gives the `CUstream`. On the CPU it is only a number that tells streams apart.
- */
-int32_t ashlar_stream_handle(const struct AshlarStream *stream, void **handle);
-
-/**
- * Waits until a stream is idle.
- */
-int32_t ashlar_stream_synchronize(const struct AshlarStream *stream);
-
-/**
- * Spins for at most `microseconds` until a stream is idle, and gives 1 if it is, else 0.
- */
-int32_t ashlar_stream_poll(const struct AshlarStream *stream, int64_t microseconds, int32_t *idle);
-
-/**
- * Makes later work on a stream wait for what an event last recorded.
- */
-int32_t ashlar_stream_wait_event(const struct AshlarStream *stream,
-                                 const struct AshlarEvent *marker);
-
-/**
- * Destroys a stream's handle. Its queued work still runs.
- */
-int32_t ashlar_stream_destroy(struct AshlarStream *stream);
+int32_t ashlar_device_peer_access(int32_t device, int32_t peer, int32_t enable, int32_t *possible);
 
 /**
  * Creates an event, which notes the time at which it is passed if `timed` is nonzero.
@@ -1335,9 +1293,66 @@ int32_t ashlar_event_elapsed(const struct AshlarEvent *marker,
 int32_t ashlar_event_destroy(struct AshlarEvent *marker);
 
 /**
- * Creates an allocator from callbacks, which may run on several threads at once. `on_release` may be
- * null; it runs once the handle is destroyed, the allocator is not the default, and its last buffer is
- * freed.
+ * Covers `n` items with blocks of `block_size` threads. A zero block size, an overflow and a count
+ * above 2^32 - 1 are errors.
+ */
+int32_t ashlar_grid_1d(uint64_t n, uint64_t block_size, struct AshlarGrid *grid);
+
+/**
+ * Covers an `m` by `n` matrix, rows in x and columns in y, as `ashlar_grid_1d` covers each.
+ */
+int32_t ashlar_grid_2d(uint64_t m,
+                       uint64_t n,
+                       uint64_t block_size_x,
+                       uint64_t block_size_y,
+                       struct AshlarGrid *grid);
+
+/**
+ * Creates a stream. Unless `non_blocking` is nonzero, it stays in order with CUDA's stream 0.
+ */
+int32_t ashlar_stream_create(int32_t device, int32_t non_blocking, struct AshlarStream **stream);
+
+/**
+ * Borrows a `CUstream` or `cudaStream_t` of the device's primary context. It must be alive
+ * whenever a call names the result, and is not destroyed with it.
+ */
+int32_t ashlar_stream_wrap(int32_t device, void *handle, struct AshlarStream **stream);
+
+/**
+ * Gives a new handle to a device's default stream, which stays in order with CUDA's stream 0.
+ */
+int32_t ashlar_stream_default(int32_t device, struct AshlarStream **stream);
+
+/**
+ * Gives the `CUstream`. On the CPU it is only a number that tells streams apart.
+ */
+int32_t ashlar_stream_handle(const struct AshlarStream *stream, void **handle);
+
+/**
+ * Waits until a stream is idle.
+ */
+int32_t ashlar_stream_synchronize(const struct AshlarStream *stream);
+
+/**
+ * Spins for at most `microseconds` until a stream is idle, and gives 1 if it is, else 0.
+ */
+int32_t ashlar_stream_poll(const struct AshlarStream *stream, int64_t microseconds, int32_t *idle);
+
+/**
+ * Makes later work on a stream wait for what an event last recorded.
+ */
+int32_t ashlar_stream_wait_event(const struct AshlarStream *stream,
+                                 const struct AshlarEvent *marker);
+
+/**
+ * Destroys a stream's handle. Its queued work still runs.
+ */
+int32_t ashlar_stream_destroy(struct AshlarStream *stream);
+
+/**
+ * Creates an allocator from callbacks, which may run on several threads at once. `on_release` may
+ * be null; it runs once the handle is destroyed, the allocator is not the default, and its last
+ * buffer is freed.
  */
 int32_t ashlar_allocator_create(void *context,
                                 AshlarAllocate on_allocate,
@@ -1357,7 +1372,8 @@ int32_t ashlar_allocator_set_default(const struct AshlarAllocator *allocator);
 int32_t ashlar_allocator_destroy(struct AshlarAllocator *allocator);
 
 /**
- * Creates a buffer of zeros, which are in place when it returns. `memory` is an ASHLAR_MEMORY_ constant.
+ * Creates a buffer of zeros, which are in place when it returns. `memory` is an ASHLAR_MEMORY_
+ * constant.
  */
 int32_t ashlar_buffer_create(int32_t device,
                              int32_t element_type,
@@ -1375,8 +1391,8 @@ int32_t ashlar_buffer_create_in(int32_t device,
                                 struct AshlarBuffer **buffer);
 
 /**
- * Creates a buffer of zeros from the stream-ordered pool of a stream's device, without waiting. The memory exists,
- * and is zero, from this point of the stream on.
+ * Creates a buffer of zeros from the stream-ordered pool of a stream's device, without waiting.
+ * The memory exists, and is zero, from this point of the stream on.
  */
 int32_t ashlar_buffer_create_on(const struct AshlarStream *stream,
                                 int32_t element_type,
@@ -1384,8 +1400,8 @@ int32_t ashlar_buffer_create_on(const struct AshlarStream *stream,
                                 struct AshlarBuffer **buffer);
 
 /**
- * Borrows memory of the device, aligned to its element. The caller keeps it alive as long as the buffer
- * lives, and orders its own uses of it. The buffer is exposed.
+ * Borrows memory of the device, aligned to its element. The caller keeps it alive as long as the
+ * buffer lives, and orders its own uses of it. The buffer is exposed.
  */
 int32_t ashlar_buffer_wrap(int32_t device,
                            int32_t element_type,
@@ -1407,11 +1423,10 @@ int32_t ashlar_buffer_slice(const struct AshlarBuffer *buffer,
 int32_t ashlar_buffer_get(const struct AshlarBuffer *buffer, int32_t property, int64_t *result);
 
 /**
- * Gives a buffer's address, and marks it exposed: it can now change unseen, so each plain product checks
- * exposed offsets and columns again, and a plan must be refreshed after such a change.
+ * Gives a buffer's address, and marks it exposed: it can now change unseen, so each plain product
+ * checks exposed offsets and columns again, and a plan must be refreshed after such a change.
  */
-int32_t ashlar_buffer_expose(const struct AshlarBuffer *buffer,
-                             void **pointer);
+int32_t ashlar_buffer_expose(const struct AshlarBuffer *buffer, void **pointer);
 
 /**
  * Fills the start of a buffer with `length` elements of its own type from the host, and waits.
@@ -1439,8 +1454,8 @@ int32_t ashlar_buffer_copy(const struct AshlarBuffer *buffer,
                            const struct AshlarStream *stream);
 
 /**
- * Queues a copy of all of `source` to the start of `buffer`, which may be on another GPU. The stream may be of
- * any GPU; null means the source's default.
+ * Queues a copy of all of `source` to the start of `buffer`, which may be on another GPU. The
+ * stream may be of any GPU; null means the source's default.
  */
 int32_t ashlar_buffer_copy_peer(const struct AshlarBuffer *buffer,
                                 const struct AshlarBuffer *source,
@@ -1457,13 +1472,14 @@ int32_t ashlar_buffer_clear(const struct AshlarBuffer *buffer, const struct Ashl
 int32_t ashlar_buffer_synchronize(const struct AshlarBuffer *buffer);
 
 /**
- * Destroys a buffer's handle. If nothing else holds the memory, this waits for its work and frees it.
+ * Destroys a buffer's handle. If nothing else holds the memory, this waits for its work and frees
+ * it.
  */
 int32_t ashlar_buffer_destroy(struct AshlarBuffer *buffer);
 
 /**
- * Creates a BSR matrix of `block_nnz` stored blocks on the caller's buffers, which may be longer than
- * needed. The matrix keeps their memory alive.
+ * Creates a BSR matrix of `block_nnz` stored blocks on the caller's buffers, which may be longer
+ * than needed. The matrix keeps their memory alive.
  */
 int32_t ashlar_bsr_create(struct AshlarBsrShape shape,
                           int64_t block_nnz,
@@ -1495,7 +1511,8 @@ int32_t ashlar_csc_create(int64_t rows,
                           struct AshlarMatrix **matrix);
 
 /**
- * Creates a COO matrix of `nnz` entries in the same way. They may be in any order, and repeats sum.
+ * Creates a COO matrix of `nnz` entries in the same way. They may be in any order, and repeats
+ * sum.
  */
 int32_t ashlar_coo_create(int64_t rows,
                           int64_t cols,
@@ -1545,57 +1562,6 @@ int32_t ashlar_matrix_validate(const struct AshlarMatrix *matrix);
 int32_t ashlar_matrix_destroy(struct AshlarMatrix *matrix);
 
 /**
- * Gives a new BSR matrix with the same entries, padded with zeros up to whole blocks.
- */
-int32_t ashlar_matrix_to_bsr(const struct AshlarMatrix *matrix,
-                             int64_t row_block_dim,
-                             int64_t col_block_dim,
-                             int32_t block_order,
-                             struct AshlarMatrix **result);
-
-/**
- * Gives a new matrix with an entry for every stored value. `format` is ASHLAR_FORMAT_CSR, _CSC or _COO.
- */
-int32_t ashlar_matrix_convert(const struct AshlarMatrix *matrix,
-                              int32_t format,
-                              struct AshlarMatrix **result);
-
-/**
- * Gives the transpose, not conjugated, in the same format and block order.
- */
-int32_t ashlar_matrix_transpose(const struct AshlarMatrix *matrix, struct AshlarMatrix **result);
-
-/**
- * Gives the block that stores a CSR matrix in the fewest bytes; 1x1 if none helps.
- */
-int32_t ashlar_matrix_suggest_block_size(const struct AshlarMatrix *matrix,
-                                         int64_t *row_block_dim,
-                                         int64_t *col_block_dim);
-
-/**
- * Gives a new CSR matrix with the values of `dense` that are not zero.
- */
-int32_t ashlar_csr_from_dense(struct AshlarDenseView dense,
-                              const struct AshlarStream *stream,
-                              struct AshlarMatrix **matrix);
-
-/**
- * Writes all of a matrix to `dense`, which has its sizes and type.
- */
-int32_t ashlar_matrix_to_dense(const struct AshlarMatrix *matrix,
-                               struct AshlarDenseView dense,
-                               const struct AshlarStream *stream);
-
-/**
- * Writes the square blocks of `block_dim` that cover the diagonal, one after another, each row by row. Where
- * the last reaches past the matrix it holds zeros. A `block_dim` of 1 gives the diagonal.
- */
-int32_t ashlar_matrix_diagonal(const struct AshlarMatrix *matrix,
-                               int64_t block_dim,
-                               const struct AshlarBuffer *result,
-                               const struct AshlarStream *stream);
-
-/**
  * Gives a new CSR matrix from `count` entries on the host, in any order.
  */
 int32_t ashlar_csr_from_host_triplets(int32_t device,
@@ -1641,14 +1607,15 @@ int32_t ashlar_assembly_plan_create(int32_t element_type,
                                     struct AshlarAssemblyPlan **plan);
 
 /**
- * Gives a new handle to the BSR matrix that the plan writes. Its values are zero until the first assembly.
+ * Gives a new handle to the BSR matrix that the plan writes. Its values are zero until the first
+ * assembly.
  */
 int32_t ashlar_assembly_plan_matrix(const struct AshlarAssemblyPlan *plan,
                                     struct AshlarMatrix **matrix);
 
 /**
- * Queues one pass that replaces the matrix's values with the sums of `blocks`. That has a block for each
- * triplet, skipped ones too, in the matrix's block order.
+ * Queues one pass that replaces the matrix's values with the sums of `blocks`. That has a block
+ * for each triplet, skipped ones too, in the matrix's block order.
  */
 int32_t ashlar_assembly_plan_assemble(const struct AshlarAssemblyPlan *plan,
                                       const struct AshlarBuffer *blocks,
@@ -1667,15 +1634,100 @@ int32_t ashlar_assembly_plan_assemble_from_host(const struct AshlarAssemblyPlan 
 int32_t ashlar_assembly_plan_destroy(struct AshlarAssemblyPlan *plan);
 
 /**
- * Changes a square matrix and `rhs` so that the solution has `values[k]` at `unknowns[k]`, and waits. The
- * fixed rows and columns become those of the identity, which keeps the pattern and any symmetry. The matrix
- * must store their diagonal. If an unknown is listed twice, its last value holds.
+ * Changes a square matrix and `rhs` so that the solution has `values[k]` at `unknowns[k]`, and
+ * waits. The fixed rows and columns become those of the identity, which keeps the pattern and any
+ * symmetry. The matrix must store their diagonal. If an unknown is listed twice, its last value
+ * holds.
  */
 int32_t ashlar_apply_dirichlet(const struct AshlarMatrix *matrix,
                                const struct AshlarBuffer *unknowns,
                                const struct AshlarBuffer *values,
                                const struct AshlarBuffer *rhs,
                                const struct AshlarStream *stream);
+
+/**
+ * Gives a new BSR matrix with the same entries, padded with zeros up to whole blocks.
+ */
+int32_t ashlar_matrix_to_bsr(const struct AshlarMatrix *matrix,
+                             int64_t row_block_dim,
+                             int64_t col_block_dim,
+                             int32_t block_order,
+                             struct AshlarMatrix **result);
+
+/**
+ * Gives a new matrix with an entry for every stored value. `format` is ASHLAR_FORMAT_CSR, _CSC or
+ * _COO.
+ */
+int32_t ashlar_matrix_convert(const struct AshlarMatrix *matrix,
+                              int32_t format,
+                              struct AshlarMatrix **result);
+
+/**
+ * Gives the transpose, not conjugated, in the same format and block order.
+ */
+int32_t ashlar_matrix_transpose(const struct AshlarMatrix *matrix, struct AshlarMatrix **result);
+
+/**
+ * Gives the block that stores a CSR matrix in the fewest bytes; 1x1 if none helps.
+ */
+int32_t ashlar_matrix_suggest_block_size(const struct AshlarMatrix *matrix,
+                                         int64_t *row_block_dim,
+                                         int64_t *col_block_dim);
+
+/**
+ * Gives a new CSR matrix with the values of `dense` that are not zero.
+ */
+int32_t ashlar_csr_from_dense(struct AshlarDenseView dense,
+                              const struct AshlarStream *stream,
+                              struct AshlarMatrix **matrix);
+
+/**
+ * Writes all of a matrix to `dense`, which has its sizes and type.
+ */
+int32_t ashlar_matrix_to_dense(const struct AshlarMatrix *matrix,
+                               struct AshlarDenseView dense,
+                               const struct AshlarStream *stream);
+
+/**
+ * Writes the square blocks of `block_dim` that cover the diagonal, one after another, each row by
+ * row. Where the last reaches past the matrix it holds zeros. A `block_dim` of 1 gives the
+ * diagonal.
+ */
+int32_t ashlar_matrix_diagonal(const struct AshlarMatrix *matrix,
+                               int64_t block_dim,
+                               const struct AshlarBuffer *result,
+                               const struct AshlarStream *stream);
+
+/**
+ * Reads a file of edges. `format` is an ASHLAR_EDGES_ constant. Ids are any 64-bit integers.
+ */
+int32_t ashlar_edge_list_read(const struct AshlarSource *source,
+                              int32_t format,
+                              struct AshlarEdgeList **list);
+
+/**
+ * Gives the number of edges as listed, the number of vertices, and their ids, sorted. The ids last
+ * until the list is destroyed.
+ */
+int32_t ashlar_edge_list_describe(const struct AshlarEdgeList *list,
+                                  int64_t *edges,
+                                  int64_t *vertices,
+                                  const int64_t **vertex_ids);
+
+/**
+ * Gives a new CSR matrix with a 1 at (source, target) for each distinct edge, and if `symmetric`
+ * is not 0 at (target, source).
+ */
+int32_t ashlar_edge_list_to_csr(const struct AshlarEdgeList *list,
+                                int32_t device,
+                                int32_t element_type,
+                                int32_t symmetric,
+                                struct AshlarMatrix **matrix);
+
+/**
+ * Destroys a list's handle.
+ */
+int32_t ashlar_edge_list_destroy(struct AshlarEdgeList *list);
 
 /**
  * Reads a Matrix Market file of any format, field and symmetry, gzipped or not, as a CSR matrix.
@@ -1696,7 +1748,8 @@ int32_t ashlar_matrix_market_read_dense(int32_t device,
                                         struct AshlarBuffer **buffer);
 
 /**
- * Reads a Matrix Market file of one column or one row, such as a right-hand side, into a new buffer.
+ * Reads a Matrix Market file of one column or one row, such as a right-hand side, into a new
+ * buffer.
  */
 int32_t ashlar_matrix_market_read_vector(int32_t device,
                                          int32_t element_type,
@@ -1726,108 +1779,12 @@ int32_t ashlar_npz_read(int32_t device,
                         struct AshlarMatrix **matrix);
 
 /**
- * Writes a matrix, in its own format, for scipy.sparse.load_npz. 16-bit values are written as floats.
+ * Writes a matrix, in its own format, for scipy.sparse.load_npz. 16-bit values are written as
+ * floats.
  */
 int32_t ashlar_npz_write(const struct AshlarMatrix *matrix,
                          const struct AshlarTarget *target,
                          int32_t compressed);
-
-/**
- * Reads a file of edges. `format` is an ASHLAR_EDGES_ constant. Ids are any 64-bit integers.
- */
-int32_t ashlar_edge_list_read(const struct AshlarSource *source,
-                              int32_t format,
-                              struct AshlarEdgeList **list);
-
-/**
- * Gives the number of edges as listed, the number of vertices, and their ids, rising. The ids last until the
- * list is destroyed.
- */
-int32_t ashlar_edge_list_describe(const struct AshlarEdgeList *list,
-                                  int64_t *edges,
-                                  int64_t *vertices,
-                                  const int64_t **vertex_ids);
-
-/**
- * Gives a new CSR matrix with a 1 at (source, target) for each distinct edge, and if `symmetric` is not 0 at
- * (target, source).
- */
-int32_t ashlar_edge_list_to_csr(const struct AshlarEdgeList *list,
-                                int32_t device,
-                                int32_t element_type,
-                                int32_t symmetric,
-                                struct AshlarMatrix **matrix);
-
-/**
- * Destroys a list's handle.
- */
-int32_t ashlar_edge_list_destroy(struct AshlarEdgeList *list);
-
-/**
- * Gives a new kernel's state: the automatic mapping, and 32 threads.
- */
-int32_t ashlar_light_kernel_default(struct AshlarLightKernel *kernel);
-
-/**
- * Gives a kernel with its threads fitted to the segments, under an automatic mapping.
- */
-int32_t ashlar_light_kernel_init(struct AshlarLightKernel kernel,
-                                 const struct AshlarBuffer *offsets,
-                                 struct AshlarLightKernel *result);
-
-/**
- * Checks a kernel's settings, and describes them.
- */
-int32_t ashlar_light_kernel_setup(struct AshlarLightKernel kernel, const char **setup);
-
-/**
- * Queues the reduction of the segments from `begin` to below `end`, each into the element of `results`
- * with its number. Any element type but bytes will do. Integers wrap, a NaN wins a minimum or a maximum,
- * and an empty segment gives the identity.
- */
-int32_t ashlar_reduce_segments(struct AshlarLightKernel kernel,
-                               const struct AshlarBuffer *offsets,
-                               int64_t begin,
-                               int64_t end,
-                               const struct AshlarBuffer *values,
-                               const struct AshlarBuffer *results,
-                               int32_t reduction,
-                               const struct AshlarStream *stream);
-
-/**
- * Reduces segments with callbacks, on several of the CPU's threads at once, wherever the offsets are.
- * Values have `value_bytes` and are aligned to 16 bytes.
- */
-int32_t ashlar_reduce_segments_with(const struct AshlarBuffer *offsets,
-                                    int64_t begin,
-                                    int64_t end,
-                                    void *context,
-                                    AshlarFetch on_fetch,
-                                    AshlarReduce on_reduce,
-                                    AshlarKeep on_keep,
-                                    const void *identity,
-                                    int64_t value_bytes);
-
-/**
- * Queues the reduction of segments with CUDA C++, on the GPU that holds the offsets. NVRTC compiles a
- * source once. It defines four device functions on a plain type V of its own choosing:
- *
- * - `V identity()`
- * - `V fetch(int segment, int local, int global, ...)`
- * - `V reduce(V a, V b)`
- * - `void keep(int segment, V result, ...)`
- *
- * `...` is a typed pointer for each of at most ten buffers, `const` unless it is written. The functions
- * must stay within those.
- */
-int32_t ashlar_reduce_segments_cuda(struct AshlarLightKernel kernel,
-                                    const struct AshlarBuffer *offsets,
-                                    int64_t begin,
-                                    int64_t end,
-                                    const char *source,
-                                    const struct AshlarKernelBuffer *buffers,
-                                    int64_t buffer_count,
-                                    const struct AshlarStream *stream);
 
 /**
  * Gives the default policy: 128 x 7 steps, staged, with warp scans and plain loads.
@@ -1835,10 +1792,10 @@ int32_t ashlar_reduce_segments_cuda(struct AshlarLightKernel kernel,
 int32_t ashlar_merge_path_policy_default(struct AshlarMergePathPolicy *policy);
 
 /**
- * Queues y = alpha op(A) x + beta y. x and y hold the matrix's type and may be longer than needed; y
- * overlaps no input, and is not read when beta is zero. The first call checks and analyses the matrix,
- * and waits for that. Later calls reuse the analysis while the offsets and columns are unchanged and
- * not exposed.
+ * Queues y = alpha op(A) x + beta y. x and y hold the matrix's type and may be longer than needed;
+ * y overlaps no input, and is not read when beta is zero. The first call checks and analyses the
+ * matrix, and waits for that. Later calls reuse the analysis while the offsets and columns are
+ * unchanged and not exposed.
  */
 int32_t ashlar_spmv(const struct AshlarMatrix *matrix,
                     const struct AshlarBuffer *x,
@@ -1866,10 +1823,10 @@ int32_t ashlar_spmv_plan_execute(const struct AshlarSpmvPlan *plan,
                                  const struct AshlarStream *stream);
 
 /**
- * Gives a plan that shares this one's analysis and has its own workspace, so that both can run at once.
+ * Gives a plan that shares this one's analysis and has its own workspace, so that both can run at
+ * once.
  */
-int32_t ashlar_spmv_plan_clone(const struct AshlarSpmvPlan *plan,
-                               struct AshlarSpmvPlan **result);
+int32_t ashlar_spmv_plan_clone(const struct AshlarSpmvPlan *plan, struct AshlarSpmvPlan **result);
 
 /**
  * Catches up with writes to the matrix through a pointer, and waits for that.
@@ -1892,8 +1849,124 @@ int32_t ashlar_spmv_plan_get(const struct AshlarSpmvPlan *plan, int32_t property
 int32_t ashlar_spmv_plan_destroy(struct AshlarSpmvPlan *plan);
 
 /**
- * Queues C = alpha op(A) B + beta C. C overlaps no input, and is not read when beta is zero. The matrix is checked
- * and analysed as in `ashlar_spmv`.
+ * Queues the setting of each stored c(i, j) to alpha (A B)(i, j) + beta c(i, j). The values are
+ * not read when beta is zero.
+ */
+int32_t ashlar_sddmm(struct AshlarDenseView a,
+                     struct AshlarDenseView b,
+                     const struct AshlarMatrix *c,
+                     struct AshlarScalar alpha,
+                     struct AshlarScalar beta,
+                     const struct AshlarStream *stream);
+
+/**
+ * Gives a new kernel's state: the automatic mapping, and 32 threads.
+ */
+int32_t ashlar_light_kernel_default(struct AshlarLightKernel *kernel);
+
+/**
+ * Gives a kernel with its threads fitted to the segments, under an automatic mapping.
+ */
+int32_t ashlar_light_kernel_init(struct AshlarLightKernel kernel,
+                                 const struct AshlarBuffer *offsets,
+                                 struct AshlarLightKernel *result);
+
+/**
+ * Checks a kernel's settings, and describes them.
+ */
+int32_t ashlar_light_kernel_setup(struct AshlarLightKernel kernel, const char **setup);
+
+/**
+ * Queues the reduction of the segments from `begin` to below `end`, each into the element of
+ * `results` with its number. Any element type but bytes will do. Integers wrap, a NaN wins a
+ * minimum or a maximum, and an empty segment gives the identity.
+ */
+int32_t ashlar_reduce_segments(struct AshlarLightKernel kernel,
+                               const struct AshlarBuffer *offsets,
+                               int64_t begin,
+                               int64_t end,
+                               const struct AshlarBuffer *values,
+                               const struct AshlarBuffer *results,
+                               int32_t reduction,
+                               const struct AshlarStream *stream);
+
+/**
+ * Reduces segments with callbacks, on several of the CPU's threads at once, wherever the offsets
+ * are. Values have `value_bytes` and are aligned to 16 bytes.
+ */
+int32_t ashlar_reduce_segments_with(const struct AshlarBuffer *offsets,
+                                    int64_t begin,
+                                    int64_t end,
+                                    void *context,
+                                    AshlarFetch on_fetch,
+                                    AshlarReduce on_reduce,
+                                    AshlarKeep on_keep,
+                                    const void *identity,
+                                    int64_t value_bytes);
+
+/**
+ * Queues the reduction of segments with CUDA C++, on the GPU that holds the offsets. NVRTC
+ * compiles a source once. It defines four device functions on a plain type V of its own choosing:
+ *
+ * - `V identity()`
+ * - `V fetch(int segment, int local, int global, ...)`
+ * - `V reduce(V a, V b)`
+ * - `void keep(int segment, V result, ...)`
+ *
+ * `...` is a typed pointer for each of at most ten buffers, `const` unless it is written. The
+ * functions must stay within those.
+ */
+int32_t ashlar_reduce_segments_cuda(struct AshlarLightKernel kernel,
+                                    const struct AshlarBuffer *offsets,
+                                    int64_t begin,
+                                    int64_t end,
+                                    const char *source,
+                                    const struct AshlarKernelBuffer *buffers,
+                                    int64_t buffer_count,
+                                    const struct AshlarStream *stream);
+
+/**
+ * Gives alpha A B as a new CSR matrix, and waits. With a `mask`, which may be null, it has only
+ * the mask's stored positions. A result of more than 2^31 - 1 entries is refused before it is
+ * allocated.
+ */
+int32_t ashlar_spgemm(const struct AshlarMatrix *a,
+                      const struct AshlarMatrix *b,
+                      const struct AshlarMatrix *mask,
+                      struct AshlarScalar alpha,
+                      const struct AshlarStream *stream,
+                      struct AshlarMatrix **result);
+
+/**
+ * Finds the pattern of A B, and keeps the factors alive.
+ */
+int32_t ashlar_spgemm_plan_create(const struct AshlarMatrix *a,
+                                  const struct AshlarMatrix *b,
+                                  struct AshlarSpgemmPlan **plan);
+
+/**
+ * Gives a new handle to the matrix that the plan writes. Its values are zero until the first run.
+ */
+int32_t ashlar_spgemm_plan_matrix(const struct AshlarSpgemmPlan *plan,
+                                  struct AshlarMatrix **matrix);
+
+/**
+ * Queues the replacing of that matrix's values with those of alpha A B, from the factors' values
+ * as they are now. It fails if the offsets or columns of any of the three have been written since
+ * the plan was made.
+ */
+int32_t ashlar_spgemm_plan_execute(const struct AshlarSpgemmPlan *plan,
+                                   struct AshlarScalar alpha,
+                                   const struct AshlarStream *stream);
+
+/**
+ * Destroys a plan's handle. Its matrix keeps working.
+ */
+int32_t ashlar_spgemm_plan_destroy(struct AshlarSpgemmPlan *plan);
+
+/**
+ * Queues C = alpha op(A) B + beta C. C overlaps no input, and is not read when beta is zero. The
+ * matrix is checked and analysed as in `ashlar_spmv`.
  */
 int32_t ashlar_spmm(const struct AshlarMatrix *matrix,
                     struct AshlarDenseView b,
@@ -1921,10 +1994,10 @@ int32_t ashlar_spmm_plan_execute(const struct AshlarSpmmPlan *plan,
                                  const struct AshlarStream *stream);
 
 /**
- * Gives a plan that shares this one's analysis and has its own workspace, so that both can run at once.
+ * Gives a plan that shares this one's analysis and has its own workspace, so that both can run at
+ * once.
  */
-int32_t ashlar_spmm_plan_clone(const struct AshlarSpmmPlan *plan,
-                               struct AshlarSpmmPlan **result);
+int32_t ashlar_spmm_plan_clone(const struct AshlarSpmmPlan *plan, struct AshlarSpmmPlan **result);
 
 /**
  * Catches up with writes to the matrix through a pointer, and waits for that.
@@ -1947,58 +2020,11 @@ int32_t ashlar_spmm_plan_get(const struct AshlarSpmmPlan *plan, int32_t property
 int32_t ashlar_spmm_plan_destroy(struct AshlarSpmmPlan *plan);
 
 /**
- * Queues the setting of each stored c(i, j) to alpha (A B)(i, j) + beta c(i, j). The values are not read when beta
- * is zero.
- */
-int32_t ashlar_sddmm(struct AshlarDenseView a,
-                     struct AshlarDenseView b,
-                     const struct AshlarMatrix *c,
-                     struct AshlarScalar alpha,
-                     struct AshlarScalar beta,
-                     const struct AshlarStream *stream);
-
-/**
- * Gives alpha A B as a new CSR matrix, and waits. With a `mask`, which may be null, it has only the mask's stored
- * positions. A result of more than 2^31 - 1 entries is refused before it is allocated.
- */
-int32_t ashlar_spgemm(const struct AshlarMatrix *a,
-                      const struct AshlarMatrix *b,
-                      const struct AshlarMatrix *mask,
-                      struct AshlarScalar alpha,
-                      const struct AshlarStream *stream,
-                      struct AshlarMatrix **result);
-
-/**
- * Finds the pattern of A B, and keeps the factors alive.
- */
-int32_t ashlar_spgemm_plan_create(const struct AshlarMatrix *a,
-                                  const struct AshlarMatrix *b,
-                                  struct AshlarSpgemmPlan **plan);
-
-/**
- * Gives a new handle to the matrix that the plan writes. Its values are zero until the first run.
- */
-int32_t ashlar_spgemm_plan_matrix(const struct AshlarSpgemmPlan *plan,
-                                  struct AshlarMatrix **matrix);
-
-/**
- * Queues the replacing of that matrix's values with those of alpha A B, from the factors' values as they are now.
- * It fails if the offsets or columns of any of the three have been written since the plan was made.
- */
-int32_t ashlar_spgemm_plan_execute(const struct AshlarSpgemmPlan *plan,
-                                   struct AshlarScalar alpha,
-                                   const struct AshlarStream *stream);
-
-/**
- * Destroys a plan's handle. Its matrix keeps working.
- */
-int32_t ashlar_spgemm_plan_destroy(struct AshlarSpgemmPlan *plan);
-
-/**
  * Gives the sum of conj(x(i)) y(i).
  *
- * In every vector operation the first vector gives the length, and the others may be longer. A result may be one of
- * the inputs, but may not overlap one in any other way. Sums are double, repeat to the bit, and are waited for.
+ * In every vector operation the first vector gives the length, and the others may be longer. A
+ * result may be one of the inputs, but may not overlap one in any other way. Sums are double,
+ * repeat to the bit, and are waited for.
  */
 int32_t ashlar_vector_dot(const struct AshlarBuffer *x,
                           const struct AshlarBuffer *y,
@@ -2059,8 +2085,9 @@ int32_t ashlar_vector_divide(const struct AshlarBuffer *x,
                              const struct AshlarStream *stream);
 
 /**
- * Queues result(i) = source(indices(i)), for each of the indices, in any type but bytes. The result overlaps neither
- * input. It waits to check the indices, unless they were checked before and have not been written or exposed since.
+ * Queues result(i) = source(indices(i)), for each of the indices, in any type but bytes. The
+ * result overlaps neither input. It waits to check the indices, unless they were checked before
+ * and have not been written or exposed since.
  */
 int32_t ashlar_vector_gather(const struct AshlarBuffer *source,
                              const struct AshlarBuffer *indices,
@@ -2068,16 +2095,104 @@ int32_t ashlar_vector_gather(const struct AshlarBuffer *source,
                              const struct AshlarStream *stream);
 
 /**
- * Queues the conversion of each element, rounding to nearest. Complex numbers convert only to complex ones.
+ * Queues the conversion of each element, rounding to nearest. Complex numbers convert only to
+ * complex ones.
  */
 int32_t ashlar_vector_convert(const struct AshlarBuffer *source,
                               const struct AshlarBuffer *result,
                               const struct AshlarStream *stream);
 
 /**
- * Queues the solve of op(A) y = alpha x for y. A is the triangle of a square matrix as it is stored; the other is
- * ignored. The first call analyses it, and waits for that. ASHLAR_ERROR_INVALID_MATRIX names the first row whose
- * diagonal entry is needed, and is missing or zero.
+ * Gives a solver for a square matrix in single or double precision, which it keeps alive.
+ * `options` may be null.
+ */
+int32_t ashlar_direct_solver_create(const struct AshlarMatrix *matrix,
+                                    const struct AshlarDirectOptions *options,
+                                    const struct AshlarStream *stream,
+                                    struct AshlarDirectSolver **solver);
+
+/**
+ * Orders the matrix, and finds the structure of its factors.
+ */
+int32_t ashlar_direct_solver_analyze(const struct AshlarDirectSolver *solver);
+
+/**
+ * Factorises the matrix as it is now. The analysis is kept while the pattern is the same. A matrix
+ * that is singular to working precision, or not as it was declared, gives
+ * ASHLAR_ERROR_INVALID_OPERATION.
+ */
+int32_t ashlar_direct_solver_factorize(const struct AshlarDirectSolver *solver);
+
+/**
+ * Uses these values in place of the matrix's own, from the next solve on, which factorises again.
+ */
+int32_t ashlar_direct_solver_set_values(const struct AshlarDirectSolver *solver,
+                                        const struct AshlarBuffer *values);
+
+/**
+ * Solves for `nrhs` right-hand sides, which lie one after another in b and in x, and waits for
+ * that. x may be b.
+ */
+int32_t ashlar_direct_solver_solve(const struct AshlarDirectSolver *solver,
+                                   const struct AshlarBuffer *b,
+                                   const struct AshlarBuffer *x,
+                                   int64_t nrhs);
+
+/**
+ * Gives the numbers that the factors hold; for LU, the analysis's estimate of them. It is 0 before
+ * the analysis.
+ */
+int32_t ashlar_direct_solver_factor_nonzeros(const struct AshlarDirectSolver *solver,
+                                             int64_t *result);
+
+/**
+ * Destroys a solver's handle.
+ */
+int32_t ashlar_direct_solver_destroy(struct AshlarDirectSolver *solver);
+
+/**
+ * Checks and analyses a square matrix in single or double precision, which the solver keeps alive,
+ * and builds the preconditioner. `options` may be null.
+ */
+int32_t ashlar_iterative_solver_create(const struct AshlarMatrix *matrix,
+                                       const struct AshlarIterativeOptions *options,
+                                       const struct AshlarStream *stream,
+                                       struct AshlarIterativeSolver **solver);
+
+/**
+ * Improves the guess in x until it meets a tolerance or the solve must stop, and waits for that.
+ * Not converging is no failure: look at the result's status. `on_progress` may be null; it is
+ * first called before the first iteration.
+ */
+int32_t ashlar_iterative_solver_solve(const struct AshlarIterativeSolver *solver,
+                                      const struct AshlarBuffer *b,
+                                      const struct AshlarBuffer *x,
+                                      AshlarSolveProgress on_progress,
+                                      void *context,
+                                      struct AshlarSolveResult *result);
+
+/**
+ * Catches up with writes to the matrix through a pointer, and builds the preconditioner again,
+ * even one that is reused.
+ */
+int32_t ashlar_iterative_solver_refresh(const struct AshlarIterativeSolver *solver);
+
+/**
+ * Gives 1 if any buffer of the solver's matrix is exposed, and else 0.
+ */
+int32_t ashlar_iterative_solver_is_exposed(const struct AshlarIterativeSolver *solver,
+                                           int32_t *result);
+
+/**
+ * Destroys a solver's handle.
+ */
+int32_t ashlar_iterative_solver_destroy(struct AshlarIterativeSolver *solver);
+
+/**
+ * Queues the solve of op(A) y = alpha x for y. A is the triangle of a square matrix as it is
+ * stored; the other is ignored. The first call analyses it, and waits for that.
+ * ASHLAR_ERROR_INVALID_MATRIX names the first row whose diagonal entry is needed, and is missing
+ * or zero.
  */
 int32_t ashlar_spsv(const struct AshlarMatrix *matrix,
                     const struct AshlarBuffer *x,
@@ -2099,86 +2214,6 @@ int32_t ashlar_spsm(const struct AshlarMatrix *matrix,
                     int32_t diagonal,
                     int32_t operation,
                     const struct AshlarStream *stream);
-
-/**
- * Checks and analyses a square matrix in single or double precision, which the solver keeps alive, and builds the
- * preconditioner. `options` may be null.
- */
-int32_t ashlar_iterative_solver_create(const struct AshlarMatrix *matrix,
-                                       const struct AshlarIterativeOptions *options,
-                                       const struct AshlarStream *stream,
-                                       struct AshlarIterativeSolver **solver);
-
-/**
- * Improves the guess in x until it meets a tolerance or the solve must stop, and waits for that. Not converging is no
- * failure: look at the result's status. `on_progress` may be null; it is first called before the first iteration.
- */
-int32_t ashlar_iterative_solver_solve(const struct AshlarIterativeSolver *solver,
-                                      const struct AshlarBuffer *b,
-                                      const struct AshlarBuffer *x,
-                                      AshlarSolveProgress on_progress,
-                                      void *context,
-                                      struct AshlarSolveResult *result);
-
-/**
- * Catches up with writes to the matrix through a pointer, and builds the preconditioner again, even one that is reused.
- */
-int32_t ashlar_iterative_solver_refresh(const struct AshlarIterativeSolver *solver);
-
-/**
- * Gives 1 if any buffer of the solver's matrix is exposed, and else 0.
- */
-int32_t ashlar_iterative_solver_is_exposed(const struct AshlarIterativeSolver *solver,
-                                           int32_t *result);
-
-/**
- * Destroys a solver's handle.
- */
-int32_t ashlar_iterative_solver_destroy(struct AshlarIterativeSolver *solver);
-
-/**
- * Gives a solver for a square matrix in single or double precision, which it keeps alive. `options` may be null.
- */
-int32_t ashlar_direct_solver_create(const struct AshlarMatrix *matrix,
-                                    const struct AshlarDirectOptions *options,
-                                    const struct AshlarStream *stream,
-                                    struct AshlarDirectSolver **solver);
-
-/**
- * Orders the matrix, and finds the structure of its factors.
- */
-int32_t ashlar_direct_solver_analyze(const struct AshlarDirectSolver *solver);
-
-/**
- * Factorises the matrix as it is now. The analysis is kept while the pattern is the same. A matrix that is singular to
- * working precision, or not as it was declared, gives ASHLAR_ERROR_INVALID_OPERATION.
- */
-int32_t ashlar_direct_solver_factorize(const struct AshlarDirectSolver *solver);
-
-/**
- * Uses these values in place of the matrix's own, from the next solve on, which factorises again.
- */
-int32_t ashlar_direct_solver_set_values(const struct AshlarDirectSolver *solver,
-                                        const struct AshlarBuffer *values);
-
-/**
- * Solves for `nrhs` right-hand sides, which lie one after another in b and in x, and waits for that. x may be b.
- */
-int32_t ashlar_direct_solver_solve(const struct AshlarDirectSolver *solver,
-                                   const struct AshlarBuffer *b,
-                                   const struct AshlarBuffer *x,
-                                   int64_t nrhs);
-
-/**
- * Gives the numbers that the factors hold; for LU, the analysis's estimate of them. It is 0 before the analysis.
- */
-int32_t ashlar_direct_solver_factor_nonzeros(const struct AshlarDirectSolver *solver,
-                                             int64_t *result);
-
-/**
- * Destroys a solver's handle.
- */
-int32_t ashlar_direct_solver_destroy(struct AshlarDirectSolver *solver);
 
 /**
  * Creates a counter with no graph yet. `algorithm` is an ASHLAR_TRIANGLES_ constant.
@@ -2228,7 +2263,8 @@ int32_t ashlar_triangle_counter_get(const struct AshlarTriangleCounter *counter,
                                     int64_t *result);
 
 /**
- * Writes the property that an ASHLAR_VERTEX_ constant names, for every vertex, to a host array of `length` elements.
+ * Writes the property that an ASHLAR_VERTEX_ constant names, for every vertex, to a host array of
+ * `length` elements.
  */
 int32_t ashlar_triangle_counter_vertices(const struct AshlarTriangleCounter *counter,
                                          int32_t property,

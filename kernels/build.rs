@@ -1,19 +1,27 @@
-//! Compiles the kernels of table.rs into fatbins, one for each unit and target, and lists those and the kernel
-//! sources for embedding. docs/c-and-rust.md describes the environment variables that steer it.
+//! Compiles the kernels into fatbins, one for each unit and target, and lists those and the kernel
+//! sources for embedding. It also writes the kernels' arguments as Rust types, and the list of C
+//! functions for the bindings.
+//!
+//! docs/c-and-rust.md describes the environment variables that steer it.
 
+mod declarations;
+#[path = "../bindings/exports.rs"]
+mod exports;
+mod mirror;
 mod nvcc;
 #[allow(dead_code, reason = "the library uses the rest")]
 mod table;
 #[allow(dead_code, reason = "the library uses the rest")]
 mod target;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 use std::error::Error;
 use std::fmt::Write;
 use std::path::{Path, PathBuf};
 use std::sync::Mutex;
 use std::{env, fs, thread};
 
+use declarations::Declarations;
 use nvcc::Nvcc;
 use table::Kernel;
 use target::Target;
@@ -49,22 +57,43 @@ fn main() -> Result<()> {
         println!("cargo::rustc-cdylib-link-arg=-Wl,-install_name,@rpath/libashlar.dylib");
     }
     let out = PathBuf::from(env::var("OUT_DIR")?);
+    if env::var_os("CARGO_FEATURE_INVENTORY").is_some() {
+        println!("cargo::rerun-if-changed=src/ffi");
+        fs::write(
+            out.join("inventory.rs"),
+            exports::inventory(Path::new("src/ffi"))?,
+        )?;
+    }
     let root = Path::new(&env::var("CARGO_MANIFEST_DIR")?).join("kernels");
     let asked = env::var("ASHLAR_CUDA_ARCHS").ok();
-    let nvcc = if asked.as_deref() == Some("none") { None } else { Nvcc::find()? };
+    let nvcc = if asked.as_deref() == Some("none") {
+        None
+    } else {
+        Nvcc::find()?
+    };
     let targets = match (&nvcc, asked) {
         (None, _) => Vec::new(),
         (Some(nvcc), None) => default_targets(nvcc)?,
         (Some(nvcc), Some(asked)) => asked_targets(nvcc, &asked)?,
     };
 
-    let mut units = BTreeMap::<&str, String>::new();
-    for kernel in Kernel::embedded() {
-        units.entry(kernel.unit()).or_default().push_str(&kernel.source());
+    let mut declarations = Declarations::default();
+    for header in headers(&root)? {
+        let source = fs::read_to_string(root.join(&header))?;
+        declarations.read(header.leak().trim_end_matches(".cuh"), &source)?;
     }
+    fs::write(out.join("declarations.rs"), declarations.rust_source()?)?;
+
+    let units = unit_sources(&declarations)?;
     let jobs: Vec<_> = targets
         .iter()
-        .flat_map(|&target| units.iter().map(move |(unit, source)| Job { target, unit, source }))
+        .flat_map(|&target| {
+            units.iter().map(move |(unit, source)| Job {
+                target,
+                unit,
+                source,
+            })
+        })
         .collect();
     if let Some(nvcc) = &nvcc {
         compile_all(nvcc, &jobs, &root, &out)?;
@@ -72,12 +101,28 @@ fn main() -> Result<()> {
 
     let architectures: Vec<_> = targets
         .iter()
-        .filter_map(|target| if let Target::Machine(number) = target { Some(number) } else { None })
+        .filter_map(|target| {
+            if let Target::Machine(number) = target {
+                Some(number)
+            } else {
+                None
+            }
+        })
         .collect();
     let mut list = String::new();
-    writeln!(list, "pub const TOOLKIT: u32 = {};", nvcc.map_or(0, |nvcc| nvcc.version))?;
-    writeln!(list, "pub const ARCHITECTURES: &[u32] = &{architectures:?};")?;
-    writeln!(list, "pub static FATBINS: &[(Target, &str, &Aligned<[u8]>)] = &[")?;
+    writeln!(
+        list,
+        "pub const TOOLKIT: u32 = {};",
+        nvcc.map_or(0, |nvcc| nvcc.version)
+    )?;
+    writeln!(
+        list,
+        "pub const ARCHITECTURES: &[u32] = &{architectures:?};"
+    )?;
+    writeln!(
+        list,
+        "pub static FATBINS: &[(Target, &str, &Aligned<[u8]>)] = &["
+    )?;
     for job @ Job { target, unit, .. } in &jobs {
         writeln!(
             list,
@@ -87,9 +132,27 @@ fn main() -> Result<()> {
     }
     list.push_str("];\npub static HEADERS: &[(&str, &str)] = &[\n");
     for header in headers(&root)? {
-        writeln!(list, "    ({header:?}, include_str!({:?})),", root.join(&header))?;
+        writeln!(
+            list,
+            "    ({header:?}, include_str!({:?})),",
+            root.join(&header)
+        )?;
     }
     Ok(fs::write(out.join("embedded.rs"), list + "];\n")?)
+}
+
+/// The source of each fatbin.
+fn unit_sources(declarations: &Declarations) -> Result<BTreeMap<&'static str, String>> {
+    let mut units = BTreeMap::<&str, String>::new();
+    let mut checked = HashSet::new();
+    for kernel in Kernel::embedded(&declarations.plain_kernels(), &declarations.families) {
+        let source = units.entry(kernel.unit()).or_default();
+        source.push_str(&kernel.source());
+        if checked.insert(kernel.argument()) {
+            source.push_str(&declarations.layout_assertions(kernel.argument())?);
+        }
+    }
+    Ok(units)
 }
 
 /// All that this nvcc supports of the usual architectures.
@@ -99,29 +162,44 @@ fn default_targets(nvcc: &Nvcc) -> Result<Vec<Target>> {
         architectures.push(ARM_ARCHITECTURE);
         architectures.sort_unstable();
     }
-    let (supported, lacking): (Vec<_>, Vec<_>) =
-        architectures.into_iter().partition(|number| nvcc.architectures.contains(number));
+    let (supported, lacking): (Vec<_>, Vec<_>) = architectures
+        .into_iter()
+        .partition(|number| nvcc.architectures.contains(number));
     if !lacking.is_empty() {
         println!(
-            "cargo::warning={nvcc} cannot compile for the architectures {lacking:?}, so those GPUs get only PTX"
+            "cargo::warning={nvcc} cannot compile for the architectures {lacking:?}, so those \
+             GPUs get only PTX"
         );
     }
-    Ok(supported.into_iter().map(Target::Machine).chain([Target::Ptx(PTX_ARCHITECTURE)]).collect())
+    Ok(supported
+        .into_iter()
+        .map(Target::Machine)
+        .chain([Target::Ptx(PTX_ARCHITECTURE)])
+        .collect())
 }
 
-/// The machine code of a list like `80,90`, and PTX for later GPUs. As in CMake, `90-real` asks for no PTX.
+/// The machine code of a list like `80,90`, and PTX for later GPUs. As in CMake, `90-real` asks for
+/// no PTX.
 fn asked_targets(nvcc: &Nvcc, asked: &str) -> Result<Vec<Target>> {
     let mut targets = Vec::new();
     let mut ptx = None;
     for item in asked.split(',').map(str::trim) {
-        let number = item.strip_suffix("-real").unwrap_or(item).parse().map_err(|_| {
-            format!("ASHLAR_CUDA_ARCHS is `{asked}`; expected `none` or a list like `80,90` or `90-real`")
-        })?;
+        let number = item
+            .strip_suffix("-real")
+            .unwrap_or(item)
+            .parse()
+            .map_err(|_| {
+                format!(
+                    "ASHLAR_CUDA_ARCHS is `{asked}`; expected `none` or a list like `80,90` or \
+             `90-real`"
+                )
+            })?;
         if !nvcc.architectures.contains(&number) {
             let supported = &nvcc.architectures;
-            return Err(
-                format!("ASHLAR_CUDA_ARCHS asks for {number}, but {nvcc} supports {supported:?}").into()
-            );
+            return Err(format!(
+                "ASHLAR_CUDA_ARCHS asks for {number}, but {nvcc} supports {supported:?}"
+            )
+            .into());
         }
         if !targets.contains(&Target::Machine(number)) {
             targets.push(Target::Machine(number));
@@ -156,7 +234,9 @@ fn compile_all(nvcc: &Nvcc, jobs: &[Job<'_>], root: &Path, out: &Path) -> Result
     let threads: usize = env::var("NUM_JOBS")?.parse()?;
     thread::scope(|scope| {
         let workers: Vec<_> = (0..threads).map(|_| scope.spawn(work)).collect();
-        workers.into_iter().try_for_each(|worker| worker.join().map_err(|_| "a compile thread panicked")?)
+        workers
+            .into_iter()
+            .try_for_each(|worker| worker.join().map_err(|_| "a compile thread panicked")?)
     })
 }
 
@@ -167,7 +247,11 @@ fn headers(root: &Path) -> Result<Vec<String>> {
         let folder = folder?;
         if folder.file_type()?.is_dir() {
             for file in fs::read_dir(folder.path())? {
-                names.push(format!("{}/{}", folder.file_name().display(), file?.file_name().display()));
+                names.push(format!(
+                    "{}/{}",
+                    folder.file_name().display(),
+                    file?.file_name().display()
+                ));
             }
         }
     }

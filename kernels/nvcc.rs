@@ -21,7 +21,8 @@ pub struct Nvcc {
 }
 
 impl Nvcc {
-    /// The one that `NVCC` names, or the one on `PATH`. If that is missing or too old, this warns and gives none.
+    /// The one that `NVCC` names, or the one on `PATH`. If that is missing or too old, this warns
+    /// and gives none.
     pub fn find() -> Result<Option<Self>> {
         let program = env::var("NVCC").unwrap_or_else(|_| "nvcc".into());
         let ask = |option| {
@@ -29,34 +30,61 @@ impl Nvcc {
             output.map(|output| String::from_utf8_lossy(&output.stdout).into_owned())
         };
         let go_without = |why| {
-            println!("cargo::warning={program} {why}, so no kernels are embedded: a GPU will need NVRTC");
+            println!(
+                "cargo::warning={program} {why}, so no kernels are embedded: a GPU will need NVRTC"
+            );
             Ok(None)
         };
-        let Ok(banner) = ask("--version") else { return go_without("was not found") };
-        let version = release(&banner).ok_or_else(|| format!("{program} --version names no release"))?;
+        let Ok(banner) = ask("--version") else {
+            return go_without("was not found");
+        };
+        let version =
+            release(&banner).ok_or_else(|| format!("{program} --version names no release"))?;
         if version < OLDEST_VERSION {
             return go_without("is older than CUDA 12.0");
         }
         let listed = ask("--list-gpu-code")?;
-        let mut architectures: Vec<_> =
-            listed.lines().filter_map(|line| line.trim().strip_prefix("sm_")?.parse().ok()).collect();
+        let mut architectures: Vec<_> = listed
+            .lines()
+            .filter_map(|line| line.trim().strip_prefix("sm_")?.parse().ok())
+            .collect();
         architectures.sort_unstable();
-        Ok(Some(Self { program, banner, version, architectures }))
+        Ok(Some(Self {
+            program,
+            banner,
+            version,
+            architectures,
+        }))
     }
 
-    /// Writes `fatbin`, unless it is there and nothing that it depends on has changed. Headers are under `root`.
+    /// Writes `fatbin`, unless it is there and nothing that it depends on has changed. Headers are
+    /// under `root`.
     pub fn compile(&self, source: &str, target: Target, root: &Path, fatbin: &Path) -> Result<()> {
         let input = fatbin.with_extension("cu");
         let xz = env::var_os("ASHLAR_XZ").filter(|xz| !xz.is_empty());
         let code = target.name();
         let mut command = Command::new(&self.program);
-        if let Some(host_compiler) = env::var_os("NVCC_CCBIN").or(cfg!(unix).then(|| "g++".into())) {
+        if let Some(host_compiler) = env::var_os("NVCC_CCBIN").or(cfg!(unix).then(|| "g++".into()))
+        {
             command.arg("-ccbin").arg(host_compiler);
         }
         command
-            .args(["--fatbin", "-std=c++17", "-Werror", "all-warnings", "-Xfatbin"])
-            .arg(if xz.is_some() { "-compress=false" } else { "-compress-all" })
-            .arg(format!("-gencode=arch={},code={code}", code.replace("sm_", "compute_")))
+            .args([
+                "--fatbin",
+                "-std=c++17",
+                "-Werror",
+                "all-warnings",
+                "-Xfatbin",
+            ])
+            .arg(if xz.is_some() {
+                "-compress=false"
+            } else {
+                "-compress-all"
+            })
+            .arg(format!(
+                "-gencode=arch={},code={code}",
+                code.replace("sm_", "compute_")
+            ))
             .arg("-I")
             .args([root, &input])
             .arg("-o")
@@ -73,14 +101,19 @@ impl Nvcc {
         let output = command.output()?;
         if !output.status.success() {
             eprintln!("{}", String::from_utf8_lossy(&output.stderr));
-            let advice =
-                "If it refuses the host's compiler or headers, set NVCC_CCBIN to a compiler that it supports";
+            let advice = "If it refuses the host's compiler or headers, set NVCC_CCBIN to a \
+             compiler that it supports";
             return Err(format!("{self} failed on {}. {advice}", input.display()).into());
         }
         if let Some(xz) = xz {
-            let packed = Command::new(xz).args(["--format=lzma", "--stdout"]).arg(fatbin).output()?;
+            let packed = Command::new(xz)
+                .args(["--format=lzma", "--stdout"])
+                .arg(fatbin)
+                .output()?;
             if !packed.status.success() {
-                return Err(format!("xz failed: {}", String::from_utf8_lossy(&packed.stderr)).into());
+                return Err(
+                    format!("xz failed: {}", String::from_utf8_lossy(&packed.stderr)).into(),
+                );
             }
             fs::write(fatbin, packed.stdout)?;
         }
@@ -90,7 +123,12 @@ impl Nvcc {
 
 impl fmt::Display for Nvcc {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(formatter, "nvcc {}.{}", self.version / 1000, self.version % 1000 / 10)
+        write!(
+            formatter,
+            "nvcc {}.{}",
+            self.version / 1000,
+            self.version % 1000 / 10
+        )
     }
 }
 
@@ -108,7 +146,10 @@ fn append_with_includes(
     text: &mut String,
 ) -> Result<()> {
     text.push_str(source);
-    for header in source.lines().filter_map(|line| line.strip_prefix("#include \"")?.strip_suffix('"')) {
+    for header in source
+        .lines()
+        .filter_map(|line| line.strip_prefix("#include \"")?.strip_suffix('"'))
+    {
         if seen.insert(header.into()) {
             append_with_includes(root, &fs::read_to_string(root.join(header))?, seen, text)?;
         }

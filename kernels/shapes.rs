@@ -19,7 +19,14 @@ impl Value {
     pub const I64: Self = Self::new("i64", "long long", 8);
     pub const U8: Self = Self::new("u8", "unsigned char", 1);
     /// The types that matrices hold.
-    pub(super) const ALL: [Self; 6] = [Self::F32, Self::F64, Self::C32, Self::C64, Self::F16, Self::BF16];
+    pub(super) const ALL: [Self; 6] = [
+        Self::F32,
+        Self::F64,
+        Self::C32,
+        Self::C64,
+        Self::F16,
+        Self::BF16,
+    ];
 
     const fn new(name: &'static str, cpp: &'static str, bytes: usize) -> Self {
         Self { name, cpp, bytes }
@@ -42,7 +49,12 @@ impl FixedShape {
         let small = height <= 4 && width <= 4 && [Value::F32, Value::F64].contains(&value);
         // A single row or column is the same in both orders.
         let column_major = column_major && height > 1 && width > 1;
-        (square || small).then_some(Self { value, height, width, column_major })
+        (square || small).then_some(Self {
+            value,
+            height,
+            width,
+            column_major,
+        })
     }
 
     /// Two bytes a block are worth saving while they are a twentieth of it. For the very smallest,
@@ -51,7 +63,8 @@ impl FixedShape {
         (5..=36).contains(&(self.height * self.width * self.value.bytes))
     }
 
-    /// The blocks that one thread takes. On an H100, 48 to 72 bytes a thread was best for every shape.
+    /// The blocks that one thread takes. On an H100, 48 to 72 bytes a thread was best for every
+    /// shape.
     pub fn depth(self) -> usize {
         match self.height * self.width * self.value.bytes {
             ..=4 => 8,
@@ -73,10 +86,8 @@ pub const ENTRIES_PER_THREAD: usize = 8;
 /// The threads to a block of kernels that keep part of x in shared memory.
 pub const RESIDENT_THREADS: usize = 1024;
 
-/// The threads to a block of kernels/trisolve/solve.cuh.
-pub const TRISOLVE_THREADS: usize = 128;
-
-/// What a thread block takes at a time on tensor cores. The sizes mirror kernels/spmm/tensor_stages.cuh.
+/// What a thread block takes at a time on tensor cores. The sizes mirror
+/// kernels/spmm/tensor_stages.cuh.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct TensorShape {
     pub(super) value: Value,
@@ -88,11 +99,15 @@ impl TensorShape {
     /// The best first.
     pub fn all(value: Value) -> impl Iterator<Item = Self> {
         let sizes: &[(usize, usize)] = match value {
-            Value::F16 | Value::BF16 => &[(64, 64), (64, 32), (64, 16), (32, 32), (32, 16), (16, 16)],
+            Value::F16 | Value::BF16 => {
+                &[(64, 64), (64, 32), (64, 16), (32, 32), (32, 16), (16, 16)]
+            }
             Value::F32 | Value::F64 => &[(32, 16), (16, 16)],
             _ => &[],
         };
-        sizes.iter().map(move |&(rows, depth)| Self { value, rows, depth })
+        sizes
+            .iter()
+            .map(move |&(rows, depth)| Self { value, rows, depth })
     }
 
     pub fn warp_columns(self) -> usize {
@@ -100,17 +115,21 @@ impl TensorShape {
     }
 
     pub fn shared_bytes(self, warps: usize) -> usize {
-        let (padding, stages) =
-            (if self.value.bytes == 2 { 0 } else { 4 }, if self.depth == 16 { 4 } else { 3 });
-        let slice =
-            ((self.rows + padding) * (self.depth + padding) * self.value.bytes).next_multiple_of(1024);
+        let padding = if self.value.bytes == 2 { 0 } else { 4 };
+        let stages = if self.depth == 16 { 4 } else { 3 };
+        let slice = ((self.rows + padding) * (self.depth + padding) * self.value.bytes)
+            .next_multiple_of(1024);
         1024 + stages * (slice + warps * 128 * self.depth)
     }
 }
 
 /// The rows of a block that a lane can take at once in a product with a dense matrix.
 pub fn strip_heights(value: Value, wide: bool) -> &'static [usize] {
-    if wide && [Value::F32, Value::F64].contains(&value) { &[1, 2, 3, 4, 6, 8] } else { &[1, 4] }
+    if wide && [Value::F32, Value::F64].contains(&value) {
+        &[1, 2, 3, 4, 6, 8]
+    } else {
+        &[1, 4]
+    }
 }
 
 /// `Load` and `Scan` in kernels/common, by number.
@@ -133,6 +152,12 @@ impl MergeShape {
     pub const BUILT_IN: [Self; 2] = [Self::plain(128, 7), Self::plain(64, 5)];
 
     const fn plain(threads: usize, items: usize) -> Self {
-        Self { threads, items, direct: false, scan: 2, loads: [0; 4] }
+        Self {
+            threads,
+            items,
+            direct: false,
+            scan: 2,
+            loads: [0; 4],
+        }
     }
 }

@@ -6,7 +6,11 @@ use crate::scalar::Scalar;
 
 #[inline(always)]
 pub(crate) fn conjugate<T: Scalar>(value: T) -> T {
-    if T::TYPE.is_complex() { T::from_complex(value.to_complex().conj()) } else { value }
+    if T::TYPE.is_complex() {
+        T::from_complex(value.to_complex().conj())
+    } else {
+        value
+    }
 }
 
 /// a / b. Complex numbers go by Smith's method, which overflows only where the quotient does.
@@ -15,19 +19,24 @@ pub(crate) fn quotient<T: Scalar>(a: T, b: T) -> T {
     if !T::TYPE.is_complex() {
         return a / b;
     }
-    let (mut a, mut b) = (a.to_complex(), b.to_complex());
+    let mut a = a.to_complex();
+    let mut b = b.to_complex();
     if b.re.abs() < b.im.abs() {
         [a, b] = [a, b].map(|z| Complex64::new(z.im, -z.re));
     }
     let ratio = b.im / b.re;
-    T::from_complex(Complex64::new(a.re + a.im * ratio, a.im - a.re * ratio) / (b.re + b.im * ratio))
+    T::from_complex(
+        Complex64::new(a.re + a.im * ratio, a.im - a.re * ratio) / (b.re + b.im * ratio),
+    )
 }
 
-/// The sum of `term` over the pairs of two slices of one length. Separate running sums let the compiler use vectors.
+/// The sum of `term` over the pairs of two slices of one length. Separate running sums let the
+/// compiler use vectors.
 #[inline(always)]
 pub(crate) fn wide_sum<T: Scalar>(x: &[T], y: &[T], term: impl Fn(T, T) -> Complex64) -> Complex64 {
     const LANES: usize = 8;
-    let ((x_runs, x_rest), (y_runs, y_rest)) = (x.as_chunks::<LANES>(), y.as_chunks::<LANES>());
+    let (x_runs, x_rest) = x.as_chunks::<LANES>();
+    let (y_runs, y_rest) = y.as_chunks::<LANES>();
     let (mut real, mut imaginary) = ([0.0; LANES], [0.0; LANES]);
     let mut add = |x: &[T], y: &[T]| {
         for (lane, (&x, &y)) in x.iter().zip(y).enumerate() {
@@ -46,8 +55,13 @@ pub(crate) fn wide_sum<T: Scalar>(x: &[T], y: &[T], term: impl Fn(T, T) -> Compl
 /// conj(a) b.
 #[inline(always)]
 pub(crate) fn wide_product<T: Scalar>(a: T, b: T) -> Complex64 {
-    let (a, b) = (a.to_complex(), b.to_complex());
-    if T::TYPE.is_complex() { a.conj() * b } else { (a.re * b.re).into() }
+    let a = a.to_complex();
+    let b = b.to_complex();
+    if T::TYPE.is_complex() {
+        a.conj() * b
+    } else {
+        (a.re * b.re).into()
+    }
 }
 
 pub(crate) fn wide_dot<T: Scalar>(x: &[T], y: &[T]) -> Complex64 {

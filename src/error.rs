@@ -5,7 +5,8 @@ use std::path::PathBuf;
 /// The result of every fallible call.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
-/// Why a call failed. A call that fails leaves its outputs as they were, unless the device itself failed.
+/// Why a call failed. A call that fails leaves its outputs as they were, unless the device itself
+/// failed.
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
 pub enum Error {
@@ -31,7 +32,8 @@ pub enum Error {
     #[error("{0}")]
     InvalidMatrix(String),
     /// A file's contents are malformed, or past a limit.
-    #[error("{}{}: {problem}", path.display(), line.map_or(String::new(), |line| format!(", line {line}")))]
+    #[error("{}{}: {problem}", path.display(), line.map_or(String::new(),
+        |line| format!(", line {line}")))]
     #[non_exhaustive]
     InvalidFile {
         /// The file, or `the stream`.
@@ -51,7 +53,8 @@ pub enum Error {
         source: std::io::Error,
     },
     /// Memory ran out. The device stays usable.
-    #[error("out of memory: {} bytes were needed on {place}", if *bytes == 0 { "more".into() } else { bytes.to_string() })]
+    #[error("out of memory: {} bytes were needed on {place}",
+        if *bytes == 0 { "more".into() } else { bytes.to_string() })]
     #[non_exhaustive]
     OutOfMemory {
         /// The size of the request, or 0 if that is not known.
@@ -95,21 +98,32 @@ pub enum Error {
 
 impl Error {
     pub(crate) fn range(parameter: &'static str, problem: impl Into<String>) -> Self {
-        Self::OutOfRange { parameter, problem: problem.into() }
+        Self::OutOfRange {
+            parameter,
+            problem: problem.into(),
+        }
     }
 
     pub(crate) fn argument(parameter: &'static str, problem: impl Into<String>) -> Self {
-        Self::InvalidArgument { parameter, problem: problem.into() }
+        Self::InvalidArgument {
+            parameter,
+            problem: problem.into(),
+        }
     }
 
     pub(crate) fn host_memory(bytes: usize) -> Self {
-        Self::OutOfMemory { bytes, place: "the host".into() }
+        Self::OutOfMemory {
+            bytes,
+            place: "the host".into(),
+        }
     }
 }
 
 /// Makes room for `additional` more elements, or reports that memory ran out.
 pub(crate) fn reserve<T>(vector: &mut Vec<T>, additional: usize) -> Result<()> {
-    vector.try_reserve(additional).map_err(|_| Error::host_memory(additional.saturating_mul(size_of::<T>())))
+    vector
+        .try_reserve(additional)
+        .map_err(|_| Error::host_memory(additional.saturating_mul(size_of::<T>())))
 }
 
 /// `extend_from_slice`, or an error where that would abort.

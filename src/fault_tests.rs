@@ -20,19 +20,35 @@ struct Inputs {
 impl Inputs {
     fn new(nodes: i32) -> Result<Self> {
         let device = Device::preferred()?;
-        let pairs =
-            (0..nodes).flat_map(|i| [(i, (i + 1) % nodes), ((i + 1) % nodes, i), (0, i), (i, 0), (i, i)]);
-        let (rows, columns): (Vec<_>, Vec<_>) =
-            pairs.flat_map(|(i, j)| (0..9).map(move |k| (3 * i + k / 3, 3 * j + k % 3))).unzip();
+        let pairs = (0..nodes).flat_map(|i| {
+            [
+                (i, (i + 1) % nodes),
+                ((i + 1) % nodes, i),
+                (0, i),
+                (i, 0),
+                (i, i),
+            ]
+        });
+        let (rows, columns): (Vec<_>, Vec<_>) = pairs
+            .flat_map(|(i, j)| (0..9).map(move |k| (3 * i + k / 3, 3 * j + k % 3)))
+            .unzip();
         let values: Vec<_> = rows
             .iter()
             .zip(&columns)
-            .map(|(row, column)| if row == column { f64::from(9 * nodes) } else { -1.0 })
+            .map(|(row, column)| {
+                if row == column {
+                    f64::from(9 * nodes)
+                } else {
+                    -1.0
+                }
+            })
             .collect();
         let size = 3 * nodes as usize;
         let csr = CsrMatrix::from_triplets(device, size, size, &rows, &columns, &values)?;
-        let [row_buffer, column_buffer] =
-            [Buffer::from_slice(device, &rows)?, Buffer::from_slice(device, &columns)?];
+        let [row_buffer, column_buffer] = [
+            Buffer::from_slice(device, &rows)?,
+            Buffer::from_slice(device, &columns)?,
+        ];
         Ok(Self {
             coo: CooMatrix::new(
                 size,
@@ -59,40 +75,84 @@ impl Inputs {
 
     /// Keeps a result's first values in y, so that it is compared.
     fn keep(&self, values: Buffer<f64>) -> Result<()> {
-        self.y.copy_from(&values.slice(0, values.len().min(self.y.len()))?, None)
+        self.y
+            .copy_from(&values.slice(0, values.len().min(self.y.len()))?, None)
     }
 
     fn iterate(&self, method: KrylovMethod, preconditioner: Preconditioner) -> Result<()> {
-        let options =
-            IterativeSolverOptions { method, preconditioner, max_iterations: 2, ..Default::default() };
-        IterativeSolver::new(&self.coo, &options, Some(&self.stream))?.solve(&self.x, &self.y).map(drop)
+        let options = IterativeSolverOptions {
+            method,
+            preconditioner,
+            max_iterations: 2,
+            ..Default::default()
+        };
+        IterativeSolver::new(&self.coo, &options, Some(&self.stream))?
+            .solve(&self.x, &self.y)
+            .map(drop)
     }
 
     fn count(&self, algorithm: TriangleAlgorithm) -> Result<()> {
         let wide = |ids: &[i32]| ids.iter().map(|&id| i64::from(id)).collect::<Vec<_>>();
         let counter = TriangleCounter::new(self.csr.device(), algorithm);
         counter.set_edges(&wide(&self.rows), &wide(&self.columns))?;
-        let counts = [counter.count()? as f64, counter.clustering_coefficients()?[1]];
+        let counts = [
+            counter.count()? as f64,
+            counter.clustering_coefficients()?[1],
+        ];
         self.y.copy_from_host(&counts, None)
     }
 }
 
-type Call = fn(&Inputs) -> Result<()>;
+type Attempt = fn(&Inputs) -> Result<()>;
 
-#[rustfmt::skip]
-const CALLS: &[(&str, Call)] = &[
-    ("from_triplets", |i| i.keep(CsrMatrix::from_triplets(i.csr.device(), i.csr.rows(), i.csr.rows(), &i.rows, &i.columns, &i.values)?.values())),
+const CALLS: &[(&str, Attempt)] = &[
+    ("from_triplets", |i| {
+        i.keep(
+            CsrMatrix::from_triplets(
+                i.csr.device(),
+                i.csr.rows(),
+                i.csr.rows(),
+                &i.rows,
+                &i.columns,
+                &i.values,
+            )?
+            .values(),
+        )
+    }),
     ("to_csr", |i| i.keep(i.coo.to_csr()?.values())),
     ("to_csc", |i| i.keep(i.csr.to_csc()?.values())),
     ("to_coo", |i| i.keep(i.csr.to_coo()?.values())),
-    ("to_bsr", |i| i.keep(i.csr.to_bsr(i.csr.suggest_block_size()?.0, 2, BlockOrder::ColumnMajor)?.values())),
-    ("transpose", |i| i.keep(i.bsr.transpose()?.to_csr()?.values())),
-    ("from_dense", |i| i.keep(CsrMatrix::from_dense(&i.dense(&i.x)?, Some(&i.stream))?.values())),
-    ("block_diagonal", |i| block_diagonal(&i.coo, 3, &i.y, Some(&i.stream))),
+    ("to_bsr", |i| {
+        i.keep(
+            i.csr
+                .to_bsr(i.csr.suggest_block_size()?.0, 2, BlockOrder::ColumnMajor)?
+                .values(),
+        )
+    }),
+    ("transpose", |i| {
+        i.keep(i.bsr.transpose()?.to_csr()?.values())
+    }),
+    ("from_dense", |i| {
+        i.keep(CsrMatrix::from_dense(&i.dense(&i.x)?, Some(&i.stream))?.values())
+    }),
+    ("block_diagonal", |i| {
+        block_diagonal(&i.coo, 3, &i.y, Some(&i.stream))
+    }),
     ("assembly", |i| {
-        let plan = AssemblyPlan::new(i.csr.device(), BsrShape::new(i.csr.rows(), i.csr.rows(), 1, 1), &i.rows, &i.columns)?;
+        let plan = AssemblyPlan::new(
+            i.csr.device(),
+            BsrShape::new(i.csr.rows(), i.csr.rows(), 1, 1),
+            &i.rows,
+            &i.columns,
+        )?;
         plan.assemble_from_host(&i.values)?;
-        apply_dirichlet(&plan.matrix(), &Buffer::from_slice(i.csr.device(), &[1])?, &i.x, &i.y, Some(&i.stream))
+        apply_dirichlet(
+            &plan.matrix(),
+            &Buffer::from_slice(i.csr.device(), &[1])?,
+            &i.x,
+            &i.y,
+            Some(&i.stream),
+        )
     }),
     ("matrix_market", |i| {
         let mut bytes = Vec::new();
@@ -102,43 +162,132 @@ const CALLS: &[(&str, Call)] = &[
     ("npz", |i| {
         let mut bytes = Vec::new();
         write_npz(Target::writer(&mut bytes), &i.coo, true)?;
-        spmv(&read_npz(i.csr.device(), Source::reader(&bytes[..], None))?, &i.x, &i.y, 1.0, 0.0, Operation::None, None)
+        spmv(
+            &read_npz(i.csr.device(), Source::reader(&bytes[..], None))?,
+            &i.x,
+            &i.y,
+            1.0,
+            0.0,
+            Operation::None,
+            None,
+        )
     }),
-    ("edges", |i| i.keep(EdgeList::read(Source::reader(&b"1 2\n2 9\n"[..], None), EdgeListFormat::Auto)?.to_csr(i.csr.device(), true)?.values())),
-    ("spmv", |i| spmv(&i.coo, &i.x, &i.y, 1.0, 1.0, Operation::Transpose, Some(&i.stream))),
+    ("edges", |i| {
+        i.keep(
+            EdgeList::read(
+                Source::reader(&b"1 2\n2 9\n"[..], None),
+                EdgeListFormat::Auto,
+            )?
+            .to_csr(i.csr.device(), true)?
+            .values(),
+        )
+    }),
+    ("spmv", |i| {
+        spmv(
+            &i.coo,
+            &i.x,
+            &i.y,
+            1.0,
+            1.0,
+            Operation::Transpose,
+            Some(&i.stream),
+        )
+    }),
     ("spmv plan", |i| {
-        let options = SpmvOptions { operation: Operation::Transpose, ..Default::default() };
-        SpmvPlan::new(&i.csr, &options)?.try_clone()?.execute(&i.x, &i.y, 1.0, 1.0, None)
+        let options = SpmvOptions {
+            operation: Operation::Transpose,
+            ..Default::default()
+        };
+        SpmvPlan::new(&i.csr, &options)?
+            .try_clone()?
+            .execute(&i.x, &i.y, 1.0, 1.0, None)
     }),
-    ("spmm", |i| spmm(&i.bsr, &i.dense(&i.x)?, &i.dense(&i.y)?, 1.0, 1.0, Operation::Transpose, Some(&i.stream))),
-    ("spmm plan", |i| SpmmPlan::new(&i.coo, &Default::default())?.execute(&i.dense(&i.x)?, &i.dense(&i.y)?, 1.0, 1.0, None)),
+    ("spmm", |i| {
+        spmm(
+            &i.bsr,
+            &i.dense(&i.x)?,
+            &i.dense(&i.y)?,
+            1.0,
+            1.0,
+            Operation::Transpose,
+            Some(&i.stream),
+        )
+    }),
+    ("spmm plan", |i| {
+        SpmmPlan::new(&i.coo, &Default::default())?.execute(
+            &i.dense(&i.x)?,
+            &i.dense(&i.y)?,
+            1.0,
+            1.0,
+            None,
+        )
+    }),
     ("sddmm", |i| {
         let right = DenseView::new(&i.x, 4, i.csr.rows(), DenseLayout::RowMajor, None)?;
-        sddmm(&i.dense(&i.x)?, &right, &i.bsr, 1.0, 1.0, Some(&i.stream)).and_then(|()| i.keep(i.bsr.values()))
+        sddmm(&i.dense(&i.x)?, &right, &i.bsr, 1.0, 1.0, Some(&i.stream))
+            .and_then(|()| i.keep(i.bsr.values()))
     }),
-    ("spgemm", |i| i.keep(spgemm(&i.csr, &i.csr, 1.0, Some(&i.stream))?.values())),
-    ("masked spgemm", |i| i.keep(masked_spgemm(&i.csr, &i.csr, &i.csr, Some(&i.stream))?.values())),
-    ("spgemm plan", |i| SpgemmPlan::new(&i.csr, &i.csr).and_then(|plan| plan.execute(2.0, None).and(i.keep(plan.matrix().values())))),
+    ("spgemm", |i| {
+        i.keep(spgemm(&i.csr, &i.csr, 1.0, Some(&i.stream))?.values())
+    }),
+    ("masked spgemm", |i| {
+        i.keep(masked_spgemm(&i.csr, &i.csr, &i.csr, Some(&i.stream))?.values())
+    }),
+    ("spgemm plan", |i| {
+        SpgemmPlan::new(&i.csr, &i.csr)
+            .and_then(|plan| plan.execute(2.0, None).and(i.keep(plan.matrix().values())))
+    }),
     ("triangles", |i| i.count(TriangleAlgorithm::Intersection)),
-    ("triangles by spgemm", |i| i.count(TriangleAlgorithm::SpGemm)),
-    ("triangles by mask", |i| i.count(TriangleAlgorithm::MaskedSpGemm)),
-    ("segments", |i| {
-        let (offsets, values) = (i.csr.row_offsets(), i.csr.values());
-        CsrLightKernel::default().reduce_all_segments(&offsets, &values, &i.y, SegmentReduction::Sum, Some(&i.stream))
+    ("triangles by spgemm", |i| {
+        i.count(TriangleAlgorithm::SpGemm)
     }),
-    ("vectors", |i| vectors::fill(&i.y, vectors::norm(&i.x, Some(&i.stream))?, None)),
-    ("spsv", |i| spsv(&i.coo, &i.x, &i.y, 1.0, Triangular::default(), Some(&i.stream))),
-    ("cg", |i| i.iterate(KrylovMethod::ConjugateGradient, Preconditioner::Jacobi)),
-    ("bicgstab", |i| i.iterate(KrylovMethod::BiCgStab, Preconditioner::BlockJacobi)),
-    ("gmres", |i| i.iterate(KrylovMethod::Gmres, Preconditioner::Ilu0)),
-    ("direct", |i| DirectSolver::new(&i.coo, &Default::default(), None)?.solve(&i.x, &i.y, 4)),
+    ("triangles by mask", |i| {
+        i.count(TriangleAlgorithm::MaskedSpGemm)
+    }),
+    ("segments", |i| {
+        let offsets = i.csr.row_offsets();
+        let values = i.csr.values();
+        CsrLightKernel::default().reduce_all_segments(
+            &offsets,
+            &values,
+            &i.y,
+            SegmentReduction::Sum,
+            Some(&i.stream),
+        )
+    }),
+    ("vectors", |i| {
+        vectors::fill(&i.y, vectors::norm(&i.x, Some(&i.stream))?, None)
+    }),
+    ("spsv", |i| {
+        spsv(
+            &i.coo,
+            &i.x,
+            &i.y,
+            1.0,
+            Triangular::default(),
+            Some(&i.stream),
+        )
+    }),
+    ("cg", |i| {
+        i.iterate(KrylovMethod::ConjugateGradient, Preconditioner::Jacobi)
+    }),
+    ("bicgstab", |i| {
+        i.iterate(KrylovMethod::BiCgStab, Preconditioner::BlockJacobi)
+    }),
+    ("gmres", |i| {
+        i.iterate(KrylovMethod::Gmres, Preconditioner::Ilu0)
+    }),
+    ("direct", |i| {
+        DirectSolver::new(&i.coo, &Default::default(), None)?.solve(&i.x, &i.y, 4)
+    }),
 ];
 
 /// Gives the number of allocations that were failed.
-fn fail_each_allocation(name: &str, call: Call, nodes: i32) -> usize {
+fn fail_each_allocation(name: &str, call: Attempt, nodes: i32) -> usize {
     let outcome = |inputs: &Inputs| inputs.y.to_vec().unwrap();
-    // This run also grows the default stream's scratch, which stays.
-    let expected = Inputs::new(nodes).and_then(|inputs| call(&inputs).map(|()| outcome(&inputs))).unwrap();
+    let expected = Inputs::new(nodes)
+        .and_then(|inputs| call(&inputs).map(|()| outcome(&inputs)))
+        .unwrap();
     assert!(expected.iter().any(|&value| value != 0.0), "{name}");
     let live = LIVE.get();
     (0..)
@@ -160,7 +309,11 @@ fn fail_each_allocation(name: &str, call: Call, nodes: i32) -> usize {
             }
             assert!(outcome(&inputs) == expected, "{name}, after {successes}");
             drop(inputs);
-            assert_eq!(LIVE.get(), live, "{name} leaks when allocation {successes} fails");
+            assert_eq!(
+                LIVE.get(),
+                live,
+                "{name} leaks when allocation {successes} fails"
+            );
             has_failed
         })
         .count()
@@ -168,7 +321,10 @@ fn fail_each_allocation(name: &str, call: Call, nodes: i32) -> usize {
 
 #[test]
 fn a_failed_allocation_is_an_error_and_does_no_harm() {
-    let failures: usize = CALLS.iter().map(|&(name, call)| fail_each_allocation(name, call, 120)).sum();
+    let failures: usize = CALLS
+        .iter()
+        .map(|&(name, call)| fail_each_allocation(name, call, 120))
+        .sum();
     // Only a large matrix is repacked.
     let (name, plan) = CALLS.iter().find(|call| call.0 == "spmv plan").unwrap();
     let repacking = fail_each_allocation(name, *plan, 30_000);

@@ -23,6 +23,7 @@ mod ffi;
 mod graph;
 mod io;
 mod matrix;
+mod operator;
 mod ops;
 mod primitives;
 mod scalar;
@@ -37,19 +38,20 @@ pub use device::{
 pub use error::{Error, Result};
 #[cfg(feature = "inventory")]
 #[doc(hidden)]
-pub use ffi::inventory::inventory;
+pub use ffi::inventory;
 pub use graph::triangles::{TriangleAlgorithm, TriangleCounter};
 pub use half::{bf16, f16};
 pub use io::edges::{EdgeList, EdgeListFormat};
 pub use io::matrix_market::{
     MatrixMarketField, MatrixMarketOptions, MatrixMarketSymmetry, read_matrix_market,
-    read_matrix_market_dense, read_matrix_market_vector, write_matrix_market, write_matrix_market_dense,
+    read_matrix_market_dense, read_matrix_market_vector, write_matrix_market,
+    write_matrix_market_dense,
 };
 pub use io::npz::{read_npz, write_npz};
 pub use io::{Progress, Source, Target};
 pub use matrix::{
-    AnyMatrix, BlockOrder, BsrMatrix, BsrShape, CooMatrix, CscMatrix, CsrMatrix, DenseLayout, DenseView,
-    SparseMatrix,
+    AnyMatrix, BlockOrder, BsrMatrix, BsrShape, CooMatrix, CscMatrix, CsrMatrix, DenseLayout,
+    DenseView, SparseMatrix,
 };
 pub use num_complex::{Complex32, Complex64};
 pub use ops::assembly::dirichlet::apply_dirichlet;
@@ -59,13 +61,19 @@ pub use ops::sddmm::sddmm;
 pub use ops::spgemm::{SpgemmPlan, masked_spgemm, spgemm};
 pub use ops::spmm::{SpmmOptions, SpmmPlan, spmm};
 pub use ops::spmv::{
-    BlockScanAlgorithm, CacheLoadModifier, MergePathPolicy, Operation, SpmvAlgorithm, SpmvOptions, SpmvPlan,
-    spmv,
+    BlockScanAlgorithm, CacheLoadModifier, MergePathPolicy, Operation, SpmvAlgorithm, SpmvOptions,
+    SpmvPlan, spmv,
 };
 pub use ops::trisolve::{Diagonal, Triangle, Triangular, spsm, spsv};
-pub use primitives::segments::{CsrLightKernel, CudaFunctions, LightThreadsMapping, SegmentReduction};
+pub use primitives::segments::{
+    CsrLightKernel, CudaFunctions, LightThreadsMapping, SegmentReduction,
+};
 pub use primitives::vectors;
 pub use scalar::{Element, ElementType, Scalar};
 pub use solvers::Preconditioner;
-pub use solvers::direct::{DirectSolver, DirectSolverOptions, MatrixStructure, MatrixView, Reordering};
-pub use solvers::krylov::{IterativeSolver, IterativeSolverOptions, KrylovMethod, SolveResult, SolveStatus};
+pub use solvers::direct::{
+    DirectSolver, DirectSolverOptions, MatrixStructure, MatrixView, Reordering,
+};
+pub use solvers::krylov::{
+    IterativeSolver, IterativeSolverOptions, KrylovMethod, SolveResult, SolveStatus,
+};

@@ -57,7 +57,10 @@ impl ElementType {
     /// Refuses a complex factor for a matrix of a real type.
     pub(crate) fn expect_factor(self, parameter: &'static str, factor: Complex64) -> Result<()> {
         if factor.im != 0.0 && !self.is_complex() {
-            return Err(Error::argument(parameter, format!("is complex, but the matrix holds {self}")));
+            return Err(Error::argument(
+                parameter,
+                format!("is complex, but the matrix holds {self}"),
+            ));
         }
         Ok(())
     }
@@ -96,7 +99,8 @@ pub trait Element: Copy + Default + fmt::Debug + Send + Sync + 'static + sealed:
 
 /// A type that a matrix can hold.
 pub trait Scalar: Element + Num + std::ops::Neg<Output = Self> {
-    /// The type of sums, and of the factors alpha and beta: `f32` for the 16-bit types, else `Self`.
+    /// The type of sums, and of the factors alpha and beta: `f32` for the 16-bit types, else
+    /// `Self`.
     type Sum: Scalar<Sum = Self::Sum>;
 
     /// This value as a sum, exactly.
@@ -121,7 +125,8 @@ macro_rules! elements {
     )*};
 }
 
-elements!(f32 => F32, f64 => F64, Complex32 => ComplexF32, Complex64 => ComplexF64, f16 => F16, bf16 => BF16);
+elements!(f32 => F32, f64 => F64, Complex32 => ComplexF32, Complex64 => ComplexF64, f16 => F16,
+    bf16 => BF16);
 elements!(i32 => I32, i64 => I64, u8 => U8);
 
 macro_rules! scalar {
@@ -156,8 +161,12 @@ fn real(value: impl Into<f64>) -> Complex64 {
 
 scalar!(f32, f32, From::from, real, |z: Complex64| z.re as f32);
 scalar!(f64, f64, From::from, real, |z: Complex64| z.re);
-scalar!(f16, f32, f16::from_f32, real, |z: Complex64| f16::from_f64(z.re));
-scalar!(bf16, f32, bf16::from_f32, real, |z: Complex64| bf16::from_f64(z.re));
+scalar!(f16, f32, f16::from_f32, real, |z: Complex64| f16::from_f64(
+    z.re
+));
+scalar!(bf16, f32, bf16::from_f32, real, |z: Complex64| {
+    bf16::from_f64(z.re)
+});
 scalar!(Complex64, Complex64, From::from, From::from, From::from);
 scalar!(
     Complex32,
@@ -167,9 +176,10 @@ scalar!(
     |z: Complex64| { Complex32::new(z.re as f32, z.im as f32) }
 );
 
-/// Evaluates `$body` with `$T` as the scalar type of the tag, which the caller has checked to be one.
+/// Evaluates `$body` with `$T` as the scalar type of the tag, which the caller has checked to be
+/// one.
 macro_rules! with_scalar {
-    ($tag:expr, $T:ident => $body:expr) => {
+    ($tag:expr, |$T:ident| $body:expr $(,)?) => {
         with_scalar!(@arms $tag, $T, $body, F32 f32, F64 f64, ComplexF32 num_complex::Complex32,
             ComplexF64 num_complex::Complex64, F16 half::f16, BF16 half::bf16)
     };

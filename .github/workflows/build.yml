@@ -47,7 +47,7 @@ jobs:
         with:
           dotnet-version: 8.0.x
           global-json-file: dotnet/global.json
-      - run: for framework in net8.0 net10.0; do dotnet run --project Ashlar.Sparse.Tests -c Release -f "$framework"; done
+      - run: for framework in net8.0 net10.0; do dotnet run --project tests/Ashlar.Sparse.Tests -c Release -f "$framework"; done
         working-directory: dotnet
       - if: runner.os == 'macOS'
         run: mkdir -p artifacts/native/osx-arm64 && cp target/release/libashlar.dylib artifacts/native/osx-arm64

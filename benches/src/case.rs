@@ -5,8 +5,8 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use ashlar::{
-    BlockOrder, BsrMatrix, BsrShape, Buffer, Complex64, CsrMatrix, Device, Operation, Scalar, SparseMatrix,
-    SpmvOptions, SpmvPlan, spmv,
+    BlockOrder, BsrMatrix, BsrShape, Buffer, Complex64, CsrMatrix, Device, Operation, Scalar,
+    SparseMatrix, SpmvOptions, SpmvPlan, spmv,
 };
 use rayon::prelude::*;
 
@@ -59,10 +59,19 @@ pub struct Contender<T: Scalar> {
 
 impl<T: Scalar> Contender<T> {
     pub fn run(&self) -> Result<()> {
-        let (one, zero) = (T::one().widen(), T::zero().widen());
+        let one = T::one().widen();
+        let zero = T::zero().widen();
         Ok(match &self.plan {
             Some(plan) => plan.execute(&self.x, &self.y, one, zero, None),
-            None => spmv(&*self.matrix, &self.x, &self.y, one, zero, Operation::None, None),
+            None => spmv(
+                &*self.matrix,
+                &self.x,
+                &self.y,
+                one,
+                zero,
+                Operation::None,
+                None,
+            ),
         }?)
     }
 }
@@ -74,21 +83,31 @@ impl Case<f64> {
         if csr.nnz() == 0 {
             return Err(format!("{} has no entries to time", path.display()).into());
         }
-        let (height, width) = if in_blocks { csr.suggest_block_size()? } else { (1, 1) };
+        let (height, width) = if in_blocks {
+            csr.suggest_block_size()?
+        } else {
+            (1, 1)
+        };
         let bsr = csr.to_bsr(height, width, BlockOrder::RowMajor)?;
         let pattern = Pattern {
             cols: bsr.shape().block_cols,
             offsets: bsr.row_offsets().to_vec()?,
             columns: bsr.col_indices().to_vec()?,
         };
-        let (stem, block) =
-            (path.file_prefix().unwrap_or_default().display(), (height, width, BlockOrder::RowMajor));
+        let stem = path.file_prefix().unwrap_or_default().display();
+        let block = (height, width, BlockOrder::RowMajor);
         let name = if height * width > 1 {
             format!("{stem}-{height}x{width}-row-f64")
         } else {
             format!("{stem}-f64")
         };
-        Ok(Self::new(name, Call::Planned, Arc::new(pattern), block, Some(bsr.values().to_vec()?)))
+        Ok(Self::new(
+            name,
+            Call::Planned,
+            Arc::new(pattern),
+            block,
+            Some(bsr.values().to_vec()?),
+        ))
     }
 }
 
@@ -101,12 +120,31 @@ impl<T: Scalar> Case<T> {
         given_values: Option<Vec<T>>,
     ) -> Self {
         let (height, width, order) = block;
-        let shape = BsrShape::new(pattern.offsets.len() - 1, pattern.cols, height, width).with_order(order);
-        let mut case =
-            Self { name, call, shape, pattern, given_values, x: Vec::new(), reference: Vec::new() };
-        let length = if call == Call::Transposed { case.rows() } else { case.cols() };
-        case.x = (0..length).into_par_iter().map(|index| noise(X_SEED, index)).collect();
-        case.reference = if call == Call::Transposed { case.transposed_product() } else { case.product() };
+        let shape =
+            BsrShape::new(pattern.offsets.len() - 1, pattern.cols, height, width).with_order(order);
+        let mut case = Self {
+            name,
+            call,
+            shape,
+            pattern,
+            given_values,
+            x: Vec::new(),
+            reference: Vec::new(),
+        };
+        let length = if call == Call::Transposed {
+            case.rows()
+        } else {
+            case.cols()
+        };
+        case.x = (0..length)
+            .into_par_iter()
+            .map(|index| noise(X_SEED, index))
+            .collect();
+        case.reference = if call == Call::Transposed {
+            case.transposed_product()
+        } else {
+            case.product()
+        };
         case
     }
 
@@ -121,17 +159,19 @@ impl<T: Scalar> Case<T> {
 
     /// Each thread goes through the whole matrix for its own stretch of y.
     fn transposed_product(&self) -> Vec<Complex64> {
-        let (mut y, stretch) =
-            (vec![Complex64::ZERO; self.cols()], self.cols().div_ceil(rayon::current_num_threads()));
-        y.par_chunks_mut(stretch).enumerate().for_each(|(number, part)| {
-            for (row, factor) in self.x.iter().enumerate() {
-                self.entries(row).for_each(|(column, place)| {
-                    if let Some(sum) = part.get_mut(column.wrapping_sub(number * stretch)) {
-                        *sum += self.value(place).to_complex() * factor.to_complex();
-                    }
-                });
-            }
-        });
+        let mut y = vec![Complex64::ZERO; self.cols()];
+        let stretch = self.cols().div_ceil(rayon::current_num_threads());
+        y.par_chunks_mut(stretch)
+            .enumerate()
+            .for_each(|(number, part)| {
+                for (row, factor) in self.x.iter().enumerate() {
+                    self.entries(row).for_each(|(column, place)| {
+                        if let Some(sum) = part.get_mut(column.wrapping_sub(number * stretch)) {
+                            *sum += self.value(place).to_complex() * factor.to_complex();
+                        }
+                    });
+                }
+            });
         y
     }
 
@@ -148,27 +188,40 @@ impl<T: Scalar> Case<T> {
     }
 
     pub fn value(&self, place: usize) -> T {
-        self.given_values.as_ref().map_or_else(|| noise(VALUE_SEED, place), |values| values[place])
+        self.given_values
+            .as_ref()
+            .map_or_else(|| noise(VALUE_SEED, place), |values| values[place])
     }
 
     pub fn values(&self) -> Vec<T> {
-        (0..self.value_count()).into_par_iter().map(|place| self.value(place)).collect()
+        (0..self.value_count())
+            .into_par_iter()
+            .map(|place| self.value(place))
+            .collect()
     }
 
     /// The columns of one row of the matrix, not of its blocks, each with the place of its value.
     pub fn entries(&self, row: usize) -> impl Iterator<Item = (usize, usize)> {
-        let (height, width, Pattern { offsets, columns, .. }) =
-            (self.shape.row_block_dim, self.shape.col_block_dim, &*self.pattern);
+        let height = self.shape.row_block_dim;
+        let width = self.shape.col_block_dim;
+        let Pattern {
+            offsets, columns, ..
+        } = &*self.pattern;
         let (first, step) = if self.shape.order == BlockOrder::RowMajor {
             (row % height * width, 1)
         } else {
             (row % height, height)
         };
-        (offsets[row / height] as usize..offsets[row / height + 1] as usize).flat_map(move |block| {
-            (0..width).map(move |c| {
-                (columns[block] as usize * width + c, block * height * width + first + c * step)
-            })
-        })
+        (offsets[row / height] as usize..offsets[row / height + 1] as usize).flat_map(
+            move |block| {
+                (0..width).map(move |c| {
+                    (
+                        columns[block] as usize * width + c,
+                        block * height * width + first + c * step,
+                    )
+                })
+            },
+        )
     }
 
     fn matrix_bytes(&self) -> usize {
@@ -183,7 +236,10 @@ impl<T: Scalar> Case<T> {
 
     /// A y of NaNs, so that a row left unwritten shows.
     pub fn poisoned_y(&self, device: Device) -> Result<Buffer<T>> {
-        Ok(Buffer::from_slice(device, &vec![T::from_complex(f64::NAN.into()); self.reference.len()])?)
+        Ok(Buffer::from_slice(
+            device,
+            &vec![T::from_complex(f64::NAN.into()); self.reference.len()],
+        )?)
     }
 
     /// The relative error of y in the 2-norm.
@@ -199,18 +255,29 @@ impl<T: Scalar> Case<T> {
 
     pub fn contender(&self, values: &Buffer<T>) -> Result<Contender<T>> {
         let device = values.device();
-        let (offsets, columns) = (
-            Buffer::from_slice(device, &self.pattern.offsets)?,
-            Buffer::from_slice(device, &self.pattern.columns)?,
-        );
-        let matrix: Box<dyn SparseMatrix<T>> = match self.shape.row_block_dim * self.shape.col_block_dim {
-            1 => Box::new(CsrMatrix::new(self.rows(), self.cols(), &offsets, &columns, values, None)?),
-            _ => Box::new(BsrMatrix::new(self.shape, &offsets, &columns, values, None)?),
-        };
+        let offsets = Buffer::from_slice(device, &self.pattern.offsets)?;
+        let columns = Buffer::from_slice(device, &self.pattern.columns)?;
+        let matrix: Box<dyn SparseMatrix<T>> =
+            match self.shape.row_block_dim * self.shape.col_block_dim {
+                1 => Box::new(CsrMatrix::new(
+                    self.rows(),
+                    self.cols(),
+                    &offsets,
+                    &columns,
+                    values,
+                    None,
+                )?),
+                _ => Box::new(BsrMatrix::new(
+                    self.shape, &offsets, &columns, values, None,
+                )?),
+            };
         let mut options = SpmvOptions::default();
         options.repack = self.call != Call::Plain;
-        options.operation =
-            if self.call == Call::Transposed { Operation::Transpose } else { Operation::None };
+        options.operation = if self.call == Call::Transposed {
+            Operation::Transpose
+        } else {
+            Operation::None
+        };
         SpmvPlan::new(&*matrix, &options)?;
         let start = Instant::now();
         let plan = SpmvPlan::new(&*matrix, &options)?;

@@ -21,8 +21,10 @@ const USAGE: &str = "usage: ashlar-bench [--json FILE] [--only TEXT] [SUITE | MA
 
   SUITE        on a GPU: bsr-spmv, bsr-spmv-other, csr-spmv, csr-spmv-planned, csr-spmv-transposed,
                convert, spmm, spmm-tensor, spmm-blocks, sddmm, spgemm, triangles, trisolve, cg;
-               on the CPU: cpu-bsr, cpu-csr, cpu-spmm; on the preferred device: real-spmv (needs ASHLAR_TEST_DATA)
-  MATRIX       a real Matrix Market file, timed in f64 with its suggested block on the preferred device
+               on the CPU: cpu-bsr, cpu-csr, cpu-spmm; on the preferred device: real-spmv
+               (needs ASHLAR_TEST_DATA)
+  MATRIX       a real Matrix Market file, timed in f64 with its suggested block,
+               on the preferred device
   --json FILE  also append a line for each case to FILE
   --only TEXT  run only the cases whose names contain TEXT";
 
@@ -37,7 +39,9 @@ fn main() -> ExitCode {
 }
 
 fn run() -> Result<()> {
-    let (mut json, mut only, mut targets) = (None, String::new(), Vec::new());
+    let mut json = None;
+    let mut only = String::new();
+    let mut targets = Vec::new();
     let mut arguments = std::env::args().skip(1);
     while let Some(argument) = arguments.next() {
         match argument.as_str() {
@@ -47,7 +51,9 @@ fn run() -> Result<()> {
                 println!("{USAGE}");
                 return Ok(());
             }
-            flag if flag.starts_with('-') => return Err(format!("unknown option {flag}\n{USAGE}").into()),
+            flag if flag.starts_with('-') => {
+                return Err(format!("unknown option {flag}\n{USAGE}").into());
+            }
             _ => targets.push(argument),
         }
     }
@@ -55,7 +61,11 @@ fn run() -> Result<()> {
     if targets.is_empty() {
         targets.push(if on_gpu { "bsr-spmv" } else { "cpu-bsr" }.into());
     }
-    let mut runner = Runner { report: Report::new(json.as_deref())?, only, patterns: Default::default() };
+    let mut runner = Runner {
+        report: Report::new(json.as_deref())?,
+        only,
+        patterns: Default::default(),
+    };
     for target in &targets {
         let needs_gpu = target.starts_with("bsr-spmv") || target.starts_with("csr-spmv");
         if let Some((_, suite)) = gpu::SUITES.iter().find(|suite| suite.0 == target) {

@@ -12,7 +12,8 @@ pub struct Pattern {
 impl Pattern {
     /// The entries whose row and column `keeps` accepts.
     pub fn filtered(&self, keeps: impl Fn(usize, usize) -> bool) -> Self {
-        let (mut offsets, mut columns) = (vec![0], Vec::new());
+        let mut offsets = vec![0];
+        let mut columns = Vec::new();
         for (row, ends) in self.offsets.windows(2).enumerate() {
             columns.extend(
                 self.columns[ends[0] as usize..ends[1] as usize]
@@ -21,7 +22,11 @@ impl Pattern {
             );
             offsets.push(columns.len() as i32);
         }
-        Self { cols: self.cols, offsets, columns }
+        Self {
+            cols: self.cols,
+            offsets,
+            columns,
+        }
     }
 }
 
@@ -91,21 +96,32 @@ impl Generator {
 /// Neighbours differ by one step along at most `reach` axes.
 fn mesh(side: i32, reach: i32, unknowns: i32) -> Pattern {
     let steps = (0..27).map(|step| [step / 9 - 1, step / 3 % 3 - 1, step % 3 - 1]);
-    let steps: Vec<[i32; 3]> =
-        steps.filter(|step: &[i32; 3]| step.iter().map(|d| d.abs()).sum::<i32>() <= reach).collect();
-    let (mut offsets, mut columns) =
-        (vec![0], Vec::with_capacity(side.pow(3) as usize * steps.len() * unknowns.pow(2) as usize));
+    let steps: Vec<[i32; 3]> = steps
+        .filter(|step: &[i32; 3]| step.iter().map(|d| d.abs()).sum::<i32>() <= reach)
+        .collect();
+    let mut offsets = vec![0];
+    let mut columns =
+        Vec::with_capacity(side.pow(3) as usize * steps.len() * unknowns.pow(2) as usize);
     for node in (0..side.pow(3) * unknowns).map(|row| row / unknowns) {
         let at = [node / side / side, node / side % side, node % side];
         for step in &steps {
             let [z, y, x] = [0, 1, 2].map(|axis| at[axis] + step[axis]);
-            if [z, y, x].iter().all(|coordinate| (0..side).contains(coordinate)) {
-                columns.extend((0..unknowns).map(|unknown| ((z * side + y) * side + x) * unknowns + unknown));
+            if [z, y, x]
+                .iter()
+                .all(|coordinate| (0..side).contains(coordinate))
+            {
+                columns.extend(
+                    (0..unknowns).map(|unknown| ((z * side + y) * side + x) * unknowns + unknown),
+                );
             }
         }
         offsets.push(columns.len() as i32);
     }
-    Pattern { cols: offsets.len() - 1, offsets, columns }
+    Pattern {
+        cols: offsets.len() - 1,
+        offsets,
+        columns,
+    }
 }
 
 fn rmat(scale: u32) -> Pattern {
@@ -118,20 +134,32 @@ fn rmat(scale: u32) -> Pattern {
         let (from, to) = (0..u64::from(scale)).fold((0, 0), |(from, to), level| {
             // The quadrants have the probabilities 0.57, 0.19, 0.19 and 0.05.
             let draw = (mix(number * 64 + level) >> 11) as f64 / (1u64 << 53) as f64;
-            let quadrant = [0.57, 0.76, 0.95].iter().filter(|&&bound| draw >= bound).count() as u64;
+            let quadrant = [0.57, 0.76, 0.95]
+                .iter()
+                .filter(|&&bound| draw >= bound)
+                .count() as u64;
             (2 * from + quadrant / 2, 2 * to + quadrant % 2)
         });
         (shuffle(from), shuffle(to))
     };
-    let edges = (0..16u64 << scale).into_par_iter().map(edge).filter(|(from, to)| from != to);
-    from_entries(1 << scale, 1 << scale, edges.flat_map_iter(|(from, to)| [(from, to), (to, from)]))
+    let edges = (0..16u64 << scale)
+        .into_par_iter()
+        .map(edge)
+        .filter(|(from, to)| from != to);
+    from_entries(
+        1 << scale,
+        1 << scale,
+        edges.flat_map_iter(|(from, to)| [(from, to), (to, from)]),
+    )
 }
 
 fn uniform(rows: u64, cols: u64, per_row: u64) -> Pattern {
     from_entries(
         rows,
         cols,
-        (0..rows * per_row).into_par_iter().map(|entry| (entry / per_row, mix(entry) % cols)),
+        (0..rows * per_row)
+            .into_par_iter()
+            .map(|entry| (entry / per_row, mix(entry) % cols)),
     )
 }
 
@@ -139,7 +167,10 @@ fn pruned(size: u64) -> Pattern {
     let row = |row: u64| {
         let mut columns: Vec<_> = (0..size).collect();
         columns.sort_by_key(|column| mix(row * size + column));
-        columns.into_iter().take((size as usize + 5) / 10).map(move |column| (row, column))
+        columns
+            .into_iter()
+            .take((size as usize + 5) / 10)
+            .map(move |column| (row, column))
     };
     from_entries(size, size, (0..size).into_par_iter().flat_map_iter(row))
 }
@@ -147,7 +178,8 @@ fn pruned(size: u64) -> Pattern {
 fn circuit() -> Pattern {
     const NODES: u64 = 1 << 23;
     let entry = |number: u64| {
-        let (node, hub) = (number / 7, (mix(number / 7) % 16) << 19);
+        let node = number / 7;
+        let hub = (mix(number / 7) % 16) << 19;
         match number % 7 {
             0 => Some((node, node)),
             1 => Some((node, hub)),
@@ -157,15 +189,29 @@ fn circuit() -> Pattern {
                 .then(|| (node, (node + NODES + mix(!number) % 2048 - 1024) % NODES)),
         }
     };
-    from_entries(NODES, NODES, (0..7 * NODES).into_par_iter().filter_map(entry))
+    from_entries(
+        NODES,
+        NODES,
+        (0..7 * NODES).into_par_iter().filter_map(entry),
+    )
 }
 
 /// Drops repeats.
-fn from_entries(rows: u64, cols: u64, entries: impl ParallelIterator<Item = (u64, u64)>) -> Pattern {
+fn from_entries(
+    rows: u64,
+    cols: u64,
+    entries: impl ParallelIterator<Item = (u64, u64)>,
+) -> Pattern {
     let mut keys: Vec<_> = entries.map(|(row, column)| row << 32 | column).collect();
     keys.par_sort_unstable();
     keys.dedup();
-    let offsets =
-        (0..=rows).into_par_iter().map(|row| keys.partition_point(|&key| key >> 32 < row) as i32).collect();
-    Pattern { cols: cols as usize, offsets, columns: keys.par_iter().map(|&key| key as i32).collect() }
+    let offsets = (0..=rows)
+        .into_par_iter()
+        .map(|row| keys.partition_point(|&key| key >> 32 < row) as i32)
+        .collect();
+    Pattern {
+        cols: cols as usize,
+        offsets,
+        columns: keys.par_iter().map(|&key| key as i32).collect(),
+    }
 }

@@ -53,46 +53,88 @@ impl Report {
                 .open(path)
                 .map_err(|error| format!("{path}: {error}"))
         };
-        Ok(Self { json: json.map(open).transpose()?, ratios: Default::default() })
+        Ok(Self {
+            json: json.map(open).transpose()?,
+            ratios: Default::default(),
+        })
     }
 
     pub fn add(&mut self, suite: &str, measurement: Measurement) -> Result<()> {
-        let Measurement { case, device, ms, error, floor_ms, plan, ways } = measurement;
-        let mut errors = ways.iter().map(|way| (way.name, way.error)).chain([("Ashlar", error)]);
-        if let Some((name, error)) = errors.find(|(_, error)| error.is_nan() || *error > LARGEST_ERROR) {
-            return Err(format!("{name} gave a wrong result for {case}: its error is {error:e}").into());
+        let Measurement {
+            case,
+            device,
+            ms,
+            error,
+            floor_ms,
+            plan,
+            ways,
+        } = measurement;
+        let mut errors = ways
+            .iter()
+            .map(|way| (way.name, way.error))
+            .chain([("Ashlar", error)]);
+        if let Some((name, error)) =
+            errors.find(|(_, error)| error.is_nan() || *error > LARGEST_ERROR)
+        {
+            return Err(
+                format!("{name} gave a wrong result for {case}: its error is {error:e}").into(),
+            );
         }
-        let mut line = json!({"suite": suite, "case": case, "device": device.name(), "ms": rounded(ms)});
+        let mut line =
+            json!({"suite": suite, "case": case, "device": device.name(), "ms": rounded(ms)});
         print!("{case:<24} {ms:7.4} ms");
         if let Some(floor_ms) = floor_ms {
             print!(" {:4.0}% of the ceiling", 100.0 * floor_ms / ms);
             self.ratios[0].push(floor_ms / ms);
             line["floor_ms"] = rounded(floor_ms);
         }
-        if let Some(best) = ways.iter().filter(|way| way.is_peer).min_by(|a, b| a.ms.total_cmp(&b.ms)) {
+        if let Some(best) = ways
+            .iter()
+            .filter(|way| way.is_peer)
+            .min_by(|a, b| a.ms.total_cmp(&b.ms))
+        {
             print!(" {:5.2}x", best.ms / ms);
             self.ratios[1].push(best.ms / ms);
             (line["peer"], line["peer_ms"]) = (best.name.into(), rounded(best.ms));
         }
-        ways.iter().for_each(|way| print!("  {} {:.4}", way.name, way.ms));
+        ways.iter()
+            .for_each(|way| print!("  {} {:.4}", way.name, way.ms));
         line["error"] = rounded(error);
-        if let Some(Planning { description, ms, memory }) = plan {
+        if let Some(Planning {
+            description,
+            ms,
+            memory,
+        }) = plan
+        {
             print!("  plan {ms:.2} ms {:.2}%", 100.0 * memory);
             (line["plan_ms"], line["plan_memory"], line["plan"]) =
                 (rounded(ms), rounded(memory), description.into());
         }
         println!();
-        line["ways"] =
-            ways.iter().map(|way| (way.name.into(), rounded(way.ms))).collect::<Map<_, _>>().into();
-        Ok(self.json.as_mut().map_or(Ok(()), |file| writeln!(file, "{line}"))?)
+        line["ways"] = ways
+            .iter()
+            .map(|way| (way.name.into(), rounded(way.ms)))
+            .collect::<Map<_, _>>()
+            .into();
+        Ok(self
+            .json
+            .as_mut()
+            .map_or(Ok(()), |file| writeln!(file, "{line}"))?)
     }
 
     pub fn summarise(&mut self) {
-        for (name, ratios) in ["floor", "peer"].into_iter().zip(std::mem::take(&mut self.ratios)) {
+        for (name, ratios) in ["floor", "peer"]
+            .into_iter()
+            .zip(std::mem::take(&mut self.ratios))
+        {
             if ratios.len() > 1 {
-                let mean = (ratios.iter().map(|ratio| ratio.ln()).sum::<f64>() / ratios.len() as f64).exp();
+                let mean = (ratios.iter().map(|ratio| ratio.ln()).sum::<f64>()
+                    / ratios.len() as f64)
+                    .exp();
                 let worst = ratios.into_iter().fold(f64::INFINITY, f64::min);
-                println!("the {name}'s time over Ashlar's: geometric mean {mean:.3}, worst {worst:.3}");
+                println!(
+                    "the {name}'s time over Ashlar's: geometric mean {mean:.3}, worst {worst:.3}"
+                );
             }
         }
     }

@@ -24,24 +24,42 @@ struct Workload(Generator, (usize, usize, BlockOrder), ElementType, Call);
 
 /// Every pattern and block in both orders, in f32 and f64.
 fn blocked(list: &[(Generator, usize, usize)]) -> Vec<Workload> {
-    let variants = [(RowMajor, F32), (RowMajor, F64), (ColumnMajor, F32), (ColumnMajor, F64)];
+    let variants = [
+        (RowMajor, F32),
+        (RowMajor, F64),
+        (ColumnMajor, F32),
+        (ColumnMajor, F64),
+    ];
     let expand = |&(generator, height, width)| {
-        variants.map(|(order, element)| Workload(generator, (height, width, order), element, Call::Planned))
+        variants.map(|(order, element)| {
+            Workload(generator, (height, width, order), element, Call::Planned)
+        })
     };
     list.iter().flat_map(expand).collect()
 }
 
 fn csr(list: &[Generator], call: Call) -> Vec<Workload> {
     list.iter()
-        .flat_map(|&generator| [F32, F64].map(|element| Workload(generator, (1, 1, RowMajor), element, call)))
+        .flat_map(|&generator| {
+            [F32, F64].map(|element| Workload(generator, (1, 1, RowMajor), element, call))
+        })
         .collect()
 }
 
 /// GPU workloads have about 10^8 values, and CPU workloads a tenth of that.
 fn workloads(suite: &str) -> Option<Vec<Workload>> {
-    let large = [Mesh7(256), Mesh27(160), Fem3(80), Rmat(22), Uniform, Circuit, Wide];
-    let other =
-        |side, height, width, element, call| Workload(Mesh27(side), (height, width, RowMajor), element, call);
+    let large = [
+        Mesh7(256),
+        Mesh27(160),
+        Fem3(80),
+        Rmat(22),
+        Uniform,
+        Circuit,
+        Wide,
+    ];
+    let other = |side, height, width, element, call| {
+        Workload(Mesh27(side), (height, width, RowMajor), element, call)
+    };
     Some(match suite {
         "bsr-spmv" => blocked(&[
             (Mesh27(100), 2, 2),
@@ -56,17 +74,23 @@ fn workloads(suite: &str) -> Option<Vec<Workload>> {
             (Mesh7(120), 3, 3),
             (Rmat(18), 4, 4),
         ]),
-        "bsr-spmv-other" => {
-            [(43, 7, 7), (36, 9, 9), (30, 12, 12), (108, 3, 1), (98, 1, 4), (48, 5, 7), (10, 64, 64)]
-                .map(|(side, height, width)| other(side, height, width, F32, Call::Planned))
-                .into_iter()
-                .chain([
-                    other(75, 3, 3, ComplexF64, Call::Planned),
-                    other(62, 4, 4, F16, Call::Planned),
-                    other(75, 3, 3, F64, Call::Transposed),
-                ])
-                .collect()
-        }
+        "bsr-spmv-other" => [
+            (43, 7, 7),
+            (36, 9, 9),
+            (30, 12, 12),
+            (108, 3, 1),
+            (98, 1, 4),
+            (48, 5, 7),
+            (10, 64, 64),
+        ]
+        .map(|(side, height, width)| other(side, height, width, F32, Call::Planned))
+        .into_iter()
+        .chain([
+            other(75, 3, 3, ComplexF64, Call::Planned),
+            other(62, 4, 4, F16, Call::Planned),
+            other(75, 3, 3, F64, Call::Transposed),
+        ])
+        .collect(),
         "csr-spmv" => csr(&large, Call::Plain),
         "csr-spmv-planned" => csr(&large, Call::Planned),
         "csr-spmv-transposed" => csr(&large, Call::Transposed),
@@ -97,13 +121,25 @@ impl Runner {
                 }?;
             }
         } else if target == "real-spmv" {
-            for path in real_matrices()?.iter().filter(|path| path.to_string_lossy().contains(&self.only)) {
+            for path in real_matrices()?
+                .iter()
+                .filter(|path| path.to_string_lossy().contains(&self.only))
+            {
                 let measurement = bench.measure(&Case::from_file(path, false)?)?;
                 // They fit in cache, where the bandwidth of memory sets no floor.
-                self.report.add(target, Measurement { floor_ms: None, ..measurement })?;
+                self.report.add(
+                    target,
+                    Measurement {
+                        floor_ms: None,
+                        ..measurement
+                    },
+                )?;
             }
         } else if fs::exists(target)? {
-            self.report.add("files", bench.measure(&Case::from_file(Path::new(target), true)?)?)?;
+            self.report.add(
+                "files",
+                bench.measure(&Case::from_file(Path::new(target), true)?)?,
+            )?;
         } else {
             return Err(format!("{target} is neither a suite nor a file; see --help").into());
         }
@@ -112,7 +148,11 @@ impl Runner {
     }
 
     pub fn pattern(&mut self, generator: Generator) -> Arc<Pattern> {
-        Arc::clone(self.patterns.entry(generator).or_insert_with(|| Arc::new(generator.generate())))
+        Arc::clone(
+            self.patterns
+                .entry(generator)
+                .or_insert_with(|| Arc::new(generator.generate())),
+        )
     }
 
     fn generated<T: Scalar>(
@@ -125,14 +165,23 @@ impl Runner {
         let Workload(generator, block @ (height, width, order), _, call) = workload;
         let mut name = generator.name();
         if height * width > 1 {
-            name += &format!("-{height}x{width}-{}", if order == RowMajor { "row" } else { "col" });
+            name += &format!(
+                "-{height}x{width}-{}",
+                if order == RowMajor { "row" } else { "col" }
+            );
         }
-        name += &format!("-{element}{}", if call == Call::Transposed { "-t" } else { "" });
+        name += &format!(
+            "-{element}{}",
+            if call == Call::Transposed { "-t" } else { "" }
+        );
         if !name.contains(&self.only) {
             return Ok(());
         }
         let pattern = self.pattern(generator);
-        self.report.add(suite, bench.measure(&Case::<T>::new(name, call, pattern, block, None))?)
+        self.report.add(
+            suite,
+            bench.measure(&Case::<T>::new(name, call, pattern, block, None))?,
+        )
     }
 }
 
@@ -140,8 +189,14 @@ impl Runner {
 fn real_matrices() -> Result<Vec<PathBuf>> {
     let folder = data_folder()?;
     let table = fs::read_to_string(folder.join("matrices.tsv"))?;
-    let rows = table.lines().skip(1).filter(|row| !row.split('\t').any(|cell| cell == "complex"));
-    Ok(rows.filter_map(|row| row.split('\t').next()).map(|file| folder.join(file)).collect())
+    let rows = table
+        .lines()
+        .skip(1)
+        .filter(|row| !row.split('\t').any(|cell| cell == "complex"));
+    Ok(rows
+        .filter_map(|row| row.split('\t').next())
+        .map(|file| folder.join(file))
+        .collect())
 }
 
 pub fn data_folder() -> Result<PathBuf> {

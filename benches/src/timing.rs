@@ -10,7 +10,8 @@ const SAMPLES: usize = 15;
 
 /// Milliseconds a call, between events on `stream`.
 pub fn samples(stream: &Stream, mut call: impl FnMut() -> Result<()>) -> Result<Vec<f64>> {
-    let (start, end) = (Event::with_timing(stream.device())?, Event::with_timing(stream.device())?);
+    let start = Event::with_timing(stream.device())?;
+    let end = Event::with_timing(stream.device())?;
     (0..WARM_UP_CALLS).try_for_each(|_| call())?;
     let sample = |_| {
         start.record(Some(stream))?;
@@ -21,16 +22,20 @@ pub fn samples(stream: &Stream, mut call: impl FnMut() -> Result<()>) -> Result<
     (0..SAMPLES).map(sample).collect()
 }
 
-/// The median milliseconds of a long call, each after its own untimed `prepare`. Slow calls get fewer samples.
+/// The median milliseconds of a long call, each after its own untimed `prepare`. Slow calls get
+/// fewer samples.
 pub fn long_call(
     stream: &Stream,
     mut prepare: impl FnMut() -> Result<()>,
     mut call: impl FnMut() -> Result<()>,
 ) -> Result<f64> {
     const PATIENCE_MS: f64 = 500.0;
-    let (start, end) = (Event::with_timing(stream.device())?, Event::with_timing(stream.device())?);
+    let start = Event::with_timing(stream.device())?;
+    let end = Event::with_timing(stream.device())?;
     let mut samples = Vec::new();
-    while samples.len() < 2 || samples.len() <= SAMPLES && samples[1..].iter().sum::<f64>() < PATIENCE_MS {
+    while samples.len() < 2
+        || samples.len() <= SAMPLES && samples[1..].iter().sum::<f64>() < PATIENCE_MS
+    {
         prepare()?;
         start.record(Some(stream))?;
         call()?;

@@ -17,14 +17,13 @@ ASHLAR_KERNEL ashlar_find_diagonal(const int* rows, const int* columns, i64 bloc
   const i64 block = item() / height;
   if (block >= blocks) return;
   const i64 row = rows[block] * height + item() % height;
-  if (u64(row - columns[block] * width) < u64(width) && claims[row])
-    atomicMax(diagonals + row, int(block + 1));
+  if (u64(row - columns[block] * width) < u64(width) && claims[row]) atomicMax(diagonals + row, int(block + 1));
 }
 
 // Writes each fixed unknown's value to `target`, and leaves the others. In `missing`, which is zeroed
 // beforehand, it reports the complement of the first that has no diagonal value.
 ASHLAR_KERNEL ashlar_spread_fixed(const int* claims, const int* diagonals, i64 count, const void* values,
-                                  i64 bytes, void* target, unsigned* missing) {
+                                  ElementBytes bytes, void* target, unsigned* missing) {
   if (item() >= count || !claims[item()]) return;
   if (!diagonals[item()]) atomicMax(missing, ~unsigned(item()));
   with_word(bytes, [&](auto zero) {
@@ -35,7 +34,7 @@ ASHLAR_KERNEL ashlar_spread_fixed(const int* claims, const int* diagonals, i64 c
 
 // A thread takes one stored value.
 ASHLAR_KERNEL ashlar_clear_fixed(const int* rows, const int* columns, i64 blocks, i64 height, i64 width,
-                                 i64 column_major, const int* claims, const int* diagonals, i64 type,
+                                 Flag column_major, const int* claims, const int* diagonals, ElementTag type,
                                  void* values) {
   const i64 block = item() / (height * width), within = item() % (height * width);
   if (block >= blocks) return;
@@ -44,8 +43,7 @@ ASHLAR_KERNEL ashlar_clear_fixed(const int* rows, const int* columns, i64 blocks
   if (!claims[row] && !claims[column]) return;
   with_scalar(type, [&](auto zero) {
     using T = decltype(zero);
-    narrow(static_cast<T*>(values)[item()],
-           row == column && diagonals[row] == block + 1 ? Sum<T>{1} : Sum<T>{});
+    narrow(static_cast<T*>(values)[item()], row == column && diagonals[row] == block + 1 ? Sum<T>{1} : Sum<T>{});
   });
 }
 

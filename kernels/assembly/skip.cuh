@@ -7,8 +7,8 @@ namespace ashlar {
 
 // A triplet with a negative index moves to a spare row after the last. `too_large` is zeroed beforehand,
 // and receives the complement of the place of the first row index, and column index, that is too large.
-ASHLAR_KERNEL ashlar_skip_negative(const int* rows, const int* columns, i64 count, i64 row_bound,
-                                   i64 column_bound, int* kept_rows, int* kept_columns, unsigned* too_large) {
+ASHLAR_KERNEL ashlar_skip_negative(const int* rows, const int* columns, i64 count, i64 row_bound, i64 column_bound,
+                                   int* kept_rows, int* kept_columns, unsigned* too_large) {
   if (item() >= count) return;
   const int row = rows[item()], column = columns[item()];
   if (row >= row_bound) atomicMax(too_large, ~unsigned(item()));

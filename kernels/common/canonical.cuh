@@ -5,9 +5,8 @@
 
 namespace ashlar {
 
-// Mirrors `Arguments` in src/ops/canonical.rs.
 template <class T>
-struct Canonical {
+struct ASHLAR_ARGUMENTS Canonical {
   const int* offsets;
   const int* columns;
   const T* values;
@@ -17,8 +16,7 @@ struct Canonical {
   __device__ int first_block(int row) const { return offsets[row / height]; }
 
   __device__ int column(int first_block, int entry) const {
-    return width == 1 ? columns[first_block + entry]
-                      : columns[first_block + entry / width] * width + entry % width;
+    return width == 1 ? columns[first_block + entry] : columns[first_block + entry / width] * width + entry % width;
   }
 
   __device__ T value(int row, int first_block, int entry) const {

@@ -1,10 +1,12 @@
 // Division by a small run-time constant, as one multiplication.
 #pragma once
 
+#include "common/declare.cuh"
+
 namespace ashlar {
 
 // Exact while dividend x divisor stays below 2^31.
-struct Divisor {
+struct ASHLAR_DATA Divisor {
   int value;
   unsigned reciprocal;  // 2^31 / value, rounded up
 

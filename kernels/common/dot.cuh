@@ -111,8 +111,7 @@ using PartSum = ProductSum<typename RealOf<T>::Type>;
 
 // Adds conj(a[i]) b[i], for each i, to the two parts of a sum.
 template <class Real, int N>
-__device__ inline void add_dot(ProductSum<Real>& re, ProductSum<Real>&, const Real (&a)[N],
-                               const Real (&b)[N]) {
+__device__ inline void add_dot(ProductSum<Real>& re, ProductSum<Real>&, const Real (&a)[N], const Real (&b)[N]) {
   re.template add<N>([&](int i) { return a[i]; }, [&](int i) { return b[i]; });
 }
 template <class Real, int N>

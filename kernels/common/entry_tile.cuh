@@ -12,9 +12,7 @@ namespace ashlar {
 // Mirrors `ENTRIES_PER_THREAD` in kernels/table.rs.
 constexpr int kTileDepth = 8;
 
-__device__ inline i64 tile_entry(int depth) {
-  return (i64(blockIdx.x) * kTileDepth + depth) * 256 + threadIdx.x;
-}
+__device__ inline i64 tile_entry(int depth) { return (i64(blockIdx.x) * kTileDepth + depth) * 256 + threadIdx.x; }
 
 // As `row_of`, by a whole warp: each step cuts the range into 32.
 __device__ inline int row_by_warp(const int* offsets, int rows, int entry) {

@@ -1,9 +1,7 @@
-// For kernels with a thread for each item. Their parameters are all eight bytes: pointers and i64.
+// For kernels with a thread for each item.
 #pragma once
 
 #include "common/scalar.cuh"
-
-#define ASHLAR_KERNEL extern "C" __global__ __launch_bounds__(256) void
 
 namespace ashlar {
 

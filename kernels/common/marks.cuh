@@ -15,9 +15,7 @@ __device__ inline void mark(unsigned* bits, int* counts, i64 length, i64 place, 
   }
 }
 
-__device__ inline bool is_marked(const unsigned* bits, u64 place) {
-  return bits[place / kWarp] >> place % kWarp & 1;
-}
+__device__ inline bool is_marked(const unsigned* bits, u64 place) { return bits[place / kWarp] >> place % kWarp & 1; }
 
 __device__ inline int marks_before(const unsigned* bits, const int* starts, u64 place) {
   return starts[place / kWarp] + __popc(bits[place / kWarp] & ((1u << place % kWarp) - 1));

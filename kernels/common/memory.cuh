@@ -84,9 +84,7 @@ __device__ inline void swizzle(Run<T, N>& run, int mask) {
 }
 
 // Starts a cache line on its way to L2.
-__device__ inline void prefetch(const void* address) {
-  asm volatile("prefetch.global.L2 [%0];" ::"l"(address));
-}
+__device__ inline void prefetch(const void* address) { asm volatile("prefetch.global.L2 [%0];" ::"l"(address)); }
 
 __device__ inline bool is_aligned(const void* pointer) { return reinterpret_cast<u64>(pointer) % 16 == 0; }
 

@@ -1,10 +1,9 @@
 // Element types and their arithmetic. No toolkit header is included, so NVRTC compiles this too.
 #pragma once
 
-namespace ashlar {
+#include "common/declare.cuh"
 
-using i64 = long long;
-using u64 = unsigned long long;
+namespace ashlar {
 
 struct Half {
   unsigned short bits;
@@ -51,9 +50,7 @@ template <class T>
 __device__ inline void narrow(T& to, T sum) {
   to = sum;
 }
-__device__ inline void narrow(Half& to, float sum) {
-  asm("cvt.rn.f16.f32 %0, %1;" : "=h"(to.bits) : "f"(sum));
-}
+__device__ inline void narrow(Half& to, float sum) { asm("cvt.rn.f16.f32 %0, %1;" : "=h"(to.bits) : "f"(sum)); }
 __device__ inline void narrow(BFloat16& to, float sum) {
   const unsigned bits = __float_as_uint(sum);
   to.bits = sum != sum ? 0x7fff : (bits + 0x7fff + (bits >> 16 & 1)) >> 16;

@@ -64,11 +64,10 @@ class Stage {
     __syncthreads();
 #ifdef ASHLAR_BULK_DESTINATION
     for (unsigned done = !bulk_; !done;) {
-      asm volatile(
-          "{ .reg .pred p; mbarrier.try_wait.parity.shared::cta.b64 p, [%1], 0; selp.u32 %0, 1, 0, p; }"
-          : "=r"(done)
-          : "r"(barrier_)
-          : "memory");
+      asm volatile("{ .reg .pred p; mbarrier.try_wait.parity.shared::cta.b64 p, [%1], 0; selp.u32 %0, 1, 0, p; }"
+                   : "=r"(done)
+                   : "r"(barrier_)
+                   : "memory");
     }
 #endif
     return data_;
@@ -83,8 +82,7 @@ class Stage {
 #pragma unroll 4
     for (int i = threadIdx.x; i < words; i += blockDim.x) {
 #if __CUDA_ARCH__ >= 800
-      asm volatile("cp.async.cg.shared.global [%0], [%1], 16;" ::"r"(shared_address(target + i)),
-                   "l"(source + i)
+      asm volatile("cp.async.cg.shared.global [%0], [%1], 16;" ::"r"(shared_address(target + i)), "l"(source + i)
                    : "memory");
 #else
       target[i] = __ldcs(source + i);

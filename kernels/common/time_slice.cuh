@@ -41,15 +41,15 @@ class TimeSlice {
   unsigned deadline_ = 0;  // zero until the start has been seen
 };
 
-// Mirrors `Tickets` on the host, which launches again until every ticket is finished.
-struct Tickets {
-  struct Counters {
-    u64 start;
-    unsigned drawn;
-    unsigned unfinished;  // `count` minus the first ticket that was given up, or zero
-  };
+struct ASHLAR_DATA TicketCounters {
+  u64 start;
+  unsigned drawn;
+  unsigned unfinished;  // `count` minus the first ticket that was given up, or zero
+};
 
-  Counters* counters;  // zeros at the start of each launch
+// The host launches again until every ticket is finished.
+struct ASHLAR_ARGUMENTS Tickets {
+  TicketCounters* counters;  // zeros at the start of each launch
   unsigned first, count;
   int nanoseconds;
 

@@ -15,14 +15,14 @@ __device__ inline void sort_in_registers(int (&values)[N]) {
     for (int distance = size / 2; distance > 0; distance /= 2) {
 #pragma unroll
       for (int i = 0; i < N; ++i) {
-        const bool rises = ((i * kWarp + lane) & size) == 0;
+        const bool is_ascending = ((i * kWarp + lane) & size) == 0;
         if (distance < kWarp) {
           const int other = exchange(values[i], distance);
-          values[i] = rises == ((lane & distance) == 0) ? min(values[i], other) : max(values[i], other);
+          values[i] = is_ascending == ((lane & distance) == 0) ? min(values[i], other) : max(values[i], other);
         } else if (const int j = i ^ distance / kWarp; j > i) {
           const int least = min(values[i], values[j]), most = max(values[i], values[j]);
-          values[i] = rises ? least : most;
-          values[j] = rises ? most : least;
+          values[i] = is_ascending ? least : most;
+          values[j] = is_ascending ? most : least;
         }
       }
     }

@@ -8,25 +8,25 @@
 
 namespace ashlar {
 
-// Mirrors `SIDES` in src/ops/convert/block_size.rs.
-constexpr int kSides = 12;
-__device__ constexpr unsigned side_at(int i) { return i < 9 ? i + 1 : i == 9 ? 12 : i == 10 ? 16 : 32; }
+// Mirrors `BLOCK_DIMS` in src/ops/convert/block_size.rs.
+constexpr int kBlockDims = 12;
+__device__ constexpr unsigned block_dim_at(int i) { return i < 9 ? i + 1 : i == 9 ? 12 : i == 10 ? 16 : 32; }
 
 // A bit for each width at which two columns share a block.
 __device__ inline unsigned shared_widths(unsigned column, unsigned other) {
   unsigned widths = 0;
   if (other - column + 31 > 62) return 0;
 #pragma unroll
-  for (int w = 0; w < kSides; ++w)
-    widths |= unsigned(other - (column - column % side_at(w)) < side_at(w)) << w;
+  for (int w = 0; w < kBlockDims; ++w)
+    widths |= unsigned(other - (column - column % block_dim_at(w)) < block_dim_at(w)) << w;
   return widths;
 }
 
 // `totals` is zeroed beforehand, and has a row of widths for each height.
 ASHLAR_KERNEL ashlar_count_blocks(const int* offsets, const int* columns, i64 rows, i64 count, int* totals) {
-  constexpr unsigned kAllWidths = (1 << kSides) - 1;
-  __shared__ int counts[kSides * kSides];
-  if (threadIdx.x < kSides * kSides) counts[threadIdx.x] = 0;
+  constexpr unsigned kAllWidths = (1 << kBlockDims) - 1;
+  __shared__ int counts[kBlockDims * kBlockDims];
+  if (threadIdx.x < kBlockDims * kBlockDims) counts[threadIdx.x] = 0;
   int tile_rows[kTileDepth];
   find_tile_rows(offsets, rows, count, tile_rows);
 #pragma unroll 1
@@ -35,11 +35,11 @@ ASHLAR_KERNEL ashlar_count_blocks(const int* offsets, const int* columns, i64 ro
     unsigned covered = entry > offsets[row] ? shared_widths(column, columns[entry - 1]) : 0;
     if (tile_entry(d) >= count) covered = kAllWidths;
     // The rows up to the first that covers each width.
-    unsigned reach[kSides], furthest = 0;
+    unsigned reach[kBlockDims], furthest = 0;
 #pragma unroll
-    for (int s = 0; s < kSides; ++s) {
+    for (int s = 0; s < kBlockDims; ++s) {
       reach[s] = !(covered >> s & 1);
-      furthest = max(furthest, row % side_at(s));
+      furthest = max(furthest, row % block_dim_at(s));
     }
     for (int up = 1; up <= furthest && covered != kAllWidths; ++up) {
       const int first = offsets[row - up], end = offsets[row - up + 1];
@@ -47,21 +47,21 @@ ASHLAR_KERNEL ashlar_count_blocks(const int* offsets, const int* columns, i64 ro
       if (found < end) covered |= shared_widths(column, columns[found]);
       if (found > first) covered |= shared_widths(column, columns[found - 1]);
 #pragma unroll
-      for (int w = 0; w < kSides; ++w) reach[w] += !(covered >> w & 1);
+      for (int w = 0; w < kBlockDims; ++w) reach[w] += !(covered >> w & 1);
     }
 #pragma unroll
-    for (int h = 0; h < kSides; ++h) {
+    for (int h = 0; h < kBlockDims; ++h) {
       int own = 0;
 #pragma unroll
-      for (int w = 0; w < kSides; ++w) {
-        const int leaders = __popc(__ballot_sync(kAllLanes, row % side_at(h) < reach[w]));
+      for (int w = 0; w < kBlockDims; ++w) {
+        const int leaders = __popc(__ballot_sync(kAllLanes, row % block_dim_at(h) < reach[w]));
         if (threadIdx.x % kWarp == w) own = leaders;
       }
-      if (own > 0) atomicAdd(counts + h * kSides + threadIdx.x % kWarp, own);
+      if (own > 0) atomicAdd(counts + h * kBlockDims + threadIdx.x % kWarp, own);
     }
   }
   __syncthreads();
-  if (threadIdx.x < kSides * kSides) atomicAdd(totals + threadIdx.x, counts[threadIdx.x]);
+  if (threadIdx.x < kBlockDims * kBlockDims) atomicAdd(totals + threadIdx.x, counts[threadIdx.x]);
 }
 
 }  // namespace ashlar

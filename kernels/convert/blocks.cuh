@@ -16,8 +16,8 @@ __device__ inline int seek(const int* offsets, const int* columns, int row, int 
   return lower_bound(columns, offsets[row], offsets[row + 1], column);
 }
 
-ASHLAR_KERNEL ashlar_mark_leaders(const int* offsets, const int* columns, i64 rows, i64 count, i64 height,
-                                  i64 width, unsigned* bits, int* counts) {
+ASHLAR_KERNEL ashlar_mark_leaders(const int* offsets, const int* columns, i64 rows, i64 count, i64 height, i64 width,
+                                  unsigned* bits, int* counts) {
   int row[kTileDepth], column[kTileDepth];
 #pragma unroll
   for (int d = 0; d < kTileDepth; ++d) column[d] = columns[min(tile_entry(d), count - 1)];
@@ -35,8 +35,8 @@ ASHLAR_KERNEL ashlar_mark_leaders(const int* offsets, const int* columns, i64 ro
   }
 }
 
-ASHLAR_KERNEL ashlar_place_leaders(const int* offsets, const int* columns, i64 rows, i64 count, i64 height,
-                                   i64 width, const unsigned* bits, const int* starts, int* block_columns) {
+ASHLAR_KERNEL ashlar_place_leaders(const int* offsets, const int* columns, i64 rows, i64 count, i64 height, i64 width,
+                                   const unsigned* bits, const int* starts, int* block_columns) {
   int row[kTileDepth];
   find_tile_rows(offsets, rows, count, row);
 #pragma unroll
@@ -59,8 +59,7 @@ ASHLAR_KERNEL ashlar_place_leaders(const int* offsets, const int* columns, i64 r
 }
 
 // Turns each entry's row into its block row, and gives its block column.
-ASHLAR_KERNEL ashlar_coarsen(int* rows, const int* columns, i64 count, i64 height, i64 width,
-                             int* block_columns) {
+ASHLAR_KERNEL ashlar_coarsen(int* rows, const int* columns, i64 count, i64 height, i64 width, int* block_columns) {
   if (item() >= count) return;
   rows[item()] /= int(height);
   block_columns[item()] = columns[item()] / int(width);
@@ -71,8 +70,8 @@ constexpr int kPiece = 4;
 
 // A thread takes up to four columns of one row of one block, and writes them all, zeros too.
 ASHLAR_KERNEL ashlar_fill_blocks(const int* offsets, const int* columns, const void* values, i64 rows,
-                                 const int* block_rows, const int* block_columns, i64 blocks, i64 height,
-                                 i64 width, i64 column_major, i64 bytes, void* block_values) {
+                                 const int* block_rows, const int* block_columns, i64 blocks, i64 height, i64 width,
+                                 Flag column_major, ElementBytes bytes, void* block_values) {
   const i64 pieces = (width + kPiece - 1) / kPiece, strip = pieces == 1 ? item() : item() / pieces;
   const i64 block = strip / height, r = strip - block * height, c = (item() - strip * pieces) * kPiece;
   if (block >= blocks) return;
@@ -102,9 +101,9 @@ ASHLAR_KERNEL ashlar_expand_offsets(const int* block_offsets, i64 rows, i64 heig
 }
 
 // A thread takes entries of the result, so stores are contiguous. There are fewer than 2^31.
-ASHLAR_KERNEL ashlar_expand_blocks(const int* block_offsets, const int* block_columns,
-                                   const void* block_values, i64 block_rows, i64 count, i64 block_height,
-                                   i64 block_width, i64 column_major, i64 bytes, int* columns, void* values) {
+ASHLAR_KERNEL ashlar_expand_blocks(const int* block_offsets, const int* block_columns, const void* block_values,
+                                   i64 block_rows, i64 count, i64 block_height, i64 block_width, Flag column_major,
+                                   ElementBytes bytes, int* columns, void* values) {
   const unsigned height = block_height, width = block_width, size = height * width;
   int row[kTileDepth], column[kTileDepth];
   unsigned from[kTileDepth];

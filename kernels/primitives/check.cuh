@@ -11,15 +11,14 @@ namespace ashlar {
 
 __device__ inline void report_maximum(unsigned* finding, unsigned value) {
   for (int distance = kWarp / 2; distance > 0; distance /= 2) value = max(value, exchange(value, distance));
-  if (threadIdx.x % kWarp == 0 && value > *static_cast<volatile unsigned*>(finding))
-    atomicMax(finding, value);
+  if (threadIdx.x % kWarp == 0 && value > *static_cast<volatile unsigned*>(finding)) atomicMax(finding, value);
 }
 
 // `findings` is zeroed beforehand. It receives the complement of the place of the first offset that is
-// negative or falls, the same for the first index not below `bound`, the longest row, and the first and
+// negative or decreases, the same for the first index not below `bound`, the longest row, and the first and
 // last offsets.
-ASHLAR_KERNEL ashlar_check(const int* offsets, i64 offset_count, const int* indices, i64 index_count,
-                           i64 bound, unsigned* findings) {
+ASHLAR_KERNEL ashlar_check(const int* offsets, i64 offset_count, const int* indices, i64 index_count, i64 bound,
+                           unsigned* findings) {
   const unsigned first = item(), stride = gridDim.x * blockDim.x;
   unsigned bad_offset = 0, bad_index = 0, longest = 0;
 #pragma unroll 4
@@ -38,10 +37,10 @@ ASHLAR_KERNEL ashlar_check(const int* offsets, i64 offset_count, const int* indi
   if (first < 2 && offset_count > 0) findings[3 + first] = offsets[first * (offset_count - 1)];
 }
 
-// Adds to `falls` the entries that are not past the one before them in their row. The pattern is checked.
+// Adds to `unsorted` the entries that are not past the one before them in their row. The pattern is checked.
 // It has `offsets`, or else a row for each entry.
-ASHLAR_KERNEL ashlar_count_falls(const int* offsets, i64 row_count, const int* rows, const int* columns,
-                                 i64 count, int* falls) {
+ASHLAR_KERNEL ashlar_count_unsorted(const int* offsets, i64 row_count, const int* rows, const int* columns, i64 count,
+                                    int* unsorted) {
   const unsigned first = item() + 1, stride = gridDim.x * blockDim.x;
   int own = 0;
 #pragma unroll 8
@@ -49,13 +48,13 @@ ASHLAR_KERNEL ashlar_count_falls(const int* offsets, i64 row_count, const int* r
     const int step = rows ? rows[i] - rows[i - 1] : 0;
     own += (step < 0) | ((step == 0) & (columns[i] <= columns[i - 1]));
   }
-  // A fall at the start of a row was counted above, and is none.
+  // The first entry of a row may have been counted above, but is never out of order.
   for (unsigned row = first; offsets && row < unsigned(row_count); row += stride) {
     const int start = offsets[row];
     if (start > 0 && start < offsets[row + 1]) own -= columns[start] <= columns[start - 1];
   }
   own = sum_lanes(own, kWarp);
-  if (threadIdx.x % kWarp == 0 && own != 0) atomicAdd(falls, own);
+  if (threadIdx.x % kWarp == 0 && own != 0) atomicAdd(unsorted, own);
 }
 
 }  // namespace ashlar

@@ -7,17 +7,15 @@
 
 namespace ashlar {
 
-ASHLAR_KERNEL ashlar_combine(const void* source, const int* order, const int* starts, i64 values, i64 unit,
-                             i64 minor, i64 type, void* target) {
+ASHLAR_KERNEL ashlar_combine(const void* source, const int* order, const int* starts, i64 values, i64 unit, i64 minor,
+                             ElementTag type, void* target) {
   if (item() >= values) return;
   const i64 block = unit == 1 ? item() : item() / unit, within = item() - block * unit;
   const i64 place = minor == 1 ? within : within % minor * (unit / minor) + within / minor;
   const int first = starts ? starts[block] : block, end = starts ? starts[block + 1] : block + 1;
   with_scalar(type, [&](auto value) {
     using T = decltype(value);
-    const auto term = [&](int i) {
-      return static_cast<const T*>(source)[(order ? order[i] : i) * unit + place];
-    };
+    const auto term = [&](int i) { return static_cast<const T*>(source)[(order ? order[i] : i) * unit + place]; };
     value = term(first);
     if (end - first > 1) {
       Sum<T> sum = widen(value);

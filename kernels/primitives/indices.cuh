@@ -30,7 +30,7 @@ __device__ inline void gather_word(const void* source, i64 from, void* target, u
 
 // Item i of the target is item order[i] of the source, or item i with no order. An item is `unit` words
 // of `word_bytes`. `flip` is xored into the top 64 bits of a word, which conjugates a complex number.
-ASHLAR_KERNEL ashlar_gather(const void* source, const int* order, i64 words, i64 unit, i64 word_bytes,
+ASHLAR_KERNEL ashlar_gather(const void* source, const int* order, i64 words, i64 unit, ElementBytes word_bytes,
                             u64 flip, void* target) {
   if (item() >= words) return;
   const i64 index = unit == 1 ? item() : item() / unit;

@@ -1,5 +1,5 @@
 // Copies a dense matrix into contiguous rows. A thread block takes a square tile, or one of more rows if
-// there are fewer columns, and turns it in shared memory so that both its loads and its stores are
+// there are fewer columns, and transposes it in shared memory so that both its loads and its stores are
 // contiguous.
 #pragma once
 
@@ -9,7 +9,7 @@
 namespace ashlar {
 
 // A tile has 2^`width_log2` columns, and 1,024 values, or 4,096 of 16 bits. Padding within it is zeroed.
-ASHLAR_KERNEL ashlar_pack_rows(const void* source, i64 rows, i64 cols, i64 row_step, i64 col_step, i64 bytes,
+ASHLAR_KERNEL ashlar_pack_rows(const void* source, i64 rows, i64 cols, i64 row_step, i64 col_step, ElementBytes bytes,
                                i64 width_log2, i64 stride, void* target) {
   with_word(bytes, [&](auto zero) {
     using Word = decltype(zero);

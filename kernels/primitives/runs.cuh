@@ -20,8 +20,8 @@ ASHLAR_KERNEL ashlar_mark_runs(const int* offsets, const int* columns, i64 rows,
 }
 
 // `run_starts` ends with the number of entries.
-ASHLAR_KERNEL ashlar_list_runs(const int* columns, i64 count, const unsigned* bits, const int* starts,
-                               int* run_columns, int* run_starts) {
+ASHLAR_KERNEL ashlar_list_runs(const int* columns, i64 count, const unsigned* bits, const int* starts, int* run_columns,
+                               int* run_starts) {
   if (item() > count || (item() < count && !is_marked(bits, item()))) return;
   const int run = marks_before(bits, starts, item());
   run_starts[run] = item();
@@ -30,11 +30,10 @@ ASHLAR_KERNEL ashlar_list_runs(const int* columns, i64 count, const unsigned* bi
 
 // Offset i is the number of marks before the start of row i x `stride`. With no `offsets`, rows are
 // `stride` items long.
-ASHLAR_KERNEL ashlar_rank_offsets(const int* offsets, i64 rows, i64 stride, const unsigned* bits,
-                                  const int* starts, i64 ranked_rows, int* ranked) {
+ASHLAR_KERNEL ashlar_rank_offsets(const int* offsets, i64 rows, i64 stride, const unsigned* bits, const int* starts,
+                                  i64 ranked_rows, int* ranked) {
   if (item() > ranked_rows) return;
-  ranked[item()] =
-      marks_before(bits, starts, offsets ? offsets[min(item() * stride, rows)] : item() * stride);
+  ranked[item()] = marks_before(bits, starts, offsets ? offsets[min(item() * stride, rows)] : item() * stride);
 }
 
 }  // namespace ashlar

@@ -1,5 +1,5 @@
 // One pass of a stable radix sort on up to eight bits of 32-bit keys. A 32-bit partner and 0, 4 or 8 bytes
-// of cargo move with each key, so nothing has to be gathered afterwards.
+// of payload move with each key, so nothing has to be gathered afterwards.
 //
 // A thread block takes a tile of 256 x 16 keys, and each warp a contiguous part of that. The first kernel
 // counts each tile's digits. Scanned digit by digit, the counts say where a tile's keys of a digit go. The
@@ -50,29 +50,38 @@ __device__ inline void prefetch_tile(const void* array, i64 first, int count, in
     prefetch(static_cast<const char*>(array) + first * bytes + threadIdx.x * kLine);
 }
 
-// Where `partners` or `cargo` is null, a key's position stands in.
-template <int kCargoBytes>
-__device__ inline void sort_scatter(const unsigned* keys, const unsigned* partners, const void* cargo,
-                                    i64 length, i64 shift, i64 digits, const int* starts,
-                                    unsigned* sorted_keys, unsigned* sorted_partners, void* sorted_cargo) {
+// Where `partners` or `payload` is null, a key's position stands in.
+struct ASHLAR_ARGUMENTS SortPass {
+  const unsigned* keys;
+  const unsigned* partners;
+  const void* payload;
+  i64 length, shift, digits;
+  const int* starts;
+  unsigned* sorted_keys;
+  unsigned* sorted_partners;
+  void* sorted_payload;
+};
+
+template <int kPayloadBytes>
+__device__ inline void sort_scatter(const SortPass& p) {
   constexpr int kWarps = 256 / kWarp;
   __shared__ int seen[kWarps][kDigits], destination[kDigits];
   __shared__ uint2 staged[kSortTile];
   const int warp = threadIdx.x / kWarp, lane = threadIdx.x % kWarp;
   const i64 tile = i64(blockIdx.x) * kSortTile;
-  const int count = min(length - tile, i64(kSortTile)), own = warp * kWarp * kSortDepth + lane;
+  const int count = min(p.length - tile, i64(kSortTile)), own = warp * kWarp * kSortDepth + lane;
   const unsigned first = tile + own;
   const int left = count - own;
-  const auto digit_of = [&](unsigned key) { return key >> unsigned(shift) & unsigned(digits - 1); };
+  const auto digit_of = [&](unsigned key) { return key >> unsigned(p.shift) & unsigned(p.digits - 1); };
 
   // Places past the end get the largest key, so they sort to the end of the tile.
   uint2 held[kSortDepth];
   int rank[kSortDepth];
 #pragma unroll
-  for (int d = 0; d < kSortDepth; ++d) held[d].x = d * kWarp < left ? (keys + first)[d * kWarp] : ~0u;
-  prefetch_tile(partners, tile, count, 4);
-  prefetch_tile(cargo, tile, count, kCargoBytes);
-  const int start = threadIdx.x < digits ? starts[i64(threadIdx.x) * gridDim.x + blockIdx.x] : 0;
+  for (int d = 0; d < kSortDepth; ++d) held[d].x = d * kWarp < left ? (p.keys + first)[d * kWarp] : ~0u;
+  prefetch_tile(p.partners, tile, count, 4);
+  prefetch_tile(p.payload, tile, count, kPayloadBytes);
+  const int start = threadIdx.x < p.digits ? p.starts[i64(threadIdx.x) * gridDim.x + blockIdx.x] : 0;
   for (int w = 0; w < kWarps; ++w) seen[w][threadIdx.x] = 0;
   __syncthreads();
 #pragma unroll
@@ -86,7 +95,7 @@ __device__ inline void sort_scatter(const unsigned* keys, const unsigned* partne
   }
 #pragma unroll
   for (int d = 0; d < kSortDepth; ++d) {
-    held[d].y = partners && d * kWarp < left ? (partners + first)[d * kWarp] : first + d * kWarp;
+    held[d].y = p.partners && d * kWarp < left ? (p.partners + first)[d * kWarp] : first + d * kWarp;
   }
   __syncthreads();
 
@@ -106,13 +115,13 @@ __device__ inline void sort_scatter(const unsigned* keys, const unsigned* partne
     rank[d] += seen[warp][digit_of(held[d].x)];
     staged[rank[d]] = held[d];
   }
-  // The cargo takes the registers of the keys, and arrives while those are stored.
+  // The payload takes the registers of the keys, and arrives while those are stored.
 #pragma unroll
   for (int d = 0; d < kSortDepth; ++d) {
     held[d] = {first + d * kWarp, 0};
-    if (cargo && d * kWarp < left) {
-      if (kCargoBytes == 4) held[d].x = (static_cast<const unsigned*>(cargo) + first)[d * kWarp];
-      if (kCargoBytes == 8) held[d] = (static_cast<const uint2*>(cargo) + first)[d * kWarp];
+    if (p.payload && d * kWarp < left) {
+      if (kPayloadBytes == 4) held[d].x = (static_cast<const unsigned*>(p.payload) + first)[d * kWarp];
+      if (kPayloadBytes == 8) held[d] = (static_cast<const uint2*>(p.payload) + first)[d * kWarp];
     }
   }
   __syncthreads();
@@ -124,11 +133,11 @@ __device__ inline void sort_scatter(const unsigned* keys, const unsigned* partne
     packed_digits[d / 4] |= digit_of(pair.x) << d % 4 * 8;
     if (i < count) {
       const int to = destination[digit_of(pair.x)] + i;
-      sorted_keys[to] = pair.x;
-      sorted_partners[to] = pair.y;
+      p.sorted_keys[to] = pair.x;
+      p.sorted_partners[to] = pair.y;
     }
   }
-  if (kCargoBytes == 0) return;
+  if (kPayloadBytes == 0) return;
   __syncthreads();
 #pragma unroll
   for (int d = 0; d < kSortDepth; ++d) staged[rank[d]] = held[d];
@@ -138,21 +147,14 @@ __device__ inline void sort_scatter(const unsigned* keys, const unsigned* partne
     const int i = d * 256 + threadIdx.x;
     if (i < count) {
       const int to = destination[packed_digits[d / 4] >> d % 4 * 8 & 255] + i;
-      if (kCargoBytes == 4) static_cast<unsigned*>(sorted_cargo)[to] = staged[i].x;
-      if (kCargoBytes == 8) static_cast<uint2*>(sorted_cargo)[to] = staged[i];
+      if (kPayloadBytes == 4) static_cast<unsigned*>(p.sorted_payload)[to] = staged[i].x;
+      if (kPayloadBytes == 8) static_cast<uint2*>(p.sorted_payload)[to] = staged[i];
     }
   }
 }
 
-#define ASHLAR_SORT_SCATTER(bytes)                                                                          \
-  extern "C" __global__ __launch_bounds__(256, 3) void ashlar_sort_scatter_##bytes(                         \
-      const unsigned* keys, const unsigned* partners, const void* cargo, i64 length, i64 shift, i64 digits, \
-      const int* starts, unsigned* sorted_keys, unsigned* sorted_partners, void* sorted_cargo) {            \
-    sort_scatter<bytes>(keys, partners, cargo, length, shift, digits, starts, sorted_keys, sorted_partners, \
-                        sorted_cargo);                                                                      \
-  }
-ASHLAR_SORT_SCATTER(0)
-ASHLAR_SORT_SCATTER(4)
-ASHLAR_SORT_SCATTER(8)
+ASHLAR_KERNEL_WITH_BLOCKS(3) ashlar_sort_scatter_0(const __grid_constant__ SortPass pass) { sort_scatter<0>(pass); }
+ASHLAR_KERNEL_WITH_BLOCKS(3) ashlar_sort_scatter_4(const __grid_constant__ SortPass pass) { sort_scatter<4>(pass); }
+ASHLAR_KERNEL_WITH_BLOCKS(3) ashlar_sort_scatter_8(const __grid_constant__ SortPass pass) { sort_scatter<8>(pass); }
 
 }  // namespace ashlar

@@ -25,8 +25,8 @@ ASHLAR_KERNEL ashlar_sample_sectors(const int* columns, i64 spacing, i64 piece_b
 
 // A warp takes a tile, and gives each page that it meets the next of its lanes. A tile that meets too
 // many is marked by a negative first page, and counted in `wide_tiles`.
-ASHLAR_KERNEL ashlar_narrow_columns(const TileStart* tiles, i64 tile_count, const int* columns,
-                                    unsigned short* codes, int* pages, int* wide_tiles) {
+ASHLAR_KERNEL ashlar_narrow_columns(const TileStart* tiles, i64 tile_count, const int* columns, unsigned short* codes,
+                                    int* pages, int* wide_tiles) {
   const i64 tile = item() / kWarp;
   if (tile >= tile_count) return;
   const int lane = threadIdx.x % kWarp, end = tiles[tile + 1].block;
@@ -49,8 +49,7 @@ ASHLAR_KERNEL ashlar_narrow_columns(const TileStart* tiles, i64 tile_count, cons
 }
 
 // A warp takes a tile, and gives it as a key the median of a sample of its columns, without its low bits.
-ASHLAR_KERNEL ashlar_tile_keys(const TileStart* tiles, i64 tile_count, const int* columns, i64 shift,
-                               int* keys) {
+ASHLAR_KERNEL ashlar_tile_keys(const TileStart* tiles, i64 tile_count, const int* columns, i64 shift, int* keys) {
   const i64 tile = item() / kWarp;
   if (tile >= tile_count) return;
   const int lane = threadIdx.x % kWarp, first = tiles[tile].block, count = tiles[tile + 1].block - first;
@@ -75,8 +74,7 @@ ASHLAR_KERNEL ashlar_use_keys(const int* uses, i64 cols, int* keys) {
 
 // Adds up the uses of the hot columns, and replaces each with the complement of its rank.
 ASHLAR_KERNEL ashlar_rank_hot(const int* hot_columns, i64 hot_count, int* uses, int* hot_uses) {
-  const int count =
-      sum_lanes(item() < hot_count ? atomicExch(uses + hot_columns[item()], ~int(item())) : 0, kWarp);
+  const int count = sum_lanes(item() < hot_count ? atomicExch(uses + hot_columns[item()], ~int(item())) : 0, kWarp);
   if (threadIdx.x % kWarp == 0) atomicAdd(hot_uses, count);
 }
 
@@ -94,14 +92,13 @@ ASHLAR_KERNEL ashlar_mark_row_ends(const int* offsets, i64 rows, unsigned* codes
   if (offsets[item()] < end) codes[end - 1] |= kEndsRow;
 }
 
-ASHLAR_KERNEL ashlar_chunk_ranks(const int* offsets, i64 rows, const int* row_ranks, i64 chunks,
-                                 int* chunk_ranks) {
+ASHLAR_KERNEL ashlar_chunk_ranks(const int* offsets, i64 rows, const int* row_ranks, i64 chunks, int* chunk_ranks) {
   if (item() < chunks) chunk_ranks[item()] = row_ranks[row_of(offsets, rows, item() * kChunk)];
 }
 
 // A warp takes one row's part in one panel. `disordered` is set if an entry is not in its panel's part.
-ASHLAR_KERNEL ashlar_split_panels(const int* offsets, const int* columns, i64 rows, i64 panel_count,
-                                  i64 panel_width, int* splits, unsigned short* codes, int* disordered) {
+ASHLAR_KERNEL ashlar_split_panels(const int* offsets, const int* columns, i64 rows, i64 panel_count, i64 panel_width,
+                                  int* splits, unsigned short* codes, int* disordered) {
   const i64 row = item() / kWarp / panel_count, panel = item() / kWarp % panel_count;
   if (row >= rows) return;
   const int lane = threadIdx.x % kWarp;

@@ -11,9 +11,9 @@
 
 namespace ashlar {
 
-// Mirrors `Arguments` in src/ops/sddmm/cuda.rs. A's rows and B's columns are contiguous.
+// A's rows and B's columns are contiguous.
 template <class T>
-struct Samples {
+struct ASHLAR_ARGUMENTS Samples {
   alignas(16) Sum<T> alpha;
   alignas(16) Sum<T> beta;
   alignas(16) const int* offsets;  // null if `rows` lists each block's row
@@ -22,7 +22,8 @@ struct Samples {
   T* values;
   const T* a;
   const T* b;
-  i64 a_stride, b_stride, count, block_rows, height, width, column_major, k, warp_values;
+  i64 a_stride, b_stride, count, block_rows, height, width, k, warp_values;
+  Flag column_major;
 };
 
 // V divides k. Single entries have 32-bit places, which saves the registers of a third thread block.
@@ -84,8 +85,7 @@ __device__ inline void sample_run(const Samples<T>& p, Place first, Place end, P
       };
       // Neighbours mostly lie in one or two rows, which are then loaded once.
       if (has_two_rows) {
-        const Run<T, V> first_a = load_line(p.a, a_stride, first_row),
-                        final_a = load_line(p.a, a_stride, final_row);
+        const Run<T, V> first_a = load_line(p.a, a_stride, first_row), final_a = load_line(p.a, a_stride, final_row);
         Run<T, V> b[kLanes];
 #pragma unroll
         for (int i = 0; i < kLanes; ++i) b[i] = load_line(p.b, b_stride, of_member(column, i));

@@ -8,14 +8,13 @@ namespace ashlar {
 // In the order of `SegmentReduction` in src/primitives/segments/mod.rs.
 enum Reduction { kSum, kProduct, kMin, kMax, kAbsSum, kAbsMax, kSumOfSquares };
 
-// Mirrors `Arguments` in src/primitives/segments/built_in.rs.
 template <class T>
-struct Segments {
-  alignas(16) Sum<T> identity;
+struct ASHLAR_ARGUMENTS Segments {
+  alignas(16) T identity;
   alignas(16) const int* offsets;
   const T* values;
   T* results;
-  i64 begin, end;
+  i64 count;
   int lanes, reduction;
 };
 
@@ -67,7 +66,7 @@ __device__ inline void reduce_built_in(const Segments<T>& s) {
     return s.reduction == kProduct ? A::multiply(a, b) : A::add(a, b);
   };
   const auto keep = [&](int segment, S result) { narrow(s.results[segment], result); };
-  reduce_segments(s.offsets, s.begin, s.end, s.lanes, s.identity, fetch, reduce, keep);
+  reduce_segments(s.offsets, 0, s.count, s.lanes, widen(s.identity), fetch, reduce, keep);
 }
 
 }  // namespace ashlar

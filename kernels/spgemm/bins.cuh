@@ -8,10 +8,10 @@ namespace ashlar {
 
 constexpr int kMostLightProducts = 1024;
 
-// These and `Tally` are mirrored in src/ops/spgemm/cuda/pattern.rs.
+// These are mirrored in src/ops/spgemm/cuda/pattern.rs.
 constexpr int kWorkLanes = 8, kMostSorted = 4 * kWarp;
 
-struct Tally {
+struct ASHLAR_DATA BinStatistics {
   u64 entries;
   int heavy_rows, most_light_products, most_light_columns, next_heavy;
 };
@@ -30,26 +30,26 @@ __device__ inline void raise_to(int* maximum, int value) {
 }
 
 // Counts each light row's products, and lists the other rows. Eight lanes take a row.
-ASHLAR_KERNEL ashlar_bin_rows(const int* a_offsets, const int* a_columns, const int* b_offsets, i64 rows,
-                              int* products, int* heavy, Tally* tally) {
+ASHLAR_KERNEL ashlar_bin_rows(const int* a_offsets, const int* a_columns, const int* b_offsets, i64 rows, int* products,
+                              int* heavy, BinStatistics* statistics) {
   const i64 row = item() / kWorkLanes;
   int count = 0;
   if (row < rows) {
     const unsigned end = a_offsets[row + 1];
-    for (unsigned entry = a_offsets[row] + threadIdx.x % kWorkLanes;
-         entry < end && count <= kMostLightProducts; entry += kWorkLanes) {
+    for (unsigned entry = a_offsets[row] + threadIdx.x % kWorkLanes; entry < end && count <= kMostLightProducts;
+         entry += kWorkLanes) {
       count += min(b_offsets[a_columns[entry] + 1] - b_offsets[a_columns[entry]], kMostLightProducts + 1);
     }
   }
   count = sum_lanes(count, kWorkLanes);
   if (row < rows && threadIdx.x % kWorkLanes == 0) {
     products[row] = count;
-    if (count > kMostLightProducts) heavy[atomicAdd(&tally->heavy_rows, 1)] = row;
+    if (count > kMostLightProducts) heavy[atomicAdd(&statistics->heavy_rows, 1)] = row;
   }
-  raise_to(&tally->most_light_products, count > kMostLightProducts ? 0 : count);
+  raise_to(&statistics->most_light_products, count > kMostLightProducts ? 0 : count);
 }
 
-ASHLAR_KERNEL ashlar_total_counts(const int* counts, const int* products, i64 rows, Tally* tally) {
+ASHLAR_KERNEL ashlar_total_counts(const int* counts, const int* products, i64 rows, BinStatistics* statistics) {
   u64 sum = 0;
   int most = 0;
   for (i64 row = item(); row < rows; row += i64(gridDim.x) * blockDim.x) {
@@ -57,15 +57,14 @@ ASHLAR_KERNEL ashlar_total_counts(const int* counts, const int* products, i64 ro
     most = max(most, products[row] > kMostLightProducts ? 0 : counts[row]);
   }
   sum = sum_lanes(sum, kWarp);
-  if (threadIdx.x % kWarp == 0) atomicAdd(&tally->entries, sum);
-  raise_to(&tally->most_light_columns, most);
+  if (threadIdx.x % kWarp == 0) atomicAdd(&statistics->entries, sum);
+  raise_to(&statistics->most_light_columns, most);
 }
 
 // Cuts the rows of more than `longest_whole` entries into pieces of `piece`, and lists each one's row and
 // first entry, in no order. `found` is zeroed beforehand, and receives their number and the longest other
 // row.
-ASHLAR_KERNEL ashlar_cut_rows(const int* offsets, i64 rows, i64 longest_whole, i64 piece, int2* pieces,
-                              int* found) {
+ASHLAR_KERNEL ashlar_cut_rows(const int* offsets, i64 rows, i64 longest_whole, i64 piece, int2* pieces, int* found) {
   const int start = offsets[min(item(), rows)], length = offsets[min(item() + 1, rows)] - start;
   raise_to(found + 1, length > longest_whole ? 0 : length);
   if (length <= longest_whole) return;

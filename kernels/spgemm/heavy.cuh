@@ -8,13 +8,12 @@
 namespace ashlar {
 
 // The least column of a row's products from `low` on, and their greatest. The whole thread block calls it.
-__device__ inline int2 column_bounds(const Factors& f, int row, int low) {
+__device__ inline int2 column_bounds(const FactorPatterns& f, int row, int low) {
   __shared__ int2 bounds;
   if (threadIdx.x == 0) bounds = {kNoColumn, 0};
   __syncthreads();
   int least = kNoColumn, most = 0;
-  for (unsigned entry = f.a_offsets[row] + threadIdx.x; entry < unsigned(f.a_offsets[row + 1]);
-       entry += 256) {
+  for (unsigned entry = f.a_offsets[row] + threadIdx.x; entry < unsigned(f.a_offsets[row + 1]); entry += 256) {
     const int k = f.a_columns[entry], end = f.b_offsets[k + 1];
     const int from = low > 0 ? lower_bound(f.b_columns, f.b_offsets[k], end, low) : f.b_offsets[k];
     if (from < end) {
@@ -30,31 +29,29 @@ __device__ inline int2 column_bounds(const Factors& f, int row, int low) {
   return bounds;
 }
 
-// Thread blocks take the heavy rows in turn. With no `columns` it writes each row's count to `offsets`.
-ASHLAR_KERNEL ashlar_heavy_rows(const int* a_offsets, const int* a_columns, const int* b_offsets,
-                                const int* b_columns, const int* heavy, i64 heavy_rows, i64 window_words,
-                                int* offsets, int* columns, Tally* tally) {
+// Thread blocks take the heavy rows one by one. It writes either each row's count, or its columns under `offsets`.
+ASHLAR_KERNEL ashlar_heavy_rows(FactorPatterns factors, const int* heavy, i64 heavy_rows, i64 window_words, int* counts,
+                                const int* offsets, int* columns, BinStatistics* statistics) {
   constexpr int kWarps = 256 / kWarp;
-  __shared__ int turn, window_count;
-  const Factors f{a_offsets, a_columns, b_offsets, b_columns};
+  __shared__ int ticket, window_count;
+  const FactorPatterns& f = factors;
   unsigned* const bitmap = reinterpret_cast<unsigned*>(shared_memory());
   while (true) {
-    if (threadIdx.x == 0) turn = atomicAdd(&tally->next_heavy, 1);
+    if (threadIdx.x == 0) ticket = atomicAdd(&statistics->next_heavy, 1);
     __syncthreads();
-    if (turn >= heavy_rows) return;
-    const int row = heavy[turn], warp = threadIdx.x / kWarp;
+    if (ticket >= heavy_rows) return;
+    const int row = heavy[ticket], warp = threadIdx.x / kWarp;
     const Share share =
-        a_offsets[row + 1] - a_offsets[row] >= 256 ? Share{warp, kWarps, 0, 1} : Share{0, 1, warp, kWarps};
+        f.a_offsets[row + 1] - f.a_offsets[row] >= 256 ? Share{warp, kWarps, 0, 1} : Share{0, 1, warp, kWarps};
     int count = 0;
     for (int low = 0; low != kNoColumn;) {
       const int2 bounds = column_bounds(f, row, low);
-      const int high = min(i64(bounds.y), bounds.x + 32 * window_words - 1),
-                words = (high - bounds.x) / 32 + 1;
+      const int high = min(i64(bounds.y), bounds.x + 32 * window_words - 1), words = (high - bounds.x) / 32 + 1;
       for (int i = threadIdx.x; i < words; i += 256) bitmap[i] = 0;
       __syncthreads();
       for_each_product(
           f, row, {bounds.x, high, low > 0 || high < bounds.y}, share,
-          [&](int, int b_entry) { return b_columns[b_entry]; },
+          [&](int, int b_entry) { return f.b_columns[b_entry]; },
           [&](bool, int column, int) {
             atomicOr(bitmap + unsigned(column - bounds.x) / 32, 1u << unsigned(column - bounds.x) % 32);
           });
@@ -75,7 +72,7 @@ ASHLAR_KERNEL ashlar_heavy_rows(const int* a_offsets, const int* a_columns, cons
       count += window_count;
       low = high < bounds.y ? high + 1 : kNoColumn;
     }
-    if (!columns && threadIdx.x == 0) offsets[row] = count;
+    if (counts && threadIdx.x == 0) counts[row] = count;
   }
 }
 

@@ -31,8 +31,7 @@ __device__ inline int sort_distinct(const int* found, int count, int* columns) {
 
 __device__ inline int sort_distinct(const int* found, int count, int* columns) {
   if (count <= kWarp) return sort_distinct<1>(found, count, columns);
-  return count <= 2 * kWarp ? sort_distinct<2>(found, count, columns)
-                            : sort_distinct<4>(found, count, columns);
+  return count <= 2 * kWarp ? sort_distinct<2>(found, count, columns) : sort_distinct<4>(found, count, columns);
 }
 
 // Sorts runs of distinct columns. A column's place is then the number of smaller ones in each run.
@@ -51,7 +50,7 @@ __device__ inline void write_merged(int* found, int count, int* columns) {
 // Puts a row's columns, of which there are at most `bound`, in a table, and counts them. With `kPacks` they
 // end up at its front.
 template <bool kPacks>
-__device__ inline int hash_columns(const Factors& f, int row, int bound, int* table) {
+__device__ inline int hash_columns(const FactorPatterns& f, int row, int bound, int* table) {
   const int lane = threadIdx.x % kWarp, shift = __clz(max(2 * bound, 128) - 1), size = 1u << (32 - shift);
   for (int i = lane; i < size / 4; i += kWarp) reinterpret_cast<int4*>(table)[i] = {-1, -1, -1, -1};
   __syncwarp();
@@ -59,8 +58,7 @@ __device__ inline int hash_columns(const Factors& f, int row, int bound, int* ta
   const auto insert = [&](bool is_active, int column, int) {
     unsigned slot = column * 0x9e3779b1u >> shift;
     // Most products repeat a column, and a load finds that for a fraction of an atomic's price.
-    for (int held = table[slot]; __any_sync(kAllLanes, is_active = is_active && held != column);
-         held = table[slot]) {
+    for (int held = table[slot]; __any_sync(kAllLanes, is_active = is_active && held != column); held = table[slot]) {
       __syncwarp();
       if (is_active && held == -1) {
         held = atomicCAS(table + slot, -1, column);
@@ -82,11 +80,12 @@ __device__ inline int hash_columns(const Factors& f, int row, int bound, int* ta
   return sum_lanes(count, kWarp);
 }
 
-// A warp has `slots` of shared memory: a power of two, at least 128, and twice any row's columns. Unless it
-// `kLists`, it writes each row's count to `offsets`. Rows of under `least_work` products are left out.
+// A warp has `slots` of shared memory: a power of two, at least 128, and twice any row's columns. The
+// result is the columns if it `kLists`, and otherwise each row's count. Rows of under `least_work` products are left
+// out.
 template <bool kLists>
-__device__ inline void light_rows(const Factors& f, const int* products, i64 rows, int slots, int least_work,
-                                  int* offsets, int* columns) {
+__device__ inline void light_rows(const FactorPatterns& f, const int* products, i64 rows, int slots, int least_work,
+                                  const int* offsets, int* result) {
   const i64 row = item() / kWarp;
   if (row >= rows) return;
   const int lane = threadIdx.x % kWarp, work = products[row], start = kLists ? offsets[row] : 0;
@@ -105,26 +104,21 @@ __device__ inline void light_rows(const Factors& f, const int* products, i64 row
   }
   __syncwarp();
   if constexpr (kLists) {
-    if (count > kMostSorted) return write_merged(table, count, columns + start);
-    sort_distinct(table, count, columns + start);
+    if (count > kMostSorted) return write_merged(table, count, result + start);
+    sort_distinct(table, count, result + start);
   } else {
     if (work <= kMostSorted) count = sort_distinct(table, count, nullptr);
-    if (lane == 0) offsets[row] = count;
+    if (lane == 0) result[row] = count;
   }
 }
 
-ASHLAR_KERNEL ashlar_count_light(const int* a_offsets, const int* a_columns, const int* b_offsets,
-                                 const int* b_columns, const int* products, i64 rows, i64 slots,
-                                 i64 least_work, int* counts, int*) {
-  light_rows<false>({a_offsets, a_columns, b_offsets, b_columns}, products, rows, slots, least_work, counts,
-                    nullptr);
+ASHLAR_KERNEL ashlar_count_light(FactorPatterns factors, const int* products, i64 rows, i64 slots, int* counts) {
+  light_rows<false>(factors, products, rows, slots, 0, nullptr, counts);
 }
 
-ASHLAR_KERNEL ashlar_list_light(const int* a_offsets, const int* a_columns, const int* b_offsets,
-                                const int* b_columns, const int* products, i64 rows, i64 slots,
-                                i64 least_work, int* offsets, int* columns) {
-  light_rows<true>({a_offsets, a_columns, b_offsets, b_columns}, products, rows, slots, least_work, offsets,
-                   columns);
+ASHLAR_KERNEL ashlar_list_light(FactorPatterns factors, const int* products, i64 rows, i64 slots, i64 least_work,
+                                const int* offsets, int* columns) {
+  light_rows<true>(factors, products, rows, slots, least_work, offsets, columns);
 }
 
 }  // namespace ashlar

@@ -10,7 +10,7 @@
 
 namespace ashlar {
 
-struct Factors {
+struct ASHLAR_ARGUMENTS FactorPatterns {
   const int* a_offsets;
   const int* a_columns;
   const int* b_offsets;
@@ -31,7 +31,7 @@ struct Share {
 // The whole warp calls `use(is_active, load(a_entry, b_entry), owner)` for each step. Inactive lanes come
 // last. Lanes with one `owner` have one entry of A, and so different columns.
 template <class Load, class Use>
-__device__ inline void for_each_product(const Factors& f, int row, ColumnRange range, Share share, Load load,
+__device__ inline void for_each_product(const FactorPatterns& f, int row, ColumnRange range, Share share, Load load,
                                         Use use) {
   const int lane = threadIdx.x % kWarp;
   const unsigned end = f.a_offsets[row + 1];

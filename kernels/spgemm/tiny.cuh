@@ -10,7 +10,8 @@
 namespace ashlar {
 
 template <class T>
-__device__ inline void spgemm_tiny(const SparseProduct<T>& p) {
+ASHLAR_FAMILY(256)
+spgemm_tiny(const SparseProduct<T>& p) {
   using S = Sum<T>;
   // Mirrored by `tiny_bytes` in src/ops/spgemm/cuda/values.rs.
   struct Scratch {
@@ -44,7 +45,7 @@ __device__ inline void spgemm_tiny(const SparseProduct<T>& p) {
     const int i = min(first + lane, work - 1), place = find_place(s.columns, count, s.found[i]);
     const bool is_active = first + lane < work;
     if (count < work) {
-      add_in_turns(s.sums + place, s.a[i], s.b[i], turn_at(place, is_active));
+      add_in_rounds(s.sums + place, s.a[i], s.b[i], round_at(place, is_active));
     } else if (is_active) {
       s.sums[place] = multiply_add(widen(s.a[i]), widen(s.b[i]), S{});
     }
@@ -52,7 +53,7 @@ __device__ inline void spgemm_tiny(const SparseProduct<T>& p) {
   __syncwarp();
 #pragma unroll 1
   for (int i = lane; i < count; i += kWarp) {
-    __stcs(p.columns + start + i, s.columns[i]);
+    __stcs(p.new_columns + start + i, s.columns[i]);
     store_sum(p, start + i, s.sums[i]);
   }
 }

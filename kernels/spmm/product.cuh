@@ -7,9 +7,8 @@
 
 namespace ashlar {
 
-// Mirrors `Arguments` in src/ops/spmm/cuda/mod.rs.
 template <class T>
-struct DenseProduct {
+struct ASHLAR_ARGUMENTS DenseProduct {
   alignas(16) Sum<T> alpha;
   alignas(16) Sum<T> beta;
   alignas(16) const int* offsets;
@@ -26,7 +25,7 @@ struct DenseProduct {
   int row_step, col_step;  // within a block
   int pieces, piece_length, longest_whole;
   int column_lanes_log2, block_lanes_log2;
-  int allow_groups;  // of warps, on Hopper's tensor cores
+  Flag allow_groups;  // of warps, on Hopper's tensor cores
 };
 
 template <class T>
@@ -41,7 +40,8 @@ __device__ inline void store_result(const DenseProduct<T>& p, i64 row, i64 colum
 
 // A thread takes one value of one piece, and acts if that is its row's first.
 template <class T>
-__device__ inline void spmm_finish(const DenseProduct<T>& p) {
+ASHLAR_FAMILY(256)
+spmm_finish(const DenseProduct<T>& p) {
   const i64 size = i64(p.height) * p.n, piece = item() / size, within = item() - piece * size;
   if (piece >= p.pieces) return;
   const int row = p.piece_rows[piece], end = p.piece_offsets[row + 1];
@@ -53,8 +53,7 @@ __device__ inline void spmm_finish(const DenseProduct<T>& p) {
 }
 
 // Writes the number of pieces of each block row, which is 0 for one that stays whole.
-ASHLAR_KERNEL ashlar_count_pieces(const int* offsets, i64 rows, i64 longest_whole, i64 piece_length,
-                                  int* counts) {
+ASHLAR_KERNEL ashlar_count_pieces(const int* offsets, i64 rows, i64 longest_whole, i64 piece_length, int* counts) {
   if (item() >= rows) return;
   const int length = offsets[item() + 1] - offsets[item()];
   counts[item()] = length > longest_whole ? (length + piece_length - 1) / piece_length : 0;

@@ -128,13 +128,12 @@ __device__ inline void spmm_strips(const DenseProduct<T>& p) {
   S sums[R][V] = {};
   const int block_lane = threadIdx.x >> p.column_lanes_log2 & ((1 << p.block_lanes_log2) - 1);
   if (rows > 0 && own_left < p.n - left) {
-    add_blocks(p, p.values + i64(top) * p.row_step, p.b + left + own_left, rows, unsigned(first) + block_lane,
-               end, 1 << p.block_lanes_log2, sums);
+    add_blocks(p, p.values + i64(top) * p.row_step, p.b + left + own_left, rows, unsigned(first) + block_lane, end,
+               1 << p.block_lanes_log2, sums);
   }
   for (int distance = 1 << p.column_lanes_log2; distance < 1 << lanes_log2; distance *= 2) {
 #pragma unroll
-    for (int i = 0; i < R * V; ++i)
-      sums[i / V][i % V] = sums[i / V][i % V] + exchange(sums[i / V][i % V], distance);
+    for (int i = 0; i < R * V; ++i) sums[i / V][i % V] = sums[i / V][i % V] + exchange(sums[i / V][i % V], distance);
   }
 
   if (is_piece || p.c_col_step == 1) {
@@ -152,16 +151,14 @@ __device__ inline void spmm_strips(const DenseProduct<T>& p) {
   if (block_lane == 0) {
     if (own_left == 0) places[group] = {task * p.height + top, rows};
 #pragma unroll
-    for (int i = 0; i < R * V; ++i)
-      tile[(group * R + i / V) * (slab + 1) + own_left + i % V] = sums[i / V][i % V];
+    for (int i = 0; i < R * V; ++i) tile[(group * R + i / V) * (slab + 1) + own_left + i % V] = sums[i / V][i % V];
   }
   __syncthreads();
   const int groups_log2 = __ffs(groups) - 1;
   for (unsigned i = threadIdx.x; i < groups * R * slab; i += blockDim.x) {
     const unsigned c = (i >> groups_log2) / R, r = i - c * groups * R;
     const longlong2 place = places[r / R];
-    if (r % R < place.y && c < p.n - left)
-      store_result(p, place.x + r % R, left + c, tile[r * (slab + 1) + c]);
+    if (r % R < place.y && c < p.n - left) store_result(p, place.x + r % R, left + c, tile[r * (slab + 1) + c]);
   }
 }
 

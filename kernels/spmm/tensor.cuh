@@ -1,4 +1,4 @@
-// C = alpha A B + beta C on tensor cores, for blocks whose sides are multiples of 16. It needs sm_80.
+// C = alpha A B + beta C on tensor cores, for blocks whose dimensions are multiples of 16. It needs sm_80.
 //
 // A thread block takes M rows of a block row, and each of its warps 128 bytes of B's columns. Sums run in the
 // order of the blocks. A's values and B's rows start on multiples of 16 bytes. Floats are rounded to TF32.

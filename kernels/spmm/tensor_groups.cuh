@@ -9,16 +9,16 @@
 namespace ashlar {
 
 #define ASHLAR_FOUR(i) "+f"(c[i]), "+f"(c[i + 1]), "+f"(c[i + 2]), "+f"(c[i + 3])
-#define ASHLAR_WGMMA(Type, name)                                                                          \
-  template <bool kByRows>                                                                                 \
-  __device__ inline void multiply_tiles(Type, float (&c)[32], u64 b, u64 a) {                             \
-    asm volatile("wgmma.mma_async.sync.aligned.m64n64k16.f32." name "." name                              \
-                 " {%0, %1, %2, %3, %4, %5, %6, %7, %8, %9, %10, %11, %12, %13, %14, %15, %16, %17, %18," \
-                 " %19, %20, %21, %22, %23, %24, %25, %26, %27, %28, %29, %30, %31},"                     \
-                 " %32, %33, 1, 1, 1, 1, %34;"                                                            \
-                 : ASHLAR_FOUR(0), ASHLAR_FOUR(4), ASHLAR_FOUR(8), ASHLAR_FOUR(12), ASHLAR_FOUR(16),      \
-                   ASHLAR_FOUR(20), ASHLAR_FOUR(24), ASHLAR_FOUR(28)                                      \
-                 : "l"(b), "l"(a), "n"(kByRows ? 0 : 1));                                                 \
+#define ASHLAR_WGMMA(Type, name)                                                                                      \
+  template <bool kByRows>                                                                                             \
+  __device__ inline void multiply_tiles(Type, float (&c)[32], u64 b, u64 a) {                                         \
+    asm volatile("wgmma.mma_async.sync.aligned.m64n64k16.f32." name "." name                                          \
+                 " {%0, %1, %2, %3, %4, %5, %6, %7, %8, %9, %10, %11, %12, %13, %14, %15, %16, %17, %18,"             \
+                 " %19, %20, %21, %22, %23, %24, %25, %26, %27, %28, %29, %30, %31},"                                 \
+                 " %32, %33, 1, 1, 1, 1, %34;"                                                                        \
+                 : ASHLAR_FOUR(0), ASHLAR_FOUR(4), ASHLAR_FOUR(8), ASHLAR_FOUR(12), ASHLAR_FOUR(16), ASHLAR_FOUR(20), \
+                   ASHLAR_FOUR(24), ASHLAR_FOUR(28)                                                                   \
+                 : "l"(b), "l"(a), "n"(kByRows ? 0 : 1));                                                             \
   }
 ASHLAR_WGMMA(Half, "f16")
 ASHLAR_WGMMA(BFloat16, "bf16")
@@ -42,9 +42,9 @@ __device__ inline void multiply_by_groups(const TensorStages<T, 64, K>& stages) 
     asm volatile("wgmma.fence.sync.aligned;" ::: "memory");
 #pragma unroll
     for (int i = 0; i < K / 4; ++i) {
-      multiply_tiles<kByRows>(
-          T{}, sums[i % 4], tile_descriptor(b + i % 4 * Stages::kWarpBytes + i / 4 * 2048, 1024, 1024, true),
-          tile_descriptor(a + i / 4 * 2 * kAlong, kAlong, kAcross, false));
+      multiply_tiles<kByRows>(T{}, sums[i % 4],
+                              tile_descriptor(b + i % 4 * Stages::kWarpBytes + i / 4 * 2048, 1024, 1024, true),
+                              tile_descriptor(a + i / 4 * 2 * kAlong, kAlong, kAcross, false));
     }
     asm volatile("wgmma.commit_group.sync.aligned;" ::: "memory");
   };
@@ -53,8 +53,7 @@ __device__ inline void multiply_by_groups(const TensorStages<T, 64, K>& stages) 
   for (int w = 0; w < 4; ++w) {
     stages.template store<64, 16>(0, (first + w) * 64 + warp % 4 * 16, [&](auto put) {
 #pragma unroll
-      for (int i = 0; i < 32; ++i)
-        put(i / 4 * 8 + lane % 4 * 2 + i % 2, lane / 4 + i / 2 % 2 * 8, sums[w][i]);
+      for (int i = 0; i < 32; ++i) put(i / 4 * 8 + lane % 4 * 2 + i % 2, lane / 4 + i / 2 % 2 * 8, sums[w][i]);
     });
   }
 }

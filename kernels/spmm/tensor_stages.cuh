@@ -26,9 +26,7 @@ struct TensorStages {
   static constexpr int kSliceBytes = ((M + kPadding) * (K + kPadding) * sizeof(T) + 1023) / 1024 * 1024;
 
   // Where vector `part` of a warp's line `k` lies. For 16-bit types this is the swizzle that wgmma expects.
-  __device__ static int b_place(int k, int part) {
-    return 128 * k + 16 * (part ^ (sizeof(T) == 2 ? k : 2 * k) % 8);
-  }
+  __device__ static int b_place(int k, int part) { return 128 * k + 16 * (part ^ (sizeof(T) == 2 ? k : 2 * k) % 8); }
 
   __device__ explicit TensorStages(const DenseProduct<T>& product) : p(product) {
     const unsigned warps = blockDim.x / kWarp, strips = p.height / M, strip = blockIdx.x / p.slab_blocks;
@@ -43,8 +41,7 @@ struct TensorStages {
   // Further copies are issued between the two. Afterwards the memory is free.
   template <class Start, class End>
   __device__ void for_each(Start start, End end) const {
-    const unsigned base = __cvta_generic_to_shared(memory), lane = threadIdx.x % kWarp,
-                   warp = threadIdx.x / kWarp;
+    const unsigned base = __cvta_generic_to_shared(memory), lane = threadIdx.x % kWarp, warp = threadIdx.x / kWarp;
     const i64 b_column = left + warp * kWarpColumns + lane % 8 * kVector;
     const int b_bytes = sizeof(T) * max(0LL, min(p.n - b_column, i64(kVector)));
     const T* const from_b = p.b + u64(lane / 8) * p.b_stride + (b_bytes > 0 ? b_column : 0);
@@ -113,8 +110,7 @@ struct TensorStages {
 #pragma unroll 1
     for (unsigned i = threadIdx.x % kWarp * kVector; i < R * C; i += kWarp * kVector) {
       const int line = by_rows ? i / C : i / R, along = i - line * length;
-      const i64 to_row = first_row + (by_rows ? line : along),
-                to_column = first_column + (by_rows ? along : line);
+      const i64 to_row = first_row + (by_rows ? line : along), to_column = first_column + (by_rows ? along : line);
       const i64 count = by_rows ? p.n - to_column : to_column < p.n ? kVector : 0;
       T* const to = p.c + to_row * p.c_row_step + to_column * p.c_col_step;
       Run<Sum<T>, kVector> sums;

@@ -21,20 +21,18 @@ __device__ inline void load_fragments(unsigned (&to)[4], unsigned from) {
   }
 }
 
-#define ASHLAR_MMA(Type, shape, name)                                                                 \
-  __device__ inline void multiply_fragments(Type, float (&c)[4], const unsigned (&a)[4], unsigned b0, \
-                                            unsigned b1) {                                            \
-    asm("mma.sync.aligned." shape ".row.col.f32." name "." name                                       \
-        ".f32 {%0, %1, %2, %3}, {%4, %5, %6, %7}, {%8, %9}, {%0, %1, %2, %3};"                        \
-        : "+f"(c[0]), "+f"(c[1]), "+f"(c[2]), "+f"(c[3])                                              \
-        : "r"(a[0]), "r"(a[1]), "r"(a[2]), "r"(a[3]), "r"(b0), "r"(b1));                              \
+#define ASHLAR_MMA(Type, shape, name)                                                                                \
+  __device__ inline void multiply_fragments(Type, float (&c)[4], const unsigned (&a)[4], unsigned b0, unsigned b1) { \
+    asm("mma.sync.aligned." shape ".row.col.f32." name "." name                                                      \
+        ".f32 {%0, %1, %2, %3}, {%4, %5, %6, %7}, {%8, %9}, {%0, %1, %2, %3};"                                       \
+        : "+f"(c[0]), "+f"(c[1]), "+f"(c[2]), "+f"(c[3])                                                             \
+        : "r"(a[0]), "r"(a[1]), "r"(a[2]), "r"(a[3]), "r"(b0), "r"(b1));                                             \
   }
 ASHLAR_MMA(Half, "m16n8k16", "f16")
 ASHLAR_MMA(BFloat16, "m16n8k16", "bf16")
 ASHLAR_MMA(float, "m16n8k8", "tf32")
 
-__device__ inline void multiply_fragments(double, double (&c)[4], const double (&a)[4], double b0,
-                                          double b1) {
+__device__ inline void multiply_fragments(double, double (&c)[4], const double (&a)[4], double b0, double b1) {
 #if __CUDA_ARCH__ >= 900
   asm("mma.sync.aligned.m16n8k8.row.col.f64.f64.f64.f64 {%0, %1, %2, %3}, {%4, %5, %6, %7}, {%8, %9}, {%0, "
       "%1, %2, %3};"

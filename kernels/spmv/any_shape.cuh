@@ -36,17 +36,17 @@ __device__ inline void stage_x(T* pieces, const Product<T>& p, const Tile& tile)
 }
 
 template <class T>
-__device__ inline void spmv_any_shape(const Product<T>& p) {
+ASHLAR_FAMILY(256)
+spmv_any_shape(const Product<T>& p) {
   admit_next_kernel();
   const Tile tile = load_tile(p, blockIdx.x);
   await_earlier_kernels();
   const int height = p.height.value, width = p.width.value, size = height * width;
-  const Stage<T> stage(shared_memory(), p.values, p.value_count, i64(tile.first_block) * size,
-                       tile.blocks * size, p.allow_bulk_copy);
+  const Stage<T> stage(shared_memory(), p.values, p.value_count, i64(tile.first_block) * size, tile.blocks * size,
+                       p.allow_bulk_copy);
   char* const after_stage = shared_memory() + stage_size(tile.blocks * size * sizeof(T));
   T* const pieces = reinterpret_cast<T*>(after_stage);
-  const RowSums<T, Divisor> rows(after_stage + (tile.blocks * width * sizeof(T) + 15) / 16 * 16, p, tile,
-                                 p.height);
+  const RowSums<T, Divisor> rows(after_stage + (tile.blocks * width * sizeof(T) + 15) / 16 * 16, p, tile, p.height);
   stage_x(pieces, p, tile);
   rows.store_offsets();
 
@@ -62,8 +62,8 @@ __device__ inline void spmv_any_shape(const Product<T>& p) {
       for (int c = 0; c < width; ++c) sum = multiply_add(widen(a[c * column_stride]), widen(x[c]), sum);
     } else {
       // Neighbouring threads would read from the same banks, so they start on different columns.
-      const int turn = p.column_major ? block : i;
-      int c = turn - p.width.quotient(turn) * width;
+      const int rotation = p.column_major ? block : i;
+      int c = rotation - p.width.quotient(rotation) * width;
 #pragma unroll 4
       for (int left = width; left > 0; --left, c = c + 1 == width ? 0 : c + 1) {
         sum = multiply_add(widen(a[c * column_stride]), widen(x[c]), sum);

@@ -11,7 +11,8 @@
 namespace ashlar {
 
 template <class T>
-__device__ inline void spmv_carries(const Product<T>& p) {
+ASHLAR_FAMILY(256)
+spmv_carries(const Product<T>& p) {
   admit_next_kernel();
   const i64 height = p.height.value, thread = i64(blockIdx.x) * blockDim.x + threadIdx.x;
   const int index = min(thread / height, i64(p.tile_count - 1)), r = thread % height;

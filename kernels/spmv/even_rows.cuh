@@ -18,8 +18,8 @@ namespace ashlar {
 
 // Adds from 1 to `Most` entries. All of x is asked for before any is used.
 template <int Most, class T, class Column>
-__device__ inline void add_entries(Sum<T>& sum, const Column* columns, const T* values, const int* pages,
-                                   const T* x, int count) {
+__device__ inline void add_entries(Sum<T>& sum, const Column* columns, const T* values, const int* pages, const T* x,
+                                   int count) {
   T factors[Most] = {};
 #pragma unroll
   for (int k = 0; k < Most; ++k) {
@@ -44,14 +44,12 @@ __device__ inline void spmv_even_rows(const Product<T>& p) {
   int* const pages = reinterpret_cast<int*>(shared_memory());
   char* const memory = shared_memory() + kPages * sizeof(int);
   const void* const stored = kNarrow ? static_cast<const void*>(p.codes) : p.columns;
-  const Stage<Column> column_stage(memory, static_cast<const Column*>(stored), p.value_count,
-                                   tile.first_block, tile.blocks, p.allow_bulk_copy);
+  const Stage<Column> column_stage(memory, static_cast<const Column*>(stored), p.value_count, tile.first_block,
+                                   tile.blocks, p.allow_bulk_copy);
   const int skip = (stage_size(tile.blocks * sizeof(Column)) + kStageGrain - 1) / kStageGrain * kStageGrain;
-  const Stage<T> value_stage(memory + skip, p.values, p.value_count, tile.first_block, tile.blocks,
-                             p.allow_bulk_copy);
+  const Stage<T> value_stage(memory + skip, p.values, p.value_count, tile.first_block, tile.blocks, p.allow_bulk_copy);
 
-  const int shift = 31 - __clz(p.lanes), lane = threadIdx.x & (p.lanes - 1),
-            rows_at_once = blockDim.x >> shift;
+  const int shift = 31 - __clz(p.lanes), lane = threadIdx.x & (p.lanes - 1), rows_at_once = blockDim.x >> shift;
   const int* const offsets = p.offsets + tile.first_row;
   int row = threadIdx.x >> shift;
   int start = offsets[min(row, tile.rows)], end = offsets[min(row + 1, tile.rows)];

@@ -8,15 +8,14 @@
 
 namespace ashlar {
 
-// Mirrors `Search` in src/ops/spmv/cuda/tiled.rs.
-struct TileSearch {
+struct ASHLAR_ARGUMENTS TileSearch {
   const int* offsets;
   TileStart* tiles;
   i64 tile_length;
   int block_length;
   int block_rows;
   int tile_count;
-  int cut_rows;
+  Flag cut_rows;
 };
 
 template <Load kOffsets>

@@ -86,10 +86,9 @@ __device__ inline void spmv_fixed_shape(const Product<T>& p) {
   admit_next_kernel();
   const Tile tile = load_tile(p, p.tile_order ? p.tile_order[blockIdx.x] : blockIdx.x);
   await_earlier_kernels();
-  const Stage<T> stage(shared_memory(), p.values, p.value_count, i64(tile.first_block) * (R * C),
-                       tile.blocks * (R * C), p.allow_bulk_copy);
-  const RowSums<T, FixedDivisor<R>> rows(shared_memory() + stage_size(tile.blocks * R * C * sizeof(T)), p,
-                                         tile, {});
+  const Stage<T> stage(shared_memory(), p.values, p.value_count, i64(tile.first_block) * (R * C), tile.blocks * (R * C),
+                       p.allow_bulk_copy);
+  const RowSums<T, FixedDivisor<R>> rows(shared_memory() + stage_size(tile.blocks * R * C * sizeof(T)), p, tile, {});
   Run<T, C> x[Depth] = {};
   gather<MayBeNarrow>(x, p, tile, threadIdx.x);
   rows.store_offsets();
@@ -99,8 +98,7 @@ __device__ inline void spmv_fixed_shape(const Product<T>& p) {
   for (int d = 0; d < Depth; ++d) {
     const int block = d * blockDim.x + threadIdx.x;
     if (block < tile.blocks) {
-      store_run(rows.partials() + block * R,
-                multiply_block<T, R, C, ColumnMajor>(values + block * (R * C), x[d]));
+      store_run(rows.partials() + block * R, multiply_block<T, R, C, ColumnMajor>(values + block * (R * C), x[d]));
     }
   }
   rows.finish();
@@ -119,8 +117,7 @@ __device__ inline void spmv_entries(const Product<T>& p) {
   Run<T, 1> a[Depth] = {}, x[Depth] = {};
 #pragma unroll
   for (int d = 0; d < Depth; ++d) {
-    if (first + d * blockDim.x < unsigned(tile.blocks))
-      load_run<Reuse::Streaming>(a[d], values + d * blockDim.x);
+    if (first + d * blockDim.x < unsigned(tile.blocks)) load_run<Reuse::Streaming>(a[d], values + d * blockDim.x);
   }
   gather<MayBeNarrow>(x, p, tile, first);
   rows.store_offsets();

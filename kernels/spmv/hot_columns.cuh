@@ -14,9 +14,8 @@
 
 namespace ashlar {
 
-// Mirrors `Arguments` in src/ops/spmv/cuda/hot_columns.rs.
 template <class T>
-struct HotProduct {
+struct ASHLAR_ARGUMENTS HotProduct {
   Product<T> product;
   const unsigned* codes;   // padded to whole chunks
   const int* hot_columns;  // the column of each hot element
@@ -29,7 +28,8 @@ struct HotProduct {
 };
 
 template <class T>
-__device__ inline void spmv_hot_gather(const HotProduct<T>& h) {
+ASHLAR_FAMILY(256)
+spmv_hot_gather(const HotProduct<T>& h) {
   admit_next_kernel();
   const int column = item() < h.hot_count ? h.hot_columns[item()] : 0;
   await_earlier_kernels();
@@ -38,8 +38,7 @@ __device__ inline void spmv_hot_gather(const HotProduct<T>& h) {
 
 // Sums 128 adjacent entries by rows. `open` and `rank` carry on from one call to the next.
 template <class S>
-__device__ inline void sum_by_rows(const Run<unsigned, 4>& codes, const Run<S, 4>& terms, S* sums, S& open,
-                                   int& rank) {
+__device__ inline void sum_by_rows(const Run<unsigned, 4>& codes, const Run<S, 4>& terms, S* sums, S& open, int& rank) {
   const int lane = threadIdx.x % kWarp;
   const unsigned below = (1u << lane) - 1;
   unsigned enders = 0;
@@ -74,7 +73,8 @@ __device__ inline void sum_by_rows(const Run<unsigned, 4>& codes, const Run<S, 4
 }
 
 template <class T>
-__device__ inline void spmv_hot_sums(const HotProduct<T>& h) {
+ASHLAR_FAMILY(1024)
+spmv_hot_sums(const HotProduct<T>& h) {
   const Product<T>& p = h.product;
   admit_next_kernel();
   await_earlier_kernels();
@@ -93,12 +93,10 @@ __device__ inline void spmv_hot_sums(const HotProduct<T>& h) {
     Run<unsigned, 4> codes[2];
     Run<T, 4> a[2] = {}, x[2];
 #pragma unroll
-    for (int half = 0; half < 2; ++half)
-      load_run<Reuse::Streaming>(codes[half], h.codes + first + half * kChunk / 2);
+    for (int half = 0; half < 2; ++half) load_run<Reuse::Streaming>(codes[half], h.codes + first + half * kChunk / 2);
     if (aligned && (chunk + 1) * kChunk <= p.value_count) {
 #pragma unroll
-      for (int half = 0; half < 2; ++half)
-        load_run<Reuse::Streaming>(a[half], p.values + first + half * kChunk / 2);
+      for (int half = 0; half < 2; ++half) load_run<Reuse::Streaming>(a[half], p.values + first + half * kChunk / 2);
     } else {
 #pragma unroll
       for (int i = 0; i < 8; ++i) {
@@ -125,7 +123,8 @@ __device__ inline void spmv_hot_sums(const HotProduct<T>& h) {
 }
 
 template <class T>
-__device__ inline void spmv_hot_finish(const HotProduct<T>& h) {
+ASHLAR_FAMILY(256)
+spmv_hot_finish(const HotProduct<T>& h) {
   const Product<T>& p = h.product;
   admit_next_kernel();
   await_earlier_kernels();
@@ -133,8 +132,7 @@ __device__ inline void spmv_hot_finish(const HotProduct<T>& h) {
   const int start = p.offsets[row], end = p.offsets[row + 1], rank = h.row_ranks[row];
   const bool has_entries = item() == row && start < end;
   const Sum<T> last = has_entries ? h.sums[rank] : Sum<T>{};
-  const Sum<T> tails =
-      sum_runs(h.tails, start / kChunk, has_entries ? (end - 1) / kChunk - start / kChunk : 0, 1, 1);
+  const Sum<T> tails = sum_runs(h.tails, start / kChunk, has_entries ? (end - 1) / kChunk - start / kChunk : 0, 1, 1);
   if (item() == row) update(p, row, tails + last);
 }
 

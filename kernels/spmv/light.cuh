@@ -12,7 +12,8 @@
 namespace ashlar {
 
 template <class T>
-__device__ inline void spmv_light(const Product<T>& p) {
+ASHLAR_FAMILY(256)
+spmv_light(const Product<T>& p) {
   admit_next_kernel();
   await_earlier_kernels();
   const auto fetch = [&](int, int, int entry) {

@@ -21,8 +21,7 @@ struct OpenRow {
   int closed;
 };
 
-template <class T, int Threads, int Items, bool Direct, Scan kScan, Load kOffsets, Load kColumns,
-          Load kValues, Load kX>
+template <class T, int Threads, int Items, bool Direct, Scan kScan, Load kOffsets, Load kColumns, Load kValues, Load kX>
 __device__ inline void spmv_merge_path(const Product<T>& p) {
   using S = Sum<T>;
   admit_next_kernel();
@@ -86,9 +85,7 @@ __device__ inline void spmv_merge_path(const Product<T>& p) {
     }
   }
 
-  const auto join = [](OpenRow<S> a, OpenRow<S> b) {
-    return b.closed ? b : OpenRow<S>{a.sum + b.sum, a.closed};
-  };
+  const auto join = [](OpenRow<S> a, OpenRow<S> b) { return b.closed ? b : OpenRow<S>{a.sum + b.sum, a.closed}; };
   const OpenRow<S> own{sum, row > first_row};
   const OpenRow<S> before = scan_block_exclusive<kScan, Threads>(own, OpenRow<S>{}, join, scratch);
   if (own.closed) deliver(p, tile, first_row, starts[first_row] < 0, 0, before.sum + first_sum);

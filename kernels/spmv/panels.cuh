@@ -15,9 +15,9 @@
 
 namespace ashlar {
 
-// Mirrors `Arguments` in src/ops/spmv/cuda/panels.rs. The product's codes are columns within a panel.
+// The product's codes are columns within a panel.
 template <class T>
-struct PanelProduct {
+struct ASHLAR_ARGUMENTS PanelProduct {
   Product<T> product;
   const int* splits;  // by panel, then row: where the row's part starts; then the rows' ends
   Sum<T>* parts;      // by panel, then row
@@ -25,7 +25,8 @@ struct PanelProduct {
 };
 
 template <class T>
-__device__ inline void spmv_panel_parts(const PanelProduct<T>& q) {
+ASHLAR_FAMILY(1024)
+spmv_panel_parts(const PanelProduct<T>& q) {
   constexpr int kBatch = sizeof(T) <= 4 ? 12 : 6;
   const Product<T>& p = q.product;
   admit_next_kernel();
@@ -73,12 +74,12 @@ __device__ inline void spmv_panel_parts(const PanelProduct<T>& q) {
 
 // Eight lanes take a row.
 template <class T>
-__device__ inline void spmv_panel_finish(const PanelProduct<T>& q) {
+ASHLAR_FAMILY(256)
+spmv_panel_finish(const PanelProduct<T>& q) {
   admit_next_kernel();
   await_earlier_kernels();
   const i64 row = item() / 8, rows = q.product.block_rows;
-  const Sum<T> sum =
-      sum_lanes(sum_share(q.parts, row, row < rows ? q.panel_count : 0, rows, threadIdx.x % 8, 8), 8);
+  const Sum<T> sum = sum_lanes(sum_share(q.parts, row, row < rows ? q.panel_count : 0, rows, threadIdx.x % 8, 8), 8);
   if (row < rows && threadIdx.x % 8 == 0) update(q.product, row, sum);
 }
 

@@ -13,7 +13,7 @@
 namespace ashlar {
 
 // The block rows closed and the blocks taken before a tile.
-struct alignas(8) TileStart {
+struct ASHLAR_DATA alignas(8) TileStart {
   int row, block;
 };
 
@@ -24,15 +24,14 @@ constexpr int kPages = 32, kPageSize = 2048;
 constexpr unsigned kEndsRow = 1u << 31, kIsHot = 1u << 30;
 constexpr int kChunk = 256;
 
-// Mirrors `Arguments` in src/ops/spmv/cuda/arguments.rs.
 template <class T>
-struct Product {
+struct ASHLAR_ARGUMENTS Product {
   alignas(16) Sum<T> alpha;
   alignas(16) Sum<T> beta;
   alignas(16) const int* offsets;
   const int* columns;
   const unsigned short* codes;  // narrow columns, or null
-  const int* pages;  // the first column of each page of each tile; negative if the tile is not narrow
+  const int* pages;             // the first column of each page of each tile; negative if the tile is not narrow
   const T* values;
   const T* x;
   T* y;
@@ -46,8 +45,8 @@ struct Product {
   int tile_count;
   int block_length;
   int rows_per_tile;  // streaming kernel, when there is no table of tiles
-  int column_major;
-  int allow_bulk_copy;
+  Flag column_major;
+  Flag allow_bulk_copy;
   int slab_rows;  // streaming kernel: the part of a block that the threads cover at once
   int slab_columns;
   int lanes;  // kernels with a group of threads on each row

@@ -6,7 +6,7 @@
 // one tile and one strip of slab_rows rows. Without a table, a tile is rows_per_tile whole block rows.
 // The order of every sum depends on the tiles and the shape alone.
 //
-// Assumes a checked pattern, a power of two of threads, and Width dividing a block's contiguous side.
+// Assumes a checked pattern, a power of two of threads, and Width dividing a block's contiguous dimension.
 #pragma once
 
 #include "common/memory.cuh"
@@ -18,11 +18,10 @@ namespace ashlar {
 
 // Adds this thread's place (r, c) of the blocks begin, begin + step, ... below end.
 template <class T, int Width, bool ColumnMajor, int InFlight, bool Aligned, int Sums>
-__device__ inline void stream_blocks(Run<Sum<T>, Sums>& sums, const Product<T>& p, int r, int c, int begin,
-                                     int count, int step) {
+__device__ inline void stream_blocks(Run<Sum<T>, Sums>& sums, const Product<T>& p, int r, int c, int begin, int count,
+                                     int step) {
   const i64 size = i64(p.height.value) * p.width.value;
-  const T* values =
-      p.values + begin * size + (ColumnMajor ? i64(c) * p.height.value + r : i64(r) * p.width.value + c);
+  const T* values = p.values + begin * size + (ColumnMajor ? i64(c) * p.height.value + r : i64(r) * p.width.value + c);
   const int* columns = p.columns + begin;
   const i64 stride = step * size;
 #pragma unroll 1
@@ -61,8 +60,7 @@ __device__ inline void spmv_streaming(const Product<T>& p) {
   const int height = p.height.value;
   const unsigned strips = (height - 1) / p.slab_rows + 1;
   const int index = blockIdx.x / strips, strip = blockIdx.x % strips * p.slab_rows;
-  Tile tile{index, index * p.rows_per_tile, 0, min(p.rows_per_tile, p.block_rows - index * p.rows_per_tile),
-            0};
+  Tile tile{index, index * p.rows_per_tile, 0, min(p.rows_per_tile, p.block_rows - index * p.rows_per_tile), 0};
   if (p.tiles) tile = load_tile(p, index);
 
   const unsigned along = (ColumnMajor ? p.slab_rows : p.slab_columns) / Width;
@@ -86,8 +84,7 @@ __device__ inline void spmv_streaming(const Product<T>& p) {
   for (int segment = 0; segment < tile.rows + (p.carries != nullptr); ++segment) {
     const int start = p.offsets[tile.first_row + segment];
     const int begin = max(start, tile.first_block);
-    const int end =
-        segment < tile.rows ? p.offsets[tile.first_row + segment + 1] : tile.first_block + tile.blocks;
+    const int end = segment < tile.rows ? p.offsets[tile.first_row + segment + 1] : tile.first_block + tile.blocks;
     Run<Sum<T>, kSums> sums{};
     if (active && group < end - begin) {
 #pragma unroll 1

@@ -55,8 +55,7 @@ __device__ inline unsigned close_wedges(const Wedges& w, const unsigned* bitmap,
     const unsigned start = spans[edge].x, length = spans[edge].y - start;
     unsigned found = 0;
 #pragma unroll 2
-    for (unsigned place = (start & ~3u) + 4 * (threadIdx.x % kLanes); place < start + length;
-         place += 4 * kLanes) {
+    for (unsigned place = (start & ~3u) + 4 * (threadIdx.x % kLanes); place < start + length; place += 4 * kLanes) {
       const uint4 four = __ldg(reinterpret_cast<const uint4*>(w.columns + place));
       const unsigned far[4] = {four.x, four.y, four.z, four.w};
 #pragma unroll
@@ -79,8 +78,8 @@ __device__ inline unsigned close_wedges(const Wedges& w, const unsigned* bitmap,
 // `task_offsets` says where each vertex's tasks start, and `task_vertices` whose each task is. The columns
 // can be read up to a multiple of four.
 ASHLAR_KERNEL ashlar_count_busy(const int* offsets, const int* columns, const int* starts, const int* ends,
-                                i64 vertices, u64* per_vertex, const int* edge_offsets,
-                                const int* task_offsets, const int* task_vertices, u64* total) {
+                                i64 vertices, u64* per_vertex, const int* edge_offsets, const int* task_offsets,
+                                const int* task_vertices, u64* total) {
   __shared__ uint4 bitmap_vectors[kBitmapBits / 128];
   __shared__ int2 spans[kTaskEdges];
   unsigned* const bitmap = reinterpret_cast<unsigned*>(bitmap_vectors);
@@ -102,8 +101,7 @@ ASHLAR_KERNEL ashlar_count_busy(const int* offsets, const int* columns, const in
 
 // Takes the edges from `first` on, whose middle vertices are listed.
 ASHLAR_KERNEL ashlar_count_quiet(const int* offsets, const int* columns, const int* starts, const int* ends,
-                                 i64 vertices, u64* per_vertex, const int* middles, i64 first, i64 edges,
-                                 u64* total) {
+                                 i64 vertices, u64* per_vertex, const int* middles, i64 first, i64 edges, u64* total) {
   const Wedges w{offsets, columns, starts, ends, int(vertices), per_vertex};
   unsigned found = 0;
   if (const i64 edge = first + item(); edge < edges) {
@@ -129,12 +127,11 @@ ASHLAR_KERNEL ashlar_count_tasks(const int* offsets, const int* edge_offsets, i6
 
 // Sums the values of a product at the positions of L, in some rows of both. A warp takes a row. The values
 // are whole numbers.
-ASHLAR_KERNEL ashlar_sum_at_mask(const int* mask_offsets, const int* mask_columns, i64 rows,
-                                 const int* offsets, const int* columns, const double* values, u64* total) {
+ASHLAR_KERNEL ashlar_sum_at_mask(const int* mask_offsets, const int* mask_columns, i64 rows, const int* offsets,
+                                 const int* columns, const double* values, u64* total) {
   u64 sum = 0;
   if (const i64 row = item() / kWarp; row < rows) {
-    for (unsigned i = mask_offsets[row] + threadIdx.x % kWarp; i < unsigned(mask_offsets[row + 1]);
-         i += kWarp) {
+    for (unsigned i = mask_offsets[row] + threadIdx.x % kWarp; i < unsigned(mask_offsets[row + 1]); i += kWarp) {
       const int at = lower_bound(columns, offsets[row], offsets[row + 1], mask_columns[i]);
       if (at < offsets[row + 1] && columns[at] == mask_columns[i]) sum += u64(values[at]);
     }

@@ -46,18 +46,16 @@ ASHLAR_KERNEL ashlar_split_ids(const i64* ids, i64 count, u64 least, unsigned* l
 }
 
 ASHLAR_KERNEL ashlar_flag_new_ids(const unsigned* low, const unsigned* high, i64 count, int* flags) {
-  if (item() < count)
-    flags[item()] = item() == 0 || low[item()] != low[item() - 1] || high[item()] != high[item() - 1];
+  if (item() < count) flags[item()] = item() == 0 || low[item()] != low[item() - 1] || high[item()] != high[item() - 1];
 }
 
-ASHLAR_KERNEL ashlar_list_new_ids(const unsigned* low, const unsigned* high, i64 count, u64 least,
-                                  const int* ranks, i64* distinct) {
+ASHLAR_KERNEL ashlar_list_new_ids(const unsigned* low, const unsigned* high, i64 count, u64 least, const int* ranks,
+                                  i64* distinct) {
   if (item() < count && ranks[item() + 1] > ranks[item()])
     distinct[ranks[item()]] = least + (u64(high[item()]) << 32 | low[item()]);
 }
 
-ASHLAR_KERNEL ashlar_rank_by_search(const i64* ids, i64 count, const i64* distinct, i64 vertices,
-                                    int* numbers) {
+ASHLAR_KERNEL ashlar_rank_by_search(const i64* ids, i64 count, const i64* distinct, i64 vertices, int* numbers) {
   if (item() >= count) return;
   int place = 0;
   for (int span = vertices; span > 1; span -= span / 2)
@@ -66,7 +64,7 @@ ASHLAR_KERNEL ashlar_rank_by_search(const i64* ids, i64 count, const i64* distin
 }
 
 // Makes a loop of each entry whose value is zero.
-ASHLAR_KERNEL ashlar_drop_zeros(const void* values, i64 count, i64 type, const int* columns, int* rows) {
+ASHLAR_KERNEL ashlar_drop_zeros(const void* values, i64 count, ElementTag type, const int* columns, int* rows) {
   if (item() >= count) return;
   with_scalar(type, [&](auto zero) {
     if (is_zero(widen(static_cast<const decltype(zero)*>(values)[item()]))) rows[item()] = columns[item()];
@@ -75,18 +73,16 @@ ASHLAR_KERNEL ashlar_drop_zeros(const void* values, i64 count, i64 type, const i
 
 // Puts each edge in the lower triangle, under the vertices' `ranks` if there are any. Loops go to a spare
 // row.
-ASHLAR_KERNEL ashlar_fold_edges(const int* sources, const int* targets, i64 count, const int* ranks,
-                                i64 spare_row, int* rows, int* columns) {
+ASHLAR_KERNEL ashlar_fold_edges(const int* sources, const int* targets, i64 count, const int* ranks, i64 spare_row,
+                                int* rows, int* columns) {
   if (item() >= count) return;
-  const int a = ranks ? ranks[sources[item()]] : sources[item()],
-            b = ranks ? ranks[targets[item()]] : targets[item()];
+  const int a = ranks ? ranks[sources[item()]] : sources[item()], b = ranks ? ranks[targets[item()]] : targets[item()];
   rows[item()] = a == b ? spare_row : max(a, b);
   columns[item()] = a == b ? 0 : min(a, b);
 }
 
 // `degrees` is zeroed beforehand.
-ASHLAR_KERNEL ashlar_count_degrees(const int* offsets, const int* columns, i64 vertices, i64 edges,
-                                   int* degrees) {
+ASHLAR_KERNEL ashlar_count_degrees(const int* offsets, const int* columns, i64 vertices, i64 edges, int* degrees) {
   if (item() < vertices) atomicAdd(degrees + item(), offsets[item() + 1] - offsets[item()]);
   if (item() < edges) atomicAdd(degrees + columns[item()], 1);
 }

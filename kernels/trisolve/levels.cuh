@@ -10,12 +10,11 @@
 namespace ashlar {
 
 // A row, and its entries strictly within the triangle. The row is negative if there is none.
-struct alignas(16) RowTask {
+struct ASHLAR_DATA alignas(16) RowTask {
   int row, first_block, first, end;
 };
 
-// Mirrors `Analysis` in src/ops/trisolve/cuda.rs.
-struct TriangleAnalysis {
+struct ASHLAR_ARGUMENTS TriangleAnalysis {
   Canonical<char> matrix;
   int* levels;  // of each group, from 1; zeros at first
   const int* order;
@@ -23,8 +22,8 @@ struct TriangleAnalysis {
   unsigned* totals;  // the highest level, and the triangle's entries over 32
   Tickets tickets;   // one for each 32 groups
   int group, groups;
-  int is_upper;
-  int diagonal;  // the side of the diagonal blocks that the triangle leaves out
+  Flag is_upper;
+  int diagonal;  // the size of the diagonal blocks that the triangle leaves out
 };
 
 __device__ inline RowTask row_task(const TriangleAnalysis& p, int row) {
@@ -39,7 +38,8 @@ __device__ inline RowTask row_task(const TriangleAnalysis& p, int row) {
 //
 // A warp takes one ticket, and gives it up if it is waiting when the time is over. Resident warps that drew
 // one ticket after another were 1.2 to 1.8 times slower on an H200.
-ASHLAR_KERNEL ashlar_find_levels(const __grid_constant__ TriangleAnalysis p) {
+ASHLAR_KERNEL ashlar_find_levels(const __grid_constant__ TriangleAnalysis analysis) {
+  const TriangleAnalysis& p = analysis;
   TimeSlice slice = p.tickets.begin();
   const int lane = threadIdx.x % kWarp;
   const unsigned ticket = p.tickets.draw();
@@ -49,8 +49,8 @@ ASHLAR_KERNEL ashlar_find_levels(const __grid_constant__ TriangleAnalysis p) {
   // An earlier launch may have finished this ticket, and counted it in the totals.
   if (p.tickets.first > 0 && __all_sync(kAllLanes, !exists || __ldcg(p.levels + own) != 0)) return;
   // The rows of a block have the same columns.
-  const int rows = min(p.matrix.size - own * p.group,
-                       p.group == p.matrix.height && p.group == p.matrix.width ? 1 : p.group);
+  const int rows =
+      min(p.matrix.size - own * p.group, p.group == p.matrix.height && p.group == p.matrix.width ? 1 : p.group);
   RowTask task{own * p.group - 1, 0, 0, 0};
   int level = 1, previous = own;
   unsigned neighbours = 0, entries = 0;
@@ -94,7 +94,8 @@ ASHLAR_KERNEL ashlar_find_levels(const __grid_constant__ TriangleAnalysis p) {
 }
 
 // A thread takes one place in the order of rows.
-ASHLAR_KERNEL ashlar_list_row_tasks(const __grid_constant__ TriangleAnalysis p) {
+ASHLAR_KERNEL ashlar_list_row_tasks(const __grid_constant__ TriangleAnalysis analysis) {
+  const TriangleAnalysis& p = analysis;
   if (item() >= i64(p.groups) * p.group) return;
   const int within = item() % p.group;
   const i64 row = i64(p.order[item() / p.group]) * p.group + (p.is_upper ? p.group - 1 - within : within);
@@ -102,13 +103,14 @@ ASHLAR_KERNEL ashlar_list_row_tasks(const __grid_constant__ TriangleAnalysis p) 
 }
 
 template <class T>
-struct DiagonalCheck {
+struct ASHLAR_ARGUMENTS DiagonalCheck {
   Canonical<T> matrix;
   unsigned* worst;  // twice the rows from the first bad one on, plus 1 if it has a diagonal entry
 };
 
 template <class T>
-__device__ inline void check_diagonal(const DiagonalCheck<T>& p) {
+ASHLAR_FAMILY(256)
+check_diagonal(const DiagonalCheck<T>& p) {
   if (item() >= p.matrix.size) return;
   T value{};
   const bool is_stored = p.matrix.find(item(), item(), value);

@@ -18,7 +18,7 @@ namespace ashlar {
 constexpr int kSolveWarps = 4, kMostWarpRows = 16, kLaneEntries = 8;
 
 template <class T>
-struct Substitution {
+struct ASHLAR_ARGUMENTS Substitution {
   alignas(16) Sum<T> alpha;
   alignas(16) Canonical<T> matrix;
   const RowTask* tasks;
@@ -28,9 +28,10 @@ struct Substitution {
   i64 b_row_step, b_col_step, c_row_step, c_col_step;
   i64 task_count, ticket_count;
   int n, lanes_log2, warp_rows;
-  int is_upper, is_unit, conjugates;
+  Flag is_upper, is_unit, conjugates;
   unsigned launch;  // its number, from 1
-  int nanoseconds, is_last_launch;
+  int nanoseconds;
+  Flag is_last_launch;
 };
 
 // An element as words that the GPU loads and stores whole.
@@ -56,8 +57,8 @@ struct Polled {
     }
   }
 
-  __device__ bool is_blank(int i) const { return (words[i] & words[i + kJoined - 1]) == Word(~0u); }
-  __device__ bool is_blank() const { return is_blank(0) || is_blank(kWords - kJoined); }
+  __device__ bool is_unsolved(int i) const { return (words[i] & words[i + kJoined - 1]) == Word(~0u); }
+  __device__ bool is_unsolved() const { return is_unsolved(0) || is_unsolved(kWords - kJoined); }
 
   __device__ T value() const {
     T result;
@@ -65,13 +66,13 @@ struct Polled {
     return result;
   }
 
-  // A NaN that looks blank loses its sign.
+  // A NaN that looks like the mark of an unsolved unknown loses its sign.
   __device__ static void store(T* to, T value) {
     Polled bits;
     memcpy(bits.words, &value, sizeof(T));
 #pragma unroll
     for (int i = 0; i < kWords; i += kJoined) {
-      if (bits.is_blank(i)) bits.words[i + kJoined - 1] >>= 1;
+      if (bits.is_unsolved(i)) bits.words[i + kJoined - 1] >>= 1;
       if constexpr (sizeof(T) < 8) {
         *reinterpret_cast<volatile Word*>(to) = bits.words[0];
       } else {
@@ -95,8 +96,8 @@ struct Neighbours {
 // One of `lanes` lanes' share of a row's products with unknowns of other warps. It notes the others in
 // `near`. Entries close to the diagonal are ready last, so they come last.
 template <class T>
-__device__ inline Sum<T> await_products(const Substitution<T>& p, const T* c, RowTask task, int slot,
-                                        int member, int lanes, Neighbours<Sum<T>>& near) {
+__device__ inline Sum<T> await_products(const Substitution<T>& p, const T* c, RowTask task, int slot, int member,
+                                        int lanes, Neighbours<Sum<T>>& near) {
   Sum<T> sum{};
   const int length = task.end - task.first, batch = lanes * kLaneEntries;
   for (int nearest = length > 0 ? (length - 1) & -batch : -1; nearest >= 0; nearest -= batch) {
@@ -134,7 +135,7 @@ __device__ inline Sum<T> await_products(const Substitution<T>& p, const T* c, Ro
       }
 #pragma unroll
       for (int i = 0; i < kLaneEntries; ++i) {
-        if (missing >> i & 1 && !unknowns[i].is_blank()) missing ^= 1u << i;
+        if (missing >> i & 1 && !unknowns[i].is_unsolved()) missing ^= 1u << i;
       }
     }
 #pragma unroll
@@ -146,7 +147,8 @@ __device__ inline Sum<T> await_products(const Substitution<T>& p, const T* c, Ro
 }
 
 template <class T>
-__device__ inline void trisolve(const Substitution<T>& p) {
+ASHLAR_FAMILY(128)
+trisolve(const Substitution<T>& p) {
   using S = Sum<T>;
   __shared__ Neighbours<S> neighbours[kSolveWarps];
   Neighbours<S>& near = neighbours[threadIdx.x / kWarp];
@@ -180,8 +182,8 @@ __device__ inline void trisolve(const Substitution<T>& p) {
       RowTask taken = task;
       if (owners) taken = shuffle(task, owner);
       if (!owners && is_long) taken.end = taken.first;
-      const S total = sum_lanes(
-          await_products(p, c, taken, owner >> p.lanes_log2, lane & (helpers - 1), helpers, near), helpers);
+      const S total =
+          sum_lanes(await_products(p, c, taken, owner >> p.lanes_log2, lane & (helpers - 1), helpers, near), helpers);
       if (owner >> p.lanes_log2 == slot) sum = sum + total;
       if (!owners) break;
     }
@@ -210,16 +212,16 @@ __device__ inline void trisolve(const Substitution<T>& p) {
   }
 }
 
-// Makes every unknown blank, and resets the counters.
+// Marks every unknown as unsolved, and resets the counters.
 template <class T>
-__device__ inline void trisolve_blank(const Substitution<T>& p) {
+ASHLAR_FAMILY(256)
+trisolve_mark_unsolved(const Substitution<T>& p) {
   if (item() < 2) p.counters[item()] = 0;
-  T blank;
-  memset(&blank, 0xff, sizeof(T));
-  const i64 length = p.c_row_step == 1 ? p.matrix.size : p.n,
-            stride = p.c_row_step == 1 ? p.c_col_step : p.c_row_step;
+  T mark;
+  memset(&mark, 0xff, sizeof(T));
+  const i64 length = p.c_row_step == 1 ? p.matrix.size : p.n, stride = p.c_row_step == 1 ? p.c_col_step : p.c_row_step;
   for (i64 i = item(); i < i64(p.matrix.size) * p.n; i += i64(gridDim.x) * blockDim.x)
-    p.c[stride == length ? i : i / length * stride + i % length] = blank;
+    p.c[stride == length ? i : i / length * stride + i % length] = mark;
 }
 
 }  // namespace ashlar

@@ -8,17 +8,18 @@
 
 namespace ashlar {
 
-// These mirror `Map` and `Reduction` in src/primitives/vectors/raw.rs, and `Arguments` in cuda.rs there.
+// These mirror `Map` and `Reduction` in src/primitives/vectors/typed.rs.
 enum class Map : int { Fill, Scale, Axpby, Multiply, Divide };
 enum class VectorSum : int { Dot, Sum, Norm };
 
 template <class T>
-struct Vectors {
+struct ASHLAR_ARGUMENTS Vectors {
   alignas(16) Sum<T> alpha;
   alignas(16) Sum<T> beta;
   alignas(16) const T* x;  // null if it is not read, as is y
   const T* y;
-  void* result;
+  T* result;
+  double* sums;  // three for each thread block of a reduction
   i64 length;
   int operation;
 };
@@ -61,11 +62,12 @@ __device__ inline void map_element(const Vectors<T>& p, T& to, Sum<T> x, Sum<T> 
 }
 
 template <class T>
-__device__ inline void vector_map(const Vectors<T>& p) {
+ASHLAR_FAMILY(256)
+vector_map(const Vectors<T>& p) {
   for_each_group(p, [&](i64 first, const auto& x, const auto& y) {
 #pragma unroll
     for (int i = 0; i < kThreadItems; ++i) {
-      if (first + 256 * i < p.length) map_element(p, static_cast<T*>(p.result)[first + 256 * i], x[i], y[i]);
+      if (first + 256 * i < p.length) map_element(p, p.result[first + 256 * i], x[i], y[i]);
     }
   });
 }
@@ -107,7 +109,8 @@ __device__ inline void add_to_sum(ProductSum<Real> (&sums)[3], const Complex<Rea
 }
 
 template <class T>
-__device__ inline void vector_reduce(const Vectors<T>& p) {
+ASHLAR_FAMILY(256)
+vector_reduce(const Vectors<T>& p) {
   PartSum<T> sums[3] = {};
   for_each_group(p, [&](i64, const auto& x, const auto& y) {
     switch (VectorSum(p.operation)) {
@@ -121,15 +124,14 @@ __device__ inline void vector_reduce(const Vectors<T>& p) {
   });
   double totals[3];
   sum_block(sums, totals);
-  if (threadIdx.x == 0) memcpy(static_cast<double*>(p.result) + 3 * blockIdx.x, totals, sizeof(totals));
+  if (threadIdx.x == 0) memcpy(p.sums + 3 * blockIdx.x, totals, sizeof(totals));
 }
 
-ASHLAR_KERNEL ashlar_convert_vector(const void* source, i64 from_type, i64 length, i64 to_type,
+ASHLAR_KERNEL ashlar_convert_vector(const Source* source, SourceTag from_type, i64 length, ElementTag to_type,
                                     void* target) {
   if (item() >= length) return;
   Wide value{};
-  with_scalar(from_type,
-              [&](auto zero) { value = to_wide(static_cast<const decltype(zero)*>(source)[item()]); });
+  with_scalar(from_type, [&](auto zero) { value = to_wide(static_cast<const decltype(zero)*>(source)[item()]); });
   with_scalar(to_type, [&](auto zero) { from_wide(static_cast<decltype(zero)*>(target)[item()], value); });
 }
 

@@ -65,8 +65,7 @@ static void describe_beam(void) {
     const int element = pair / 64, a = pair / 8 % 8, b = pair % 8;
     rows[pair] = node(element, a);
     columns[pair] = node(element, b);
-    for (int k = 0; k < 9; ++k)
-      blocks[pair][k] = element == 0 ? stiffness(a, b, k / 3, k % 3) : blocks[pair % 64][k];
+    for (int k = 0; k < 9; ++k) blocks[pair][k] = element == 0 ? stiffness(a, b, k / 3, k % 3) : blocks[pair % 64][k];
     if (a == b) load[3 * rows[pair] + 2] -= weight * side * side * side / 8;
   }
   for (int unknown = 0; unknown < CLAMPED; ++unknown) clamped[unknown] = unknown;
@@ -93,8 +92,8 @@ int main(void) {
   printf("Device     %s\n", name);
 
   describe_beam();
-  check(ashlar_assembly_plan_from_host(ASHLAR_DEVICE_PREFERRED, ASHLAR_TYPE_F64, shape, PAIRS, rows, columns,
-                                       &assembly));
+  check(
+      ashlar_assembly_plan_from_host(ASHLAR_DEVICE_PREFERRED, ASHLAR_TYPE_F64, shape, PAIRS, rows, columns, &assembly));
   check(ashlar_assembly_plan_assemble_from_host(assembly, blocks, 9 * PAIRS));
   check(ashlar_assembly_plan_matrix(assembly, &matrix));
 

@@ -10,8 +10,8 @@ use super::{Device, lock};
 ///
 /// # Safety
 /// `allocate` must return memory of the given device, of at least the given size and aligned to 16
-/// bytes, that nothing else uses until `free` gets it back. That includes work that is still queued, since
-/// the library writes to the memory at once, on a stream of its own.
+/// bytes, that nothing else uses until `free` gets it back. That includes work that is still
+/// queued, since the library writes to the memory at once, on a stream of its own.
 pub unsafe trait Allocator: Send + Sync {
     /// Memory for a new buffer, or `None` if there is not enough.
     fn allocate(&self, device: Device, bytes: usize) -> Option<NonNull<c_void>>;
@@ -25,8 +25,8 @@ pub unsafe trait Allocator: Send + Sync {
 
 static DEFAULT: Mutex<Option<Arc<dyn Allocator>>> = Mutex::new(None);
 
-/// Sets where new buffers come from, those of returned matrices included; `None` is the library's own
-/// allocation. A buffer always goes back to where it came from.
+/// Sets where new buffers come from, those of returned matrices included; `None` is the library's
+/// own allocation. A buffer always goes back to where it came from.
 pub fn set_default_allocator(allocator: Option<Arc<dyn Allocator>>) {
     // The old one is dropped outside the lock, since dropping it may run the caller's code.
     let _old = std::mem::replace(&mut *lock(&DEFAULT), allocator);

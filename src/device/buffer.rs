@@ -11,8 +11,8 @@ use crate::scalar::Element;
 /// An array of at least one `T` on a device.
 ///
 /// A clone or a slice is another name for the same memory, which lives until the last of them is
-/// dropped and the work queued on it has finished. Calls take `&self` even to write: the library orders
-/// them, across streams and threads.
+/// dropped and the work queued on it has finished. Calls take `&self` even to write: the library
+/// orders them, across streams and threads.
 #[derive(Clone)]
 pub struct Buffer<T> {
     raw: RawBuffer,
@@ -31,16 +31,20 @@ impl<T: Element> Buffer<T> {
         RawBuffer::zeros(device, T::TYPE, len, Placement::Custom(allocator)).map(Self::from_raw)
     }
 
-    /// `len` zeros from the stream-ordered pool of `stream`'s device, without waiting for the device. The memory
-    /// exists, and is zero, from this point of the stream on.
+    /// `len` zeros from the stream-ordered pool of `stream`'s device, without waiting for the
+    /// device. The memory exists, and is zero, from this point of the stream on.
     pub fn zeros_on(stream: &Stream, len: usize) -> Result<Self> {
-        RawBuffer::zeros(stream.device(), T::TYPE, len, Placement::Ordered(stream)).map(Self::from_raw)
+        RawBuffer::zeros(stream.device(), T::TYPE, len, Placement::Ordered(stream))
+            .map(Self::from_raw)
     }
 
     /// A copy of `values`, which must not be empty.
     pub fn from_slice(device: Device, values: &[T]) -> Result<Self> {
         if values.is_empty() {
-            return Err(Error::argument("values", "is empty, but a buffer has at least one element"));
+            return Err(Error::argument(
+                "values",
+                "is empty, but a buffer has at least one element",
+            ));
         }
         RawBuffer::upload(device, values).map(Self::from_raw)
     }
@@ -89,7 +93,10 @@ impl<T: Element> Buffer<T> {
     /// Copies the whole buffer to the start of `destination`, and waits.
     pub fn copy_to_host(&self, destination: &mut [T], stream: Option<&Stream>) -> Result<()> {
         // SAFETY: the slice holds that many elements of the buffer's type.
-        unsafe { self.raw.read_into(destination.as_mut_ptr().cast(), destination.len(), stream) }
+        unsafe {
+            self.raw
+                .read_into(destination.as_mut_ptr().cast(), destination.len(), stream)
+        }
     }
 
     /// Queues a copy of all of `source` to the start of this buffer.
@@ -114,7 +121,10 @@ impl<T: Element> Buffer<T> {
 
     pub(crate) fn from_raw(raw: RawBuffer) -> Self {
         debug_assert_eq!(raw.element(), T::TYPE);
-        Self { raw, element: PhantomData }
+        Self {
+            raw,
+            element: PhantomData,
+        }
     }
 
     pub(crate) fn raw(&self) -> &RawBuffer {
@@ -124,6 +134,12 @@ impl<T: Element> Buffer<T> {
 
 impl<T: Element> fmt::Debug for Buffer<T> {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(formatter, "Buffer({} of {} on {})", self.len(), T::TYPE, self.device())
+        write!(
+            formatter,
+            "Buffer({} of {} on {})",
+            self.len(),
+            T::TYPE,
+            self.device()
+        )
     }
 }

@@ -9,11 +9,12 @@ use super::stream::poll;
 use super::{Device, Stream, cuda, lock};
 use crate::error::{Error, Result};
 
-/// A mark that a stream passes. One that was never recorded counts as passed. A clone is the same event.
+/// A mark that a stream passes. One that was never recorded counts as passed. A clone is the same
+/// event.
 #[derive(Clone)]
-pub struct Event(Arc<State>);
+pub struct Event(Arc<EventState>);
 
-struct State {
+struct EventState {
     device: Device,
     timed: bool,
     native: Option<cuda::NativeEvent>,
@@ -32,8 +33,16 @@ impl Event {
     }
 
     fn create(device: Device, timed: bool) -> Result<Self> {
-        let native = device.gpu().map(|gpu| cuda::NativeEvent::create(gpu, timed)).transpose()?;
-        Ok(Self(Arc::new(State { device, timed, native, recorded: Mutex::new(None) })))
+        let native = device
+            .gpu()
+            .map(|gpu| cuda::NativeEvent::create(gpu, timed))
+            .transpose()?;
+        Ok(Self(Arc::new(EventState {
+            device,
+            timed,
+            native,
+            recorded: Mutex::new(None),
+        })))
     }
 
     /// The device whose streams can record this event.
@@ -43,7 +52,10 @@ impl Event {
 
     /// The `CUevent`. On the CPU it is a number that tells events apart.
     pub fn as_raw(&self) -> *mut c_void {
-        self.native().map_or(Arc::as_ptr(&self.0).cast_mut().cast(), cuda::NativeEvent::as_raw)
+        self.native().map_or(
+            Arc::as_ptr(&self.0).cast_mut().cast(),
+            cuda::NativeEvent::as_raw,
+        )
     }
 
     /// Places the mark after the work now queued on `stream`.
@@ -63,7 +75,8 @@ impl Event {
 
     /// Whether the mark is passed, now or within `patience`. It spins meanwhile.
     pub fn poll(&self, patience: Duration) -> Result<bool> {
-        self.native().map_or(Ok(true), |native| poll(patience, || native.is_passed()))
+        self.native()
+            .map_or(Ok(true), |native| poll(patience, || native.is_passed()))
     }
 
     /// Waits for both events, and gives the milliseconds from `start` to this one.
@@ -73,13 +86,16 @@ impl Event {
     pub fn elapsed_ms(&self, start: &Self) -> Result<f32> {
         self.device().expect("start", start.device())?;
         if !(self.0.timed && start.0.timed) {
-            return Err(Error::InvalidOperation("both events must be created with timing enabled".into()));
+            return Err(Error::InvalidOperation(
+                "both events must be created with timing enabled".into(),
+            ));
         }
         let elapsed = match self.native().zip(start.native()) {
             Some((end, start)) => end.elapsed_ms(start)?,
             None => {
                 let [from, to] = [start, self].map(|event| *lock(&event.0.recorded));
-                from.zip(to).map(|(from, to)| ((to - from).as_secs_f32() - (from - to).as_secs_f32()) * 1e3)
+                from.zip(to)
+                    .map(|(from, to)| ((to - from).as_secs_f32() - (from - to).as_secs_f32()) * 1e3)
             }
         };
         elapsed.ok_or_else(|| Error::InvalidOperation("both events must be recorded first".into()))

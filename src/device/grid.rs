@@ -28,8 +28,8 @@ impl Default for Dim3 {
     }
 }
 
-/// The shape of a kernel launch; by default one block of one thread. A device's own limits are checked
-/// at launch.
+/// The shape of a kernel launch; by default one block of one thread. A device's own limits are
+/// checked at launch.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Grid {
     /// The number of thread blocks.
@@ -42,8 +42,8 @@ pub struct Grid {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Grid1D(Grid);
 
-/// A grid with a thread for each entry of an m by n matrix. Rows go to x and columns to y, which suits
-/// column-major data.
+/// A grid with a thread for each entry of an m by n matrix. Rows go to x and columns to y, which
+/// suits column-major data.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Grid2D(Grid);
 
@@ -51,15 +51,22 @@ impl Grid1D {
     /// Covers `n` items with blocks of `block_size` threads. No items give no blocks.
     pub fn new(n: u64, block_size: u64) -> Result<Self> {
         let (blocks, threads) = cover("x", n, block_size)?;
-        Ok(Self(Grid { num_blocks: Dim3::new(blocks, 1, 1), threads_per_block: Dim3::new(threads, 1, 1) }))
+        Ok(Self(Grid {
+            num_blocks: Dim3::new(blocks, 1, 1),
+            threads_per_block: Dim3::new(threads, 1, 1),
+        }))
     }
 }
 
 impl Grid2D {
     /// Covers `m` rows and `n` columns with blocks of `block_size_x` by `block_size_y` threads.
     pub fn new(m: u64, n: u64, block_size_x: u64, block_size_y: u64) -> Result<Self> {
-        let (x, y) = (cover("x", m, block_size_x)?, cover("y", n, block_size_y)?);
-        Ok(Self(Grid { num_blocks: Dim3::new(x.0, y.0, 1), threads_per_block: Dim3::new(x.1, y.1, 1) }))
+        let x = cover("x", m, block_size_x)?;
+        let y = cover("y", n, block_size_y)?;
+        Ok(Self(Grid {
+            num_blocks: Dim3::new(x.0, y.0, 1),
+            threads_per_block: Dim3::new(x.1, y.1, 1),
+        }))
     }
 }
 
@@ -81,15 +88,21 @@ impl Deref for Grid2D {
 
 /// The blocks and threads that cover `items` along one axis.
 fn cover(axis: &str, items: u64, block_size: u64) -> Result<(u32, u32)> {
-    let invalid = |problem: String| Error::InvalidGrid(format!("in the grid's {axis} dimension, {problem}"));
+    let invalid =
+        |problem: String| Error::InvalidGrid(format!("in the grid's {axis} dimension, {problem}"));
     if block_size == 0 {
         return Err(invalid("the block size is zero".into()));
     }
     let Some(rounded) = items.checked_add(block_size - 1) else {
-        return Err(invalid(format!("rounding {items} up to blocks of {block_size} overflows")));
+        return Err(invalid(format!(
+            "rounding {items} up to blocks of {block_size} overflows"
+        )));
     };
     let narrow = |what: &str, value: u64| {
         u32::try_from(value).map_err(|_| invalid(format!("{what} {value} exceeds 2^32 - 1")))
     };
-    Ok((narrow("the block count", rounded / block_size)?, narrow("the block size", block_size)?))
+    Ok((
+        narrow("the block count", rounded / block_size)?,
+        narrow("the block size", block_size)?,
+    ))
 }

@@ -1,39 +1,51 @@
 //! Devices, their memory, and the order of work on them.
 //!
-//! Everything that touches a buffer goes through [`Work`], which is what keeps program order across
-//! streams and threads. On the CPU work runs at once, so streams and events have nothing to wait for.
+//! Everything that touches a buffer goes through a [`Context`], which is what keeps program order
+//! across streams and threads. On the CPU work runs at once, so streams and events have nothing to
+//! wait for.
 
-mod allocation;
 mod allocator;
+mod array;
 mod buffer;
+mod call;
+mod context;
+mod copies;
 pub(crate) mod cpu;
 pub(crate) mod cuda;
 mod event;
 #[cfg(test)]
 pub(crate) mod faults;
 mod grid;
-mod lent;
+mod memory;
 mod pinned;
 mod raw;
 mod registry;
+mod scratch;
 mod settings;
+mod shared;
 mod stream;
-mod temporary;
-mod work;
+#[cfg(test)]
+mod tests;
+mod usage;
+mod view;
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
-pub(crate) use allocation::Placement;
 pub use allocator::{Allocator, set_default_allocator};
+pub(crate) use array::{Array, CowArray, OptionalArray};
 pub use buffer::Buffer;
+pub(crate) use call::Access;
+pub(crate) use context::Context;
 pub use event::Event;
 pub use grid::{Dim3, Grid, Grid1D, Grid2D};
+pub(crate) use memory::Placement;
 pub use pinned::PinnedBuffer;
-pub(crate) use raw::RawBuffer;
+pub(crate) use raw::{IndexCheck, RawBuffer};
 pub use registry::{Backend, Device};
+pub(crate) use shared::{Shared, Workspace};
 pub use stream::Stream;
-pub(crate) use temporary::Temporary;
-pub(crate) use work::{MAX_USES, Use, Work};
+pub(crate) use usage::{Exposed, Version};
+pub(crate) use view::{Pod, View, ViewMut};
 
 /// Locks a mutex even if a panic poisoned it: no state here is left half updated by one.
 pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {

@@ -12,7 +12,9 @@ pub struct PinnedBuffer<T: Element>(Buffer<T>);
 impl<T: Element> PinnedBuffer<T> {
     /// `len` zeros, for copies with `device`.
     pub fn zeros(device: Device, len: usize) -> Result<Self> {
-        RawBuffer::zeros(device, T::TYPE, len, Placement::Pinned).map(Buffer::from_raw).map(Self)
+        RawBuffer::zeros(device, T::TYPE, len, Placement::Pinned)
+            .map(Buffer::from_raw)
+            .map(Self)
     }
 
     /// The number of elements.

@@ -20,28 +20,36 @@ pub enum Backend {
 
 /// A place where buffers live and work runs. Devices last as long as the process.
 #[derive(Clone, Copy)]
-pub struct Device(&'static State);
+pub struct Device(&'static DeviceState);
 
-struct State {
+struct DeviceState {
     name: String,
     gpu: Option<Gpu>,
     stream: OnceLock<Stream>,
 }
 
-static CPU: LazyLock<State> =
-    LazyLock::new(|| State { name: cpu::name(), gpu: None, stream: OnceLock::new() });
+static CPU: LazyLock<DeviceState> = LazyLock::new(|| DeviceState {
+    name: cpu::name(),
+    gpu: None,
+    stream: OnceLock::new(),
+});
 
 /// The GPUs, or why there are none.
-static GPUS: LazyLock<Result<Vec<State>, String>> = LazyLock::new(|| {
+static GPUS: LazyLock<Result<Vec<DeviceState>, String>> = LazyLock::new(|| {
     if Settings::get().map_err(|error| error.to_string())?.device == Some(ForcedDevice::Cpu) {
         return Err("ASHLAR_DEVICE asks for the CPU".into());
     }
-    let state = |gpu: Gpu| State { name: gpu.name().into(), gpu: Some(gpu), stream: OnceLock::new() };
+    let state = |gpu: Gpu| DeviceState {
+        name: gpu.name().into(),
+        gpu: Some(gpu),
+        stream: OnceLock::new(),
+    };
     Ok(cuda::discover()?.into_iter().map(state).collect())
 });
 
 impl Device {
-    /// The device that `ASHLAR_DEVICE` names; without it, the first GPU that has kernels, or else the CPU.
+    /// The device that `ASHLAR_DEVICE` names; without it, the first GPU that has kernels, or else
+    /// the CPU.
     ///
     /// # Errors
     /// When `ASHLAR_DEVICE` names a missing device, or an `ASHLAR_` variable is malformed.
@@ -68,9 +76,14 @@ impl Device {
                     asked,
                 )
             }
-            _ => match (0..Self::gpu_count()).find_map(|ordinal| Self::gpu_with_kernels(ordinal).ok()) {
+            _ => match (0..Self::gpu_count())
+                .find_map(|ordinal| Self::gpu_with_kernels(ordinal).ok())
+            {
                 Some(gpu) => (gpu, "it is the first usable NVIDIA GPU".into()),
-                None => (Self::cpu(), Self::gpu_with_kernels(0).err().unwrap_or_default()),
+                None => (
+                    Self::cpu(),
+                    Self::gpu_with_kernels(0).err().unwrap_or_default(),
+                ),
             },
         };
         Ok(SELECTION.get_or_init(|| selection))
@@ -89,14 +102,24 @@ impl Device {
 
     fn usable_gpu(ordinal: usize) -> Result<Self, String> {
         let gpus = GPUS.as_ref().map_err(String::clone)?;
-        let state = gpus.get(ordinal).ok_or_else(|| format!("the driver reports {} GPU(s)", gpus.len()))?;
-        state.gpu.as_ref().and_then(Gpu::shortcoming).map_or(Ok(Self(state)), Err)
+        let state = gpus
+            .get(ordinal)
+            .ok_or_else(|| format!("the driver reports {} GPU(s)", gpus.len()))?;
+        state
+            .gpu
+            .as_ref()
+            .and_then(Gpu::shortcoming)
+            .map_or(Ok(Self(state)), Err)
     }
 
-    /// A GPU that is asked for by number can hold buffers even if no kernel runs on it. The default needs kernels.
+    /// A GPU that is asked for by number can hold buffers even if no kernel runs on it. The default
+    /// needs kernels.
     pub(crate) fn gpu_with_kernels(ordinal: usize) -> Result<Self, String> {
         let device = Self::usable_gpu(ordinal)?;
-        device.gpu().and_then(Gpu::lack_of_kernels).map_or(Ok(device), Err)
+        device
+            .gpu()
+            .and_then(Gpu::lack_of_kernels)
+            .map_or(Ok(device), Err)
     }
 
     /// The number of GPUs: 0 with no usable driver, or when `ASHLAR_DEVICE` asks for the CPU.
@@ -104,7 +127,8 @@ impl Device {
         GPUS.as_ref().map_or(0, Vec::len)
     }
 
-    /// The newest CUDA version that the driver supports, as 1000 major + 10 minor; 0 with no driver.
+    /// The newest CUDA version that the driver supports, as 1000 major + 10 minor; 0 with no
+    /// driver.
     pub fn driver_version() -> u32 {
         cuda::driver_version()
     }
@@ -116,7 +140,11 @@ impl Device {
 
     /// Whether this is a CPU or a GPU.
     pub fn backend(self) -> Backend {
-        if self.0.gpu.is_some() { Backend::Cuda } else { Backend::Cpu }
+        if self.0.gpu.is_some() {
+            Backend::Cuda
+        } else {
+            Backend::Cpu
+        }
     }
 
     /// The CUDA ordinal of a GPU.
@@ -139,15 +167,18 @@ impl Device {
         if let Some(stream) = self.0.stream.get() {
             return Ok(stream);
         }
-        // It is a blocking stream, so it stays in order with other libraries' work on CUDA's stream 0.
+        // It is a blocking stream, so it stays in order with other libraries' work on CUDA's
+        // stream 0.
         let stream = Stream::blocking(self)?;
         Ok(self.0.stream.get_or_init(|| stream))
     }
 
-    /// Whether this is a GPU that can reach the memory of `peer`, another GPU. If so and `enable` is set, it may
-    /// from now on, and copies between the two bypass the host.
+    /// Whether this is a GPU that can reach the memory of `peer`, another GPU. If so and `enable`
+    /// is set, it may from now on, and copies between the two bypass the host.
     pub(crate) fn peer_access(self, peer: Self, enable: bool) -> Result<bool> {
-        let Some((gpu, peer)) = self.gpu().zip(peer.gpu()).filter(|_| self != peer) else { return Ok(false) };
+        let Some((gpu, peer)) = self.gpu().zip(peer.gpu()).filter(|_| self != peer) else {
+            return Ok(false);
+        };
         let is_possible = gpu.can_access(peer)?;
         if is_possible && enable {
             gpu.enable_access(peer)?;
@@ -164,7 +195,10 @@ impl Device {
         if self == other {
             return Ok(());
         }
-        Err(Error::argument(parameter, format!("is on {other}, but the other arguments are on {self}")))
+        Err(Error::argument(
+            parameter,
+            format!("is on {other}, but the other arguments are on {self}"),
+        ))
     }
 }
 

@@ -46,22 +46,46 @@ impl Settings {
             expected: &str,
             parse: fn(&str) -> Option<T>,
         ) -> Result<Option<T>, String> {
-            let Some(text) = read(name).filter(|text| !text.trim().is_empty()) else { return Ok(None) };
+            let Some(text) = read(name).filter(|text| !text.trim().is_empty()) else {
+                return Ok(None);
+            };
             let value = parse(&text.trim().to_ascii_lowercase());
-            value.map(Some).ok_or_else(|| format!("{name} is `{text}`; expected {expected}"))
+            value
+                .map(Some)
+                .ok_or_else(|| format!("{name} is `{text}`; expected {expected}"))
         }
-        let device = setting(&read, "ASHLAR_DEVICE", "cpu, cuda or cuda:N", |text| match text {
-            "cpu" => Some(ForcedDevice::Cpu),
-            "cuda" => Some(ForcedDevice::Cuda(0)),
-            _ => text.strip_prefix("cuda:")?.parse().ok().map(ForcedDevice::Cuda),
+        let device = setting(
+            &read,
+            "ASHLAR_DEVICE",
+            "cpu, cuda or cuda:N",
+            |text| match text {
+                "cpu" => Some(ForcedDevice::Cpu),
+                "cuda" => Some(ForcedDevice::Cuda(0)),
+                _ => text
+                    .strip_prefix("cuda:")?
+                    .parse()
+                    .ok()
+                    .map(ForcedDevice::Cuda),
+            },
+        )?;
+        let kernels = setting(
+            &read,
+            "ASHLAR_KERNELS",
+            "portable or nvrtc",
+            |text| match text {
+                "portable" => Some(KernelChoice::Portable),
+                "nvrtc" => Some(KernelChoice::Nvrtc),
+                _ => None,
+            },
+        )?;
+        let threads = setting(&read, "ASHLAR_THREADS", "a positive number", |text| {
+            text.parse().ok()
         })?;
-        let kernels = setting(&read, "ASHLAR_KERNELS", "portable or nvrtc", |text| match text {
-            "portable" => Some(KernelChoice::Portable),
-            "nvrtc" => Some(KernelChoice::Nvrtc),
-            _ => None,
-        })?;
-        let threads = setting(&read, "ASHLAR_THREADS", "a positive number", |text| text.parse().ok())?;
-        Ok(Self { device, kernels: kernels.unwrap_or(KernelChoice::Best), threads })
+        Ok(Self {
+            device,
+            kernels: kernels.unwrap_or(KernelChoice::Best),
+            threads,
+        })
     }
 }
 
@@ -75,9 +99,18 @@ mod tests {
 
     #[test]
     fn devices_are_named_in_any_case() {
-        assert_eq!(with("ASHLAR_DEVICE", "CPU").unwrap().device, Some(ForcedDevice::Cpu));
-        assert_eq!(with("ASHLAR_DEVICE", "cuda").unwrap().device, Some(ForcedDevice::Cuda(0)));
-        assert_eq!(with("ASHLAR_DEVICE", " cuda:3 ").unwrap().device, Some(ForcedDevice::Cuda(3)));
+        assert_eq!(
+            with("ASHLAR_DEVICE", "CPU").unwrap().device,
+            Some(ForcedDevice::Cpu)
+        );
+        assert_eq!(
+            with("ASHLAR_DEVICE", "cuda").unwrap().device,
+            Some(ForcedDevice::Cuda(0))
+        );
+        assert_eq!(
+            with("ASHLAR_DEVICE", " cuda:3 ").unwrap().device,
+            Some(ForcedDevice::Cuda(3))
+        );
         assert_eq!(with("ASHLAR_DEVICE", "").unwrap().device, None);
     }
 
@@ -89,7 +122,11 @@ mod tests {
             ("ASHLAR_THREADS", "0"),
             ("ASHLAR_KERNELS", "x"),
         ] {
-            assert!(with(name, value).unwrap_err().starts_with(&format!("{name} is `{value}`")));
+            assert!(
+                with(name, value)
+                    .unwrap_err()
+                    .starts_with(&format!("{name} is `{value}`"))
+            );
         }
     }
 }

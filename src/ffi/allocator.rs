@@ -20,8 +20,9 @@ impl Handle for AshlarAllocator {
     const NOUN: &'static str = "an allocator";
 }
 
-/// Returns `bytes` of memory on `device`, aligned to 16 bytes, or null if there is not enough. No queued
-/// work may still use the memory, since the library writes to it at once, on a stream of its own.
+/// Returns `bytes` of memory on `device`, aligned to 16 bytes, or null if there is not enough. No
+/// queued work may still use the memory, since the library writes to it at once, on a stream of its
+/// own.
 #[repr(transparent)]
 pub struct AshlarAllocate(
     Option<unsafe extern "C" fn(context: *mut c_void, device: i32, bytes: u64) -> *mut c_void>,
@@ -30,7 +31,9 @@ pub struct AshlarAllocate(
 /// Takes memory back, on any thread. The library's work on it has finished.
 #[repr(transparent)]
 pub struct AshlarFree(
-    Option<unsafe extern "C" fn(context: *mut c_void, device: i32, pointer: *mut c_void, bytes: u64)>,
+    Option<
+        unsafe extern "C" fn(context: *mut c_void, device: i32, pointer: *mut c_void, bytes: u64),
+    >,
 );
 
 /// Says, on any thread, that an allocator's context will not be used again.
@@ -49,13 +52,24 @@ pub(super) struct Callbacks {
 unsafe impl Allocator for Callbacks {
     fn allocate(&self, device: Device, bytes: usize) -> Option<NonNull<c_void>> {
         NonNull::new(unsafe {
-            self.allocate.0?(self.context as *mut c_void, device_code(device), bytes as u64)
+            self.allocate.0?(
+                self.context as *mut c_void,
+                device_code(device),
+                bytes as u64,
+            )
         })
     }
 
     unsafe fn free(&self, device: Device, pointer: NonNull<c_void>, bytes: usize) {
         if let Some(free) = self.free.0 {
-            unsafe { free(self.context as *mut c_void, device_code(device), pointer.as_ptr(), bytes as u64) };
+            unsafe {
+                free(
+                    self.context as *mut c_void,
+                    device_code(device),
+                    pointer.as_ptr(),
+                    bytes as u64,
+                )
+            };
         }
     }
 }
@@ -68,9 +82,9 @@ impl Drop for Callbacks {
     }
 }
 
-/// Creates an allocator from callbacks, which may run on several threads at once. `on_release` may be
-/// null; it runs once the handle is destroyed, the allocator is not the default, and its last buffer is
-/// freed.
+/// Creates an allocator from callbacks, which may run on several threads at once. `on_release` may
+/// be null; it runs once the handle is destroyed, the allocator is not the default, and its last
+/// buffer is freed.
 #[ffi]
 pub unsafe fn ashlar_allocator_create(
     context: *mut c_void,
@@ -98,7 +112,8 @@ pub unsafe fn ashlar_allocator_create(
 pub fn ashlar_allocator_set_default(allocator: *const AshlarAllocator) -> i32 {
     guard(|| {
         set_default_allocator(
-            handles::optional("allocator", allocator)?.map(|callbacks| callbacks as Arc<dyn Allocator>),
+            handles::optional("allocator", allocator)?
+                .map(|callbacks| callbacks as Arc<dyn Allocator>),
         );
         Ok(())
     })

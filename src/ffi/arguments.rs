@@ -50,13 +50,18 @@ const TYPES: [(i32, ElementType); 9] = [
     (ASHLAR_TYPE_U8, ElementType::U8),
 ];
 
-/// Where a result goes. It is checked before the work and written after, so a failure leaves it alone.
+/// Where a result goes. It is checked before the work and written after, so a failure leaves it
+/// alone.
 pub(super) struct Output<T>(*mut T);
 
 impl<T> Output<T> {
     /// `pointer` must be null or writable.
     pub unsafe fn new(parameter: &str, pointer: *mut T) -> Outcome<Self> {
-        if pointer.is_null() { Err(Failure::null(parameter)) } else { Ok(Self(pointer)) }
+        if pointer.is_null() {
+            Err(Failure::null(parameter))
+        } else {
+            Ok(Self(pointer))
+        }
     }
 
     pub fn set(self, value: T) -> Outcome {
@@ -67,12 +72,17 @@ impl<T> Output<T> {
 
 /// The error for a constant that is not one of those whose names begin with `prefix`.
 pub(super) fn unknown(parameter: &'static str, code: i32, prefix: &str) -> Error {
-    Error::range(parameter, format!("is {code}, which is not one of the {prefix} constants"))
+    Error::range(
+        parameter,
+        format!("is {code}, which is not one of the {prefix} constants"),
+    )
 }
 
 pub(super) fn element_type(code: i32) -> Result<ElementType> {
     let found = TYPES.iter().find(|(known, _)| *known == code);
-    found.map(|(_, element)| *element).ok_or_else(|| unknown("element_type", code, "ASHLAR_TYPE_"))
+    found
+        .map(|(_, element)| *element)
+        .ok_or_else(|| unknown("element_type", code, "ASHLAR_TYPE_"))
 }
 
 pub(super) fn scalar_type(code: i32) -> Result<ElementType> {
@@ -86,7 +96,11 @@ pub(super) fn scalar_type(code: i32) -> Result<ElementType> {
 }
 
 pub(super) fn type_code(element: ElementType) -> i32 {
-    TYPES.iter().find(|(_, known)| *known == element).expect("every type has a code").0
+    TYPES
+        .iter()
+        .find(|(_, known)| *known == element)
+        .expect("every type has a code")
+        .0
 }
 
 pub(super) fn device(code: i32) -> Result<Device> {
@@ -99,14 +113,20 @@ pub(super) fn device(code: i32) -> Result<Device> {
 }
 
 pub(super) fn device_code(device: Device) -> i32 {
-    device.ordinal().map_or(ASHLAR_DEVICE_CPU, |ordinal| ordinal as i32)
+    device
+        .ordinal()
+        .map_or(ASHLAR_DEVICE_CPU, |ordinal| ordinal as i32)
 }
 
 pub(super) fn block_order(code: i32) -> Result<BlockOrder> {
     match code {
         ASHLAR_ROW_MAJOR => Ok(BlockOrder::RowMajor),
         ASHLAR_COLUMN_MAJOR => Ok(BlockOrder::ColumnMajor),
-        _ => Err(unknown("block_order", code, "ASHLAR_ROW_MAJOR and ASHLAR_COLUMN_MAJOR")),
+        _ => Err(unknown(
+            "block_order",
+            code,
+            "ASHLAR_ROW_MAJOR and ASHLAR_COLUMN_MAJOR",
+        )),
     }
 }
 
@@ -120,10 +140,18 @@ pub(super) fn patience(microseconds: i64) -> Result<Duration> {
 }
 
 /// The length of a host array, which may be null only if it is empty.
-pub(super) fn host_length(parameter: &'static str, pointer: *const c_void, length: i64) -> Outcome<usize> {
+pub(super) fn host_length(
+    parameter: &'static str,
+    pointer: *const c_void,
+    length: i64,
+) -> Outcome<usize> {
     let length = usize::try_from(length)
         .map_err(|_| Error::range(parameter, format!("has the negative length {length}")))?;
-    if pointer.is_null() && length > 0 { Err(Failure::null(parameter)) } else { Ok(length) }
+    if pointer.is_null() && length > 0 {
+        Err(Failure::null(parameter))
+    } else {
+        Ok(length)
+    }
 }
 
 /// `pointer` must be null or readable for `length` elements during the call.
@@ -149,17 +177,23 @@ pub(super) unsafe fn text<'a>(parameter: &'static str, pointer: *const c_char) -
     if pointer.is_null() {
         return Err(Failure::null(parameter));
     }
-    Ok(unsafe { CStr::from_ptr(pointer) }.to_str().map_err(|_| Error::argument(parameter, "is not UTF-8"))?)
+    Ok(unsafe { CStr::from_ptr(pointer) }
+        .to_str()
+        .map_err(|_| Error::argument(parameter, "is not UTF-8"))?)
 }
 
-/// Reads a struct that begins with its own size as a `uint64_t`. A longer one comes from a newer header,
-/// and is accepted if the fields that this library lacks are zero.
-pub(super) unsafe fn sized_struct<T: Copy>(parameter: &'static str, pointer: *const T) -> Outcome<T> {
+/// Reads a struct that begins with its own size as a `uint64_t`. A longer one comes from a newer
+/// header, and is accepted if the fields that this library lacks are zero.
+pub(super) unsafe fn sized_struct<T: Copy>(
+    parameter: &'static str,
+    pointer: *const T,
+) -> Outcome<T> {
     const LONGEST: usize = 4096;
     if pointer.is_null() {
         return Err(Failure::null(parameter));
     }
-    let (given, known) = (unsafe { pointer.cast::<u64>().read_unaligned() } as usize, size_of::<T>());
+    let given = unsafe { pointer.cast::<u64>().read_unaligned() } as usize;
+    let known = size_of::<T>();
     if !(known..=LONGEST).contains(&given) {
         return Err(Error::argument(
             parameter,
@@ -171,16 +205,25 @@ pub(super) unsafe fn sized_struct<T: Copy>(parameter: &'static str, pointer: *co
         .iter()
         .any(|&byte| byte != 0)
     {
-        return Err(
-            Error::Unsupported(format!("{parameter} sets a field that is newer than this library")).into()
-        );
+        return Err(Error::Unsupported(format!(
+            "{parameter} sets a field that is newer than this library"
+        ))
+        .into());
     }
     Ok(unsafe { pointer.read_unaligned() })
 }
 
 /// The choice that a constant names, where the constants count from 0 and begin with `prefix`.
-pub(super) fn choice<T: Copy>(parameter: &'static str, code: i32, prefix: &str, choices: &[T]) -> Result<T> {
-    choices.get(code as usize).copied().ok_or_else(|| unknown(parameter, code, prefix))
+pub(super) fn choice<T: Copy>(
+    parameter: &'static str,
+    code: i32,
+    prefix: &str,
+    choices: &[T],
+) -> Result<T> {
+    choices
+        .get(code as usize)
+        .copied()
+        .ok_or_else(|| unknown(parameter, code, prefix))
 }
 
 /// Interoptopus has no nullable function pointer, so it is told of a plain pointer.
@@ -212,11 +255,13 @@ macro_rules! passed_as_pointer {
 
         // A field of a struct must have this, though no struct here is ever serialised.
         unsafe impl interoptopus::lang::types::WireIO for $callback {
-            fn write(&self, _: &mut impl std::io::Write) -> Result<(), interoptopus::wire::SerializationError> {
+            fn write(&self, _: &mut impl std::io::Write) -> Result<(),
+                interoptopus::wire::SerializationError> {
                 interoptopus::bad_wire!()
             }
 
-            fn read(_: &mut impl std::io::Read) -> Result<Self, interoptopus::wire::SerializationError> {
+            fn read(_: &mut impl std::io::Read) -> Result<Self,
+                interoptopus::wire::SerializationError> {
                 interoptopus::bad_wire!()
             }
 

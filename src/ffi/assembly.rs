@@ -1,4 +1,5 @@
-//! Building a system from triplets, element blocks and boundary conditions. Repeats are summed in the order given.
+//! Building a system from triplets, element blocks and boundary conditions. Repeats are summed in
+//! the order given.
 
 use std::ffi::c_void;
 use std::sync::Arc;
@@ -16,8 +17,8 @@ use crate::ops::assembly::plan::RawAssembly;
 use crate::ops::assembly::{dirichlet, triplets};
 use crate::scalar::with_scalar;
 
-/// The pattern of a list of blocks, and where each goes in it. A triplet is a block row, a block column and a
-/// block of values. Triplets come in any order; one with a negative index is skipped.
+/// The pattern of a list of blocks, and where each goes in it. A triplet is a block row, a block
+/// column and a block of values. Triplets come in any order; one with a negative index is skipped.
 #[ffi(opaque)]
 pub struct AshlarAssemblyPlan {}
 
@@ -40,13 +41,18 @@ pub unsafe fn ashlar_csr_from_host_triplets(
     matrix: *mut *mut AshlarMatrix,
 ) -> i32 {
     guard(|| unsafe {
-        let (matrix, device, shape) =
-            (Output::new("matrix", matrix)?, arguments::device(device)?, csr_shape(rows, cols)?);
-        let (rows, columns) =
-            (host_slice("row_indices", row_indices, count)?, host_slice("col_indices", col_indices, count)?);
-        with_scalar!(arguments::scalar_type(element_type)?, T => {
+        let matrix = Output::new("matrix", matrix)?;
+        let device = arguments::device(device)?;
+        let shape = csr_shape(rows, cols)?;
+        let rows = host_slice("row_indices", row_indices, count)?;
+        let columns = host_slice("col_indices", col_indices, count)?;
+        with_scalar!(arguments::scalar_type(element_type)?, |T| {
             let values = host_slice::<T>("values", values.cast(), count)?;
-            matrix.give(triplets::from_host(device, shape, (rows.into(), columns.into(), values.into()))?)
+            matrix.give(triplets::from_host(
+                device,
+                shape,
+                (rows.into(), columns.into(), values.into()),
+            )?)
         })
     })
 }
@@ -64,15 +70,19 @@ pub unsafe fn ashlar_csr_from_triplets(
     matrix: *mut *mut AshlarMatrix,
 ) -> i32 {
     guard(|| {
-        let (matrix, stream) =
-            (unsafe { Output::new("matrix", matrix) }?, handles::optional("stream", stream)?);
+        let matrix = unsafe { Output::new("matrix", matrix) }?;
+        let stream = handles::optional("stream", stream)?;
         let parts = Parts {
             offsets: &*handles::get("row_indices", row_indices)?,
             columns: &*handles::get("col_indices", col_indices)?,
             values: &*handles::get("values", values)?,
         };
-        let list =
-            Storage::new(Format::Coo, csr_shape(rows, cols)?, Some(arguments::size("count", count)?), parts)?;
+        let list = Storage::new(
+            Format::Coo,
+            csr_shape(rows, cols)?,
+            Some(arguments::size("count", count)?),
+            parts,
+        )?;
         matrix.give(triplets::from_device(&list, stream.as_deref())?)
     })
 }
@@ -89,11 +99,18 @@ pub unsafe fn ashlar_assembly_plan_from_host(
     plan: *mut *mut AshlarAssemblyPlan,
 ) -> i32 {
     guard(|| unsafe {
-        let (plan, device, element) =
-            (Output::new("plan", plan)?, arguments::device(device)?, arguments::scalar_type(element_type)?);
-        let (rows, columns) =
-            (host_slice("row_indices", row_indices, count)?, host_slice("col_indices", col_indices, count)?);
-        plan.give(RawAssembly::from_host(device, element, shape.checked()?, rows, columns)?)
+        let plan = Output::new("plan", plan)?;
+        let device = arguments::device(device)?;
+        let element = arguments::scalar_type(element_type)?;
+        let rows = host_slice("row_indices", row_indices, count)?;
+        let columns = host_slice("col_indices", col_indices, count)?;
+        plan.give(RawAssembly::from_host(
+            device,
+            element,
+            shape.checked()?,
+            rows,
+            columns,
+        )?)
     })
 }
 
@@ -107,24 +124,34 @@ pub unsafe fn ashlar_assembly_plan_create(
     plan: *mut *mut AshlarAssemblyPlan,
 ) -> i32 {
     guard(|| {
-        let (plan, element) = (unsafe { Output::new("plan", plan) }?, arguments::scalar_type(element_type)?);
-        let (rows, columns) =
-            (handles::get("row_indices", row_indices)?, handles::get("col_indices", col_indices)?);
-        plan.give(RawAssembly::from_device(element, shape.checked()?, &rows, &columns)?)
+        let plan = unsafe { Output::new("plan", plan) }?;
+        let element = arguments::scalar_type(element_type)?;
+        let rows = handles::get("row_indices", row_indices)?;
+        let columns = handles::get("col_indices", col_indices)?;
+        plan.give(RawAssembly::from_device(
+            element,
+            shape.checked()?,
+            &rows,
+            &columns,
+        )?)
     })
 }
 
-/// Gives a new handle to the BSR matrix that the plan writes. Its values are zero until the first assembly.
+/// Gives a new handle to the BSR matrix that the plan writes. Its values are zero until the first
+/// assembly.
 #[ffi]
 pub unsafe fn ashlar_assembly_plan_matrix(
     plan: *const AshlarAssemblyPlan,
     matrix: *mut *mut AshlarMatrix,
 ) -> i32 {
-    guard(|| unsafe { Output::new("matrix", matrix) }?.give(Arc::clone(&handles::get("plan", plan)?.matrix)))
+    guard(|| {
+        unsafe { Output::new("matrix", matrix) }?
+            .give(Arc::clone(&handles::get("plan", plan)?.matrix))
+    })
 }
 
-/// Queues one pass that replaces the matrix's values with the sums of `blocks`. That has a block for each
-/// triplet, skipped ones too, in the matrix's block order.
+/// Queues one pass that replaces the matrix's values with the sums of `blocks`. That has a block
+/// for each triplet, skipped ones too, in the matrix's block order.
 #[ffi]
 pub fn ashlar_assembly_plan_assemble(
     plan: *const AshlarAssemblyPlan,
@@ -132,7 +159,8 @@ pub fn ashlar_assembly_plan_assemble(
     stream: *const AshlarStream,
 ) -> i32 {
     guard(|| {
-        let (plan, blocks) = (handles::get("plan", plan)?, handles::get("blocks", blocks)?);
+        let plan = handles::get("plan", plan)?;
+        let blocks = handles::get("blocks", blocks)?;
         Ok(plan.assemble(&blocks, handles::optional("stream", stream)?.as_deref())?)
     })
 }
@@ -146,7 +174,9 @@ pub unsafe fn ashlar_assembly_plan_assemble_from_host(
 ) -> i32 {
     guard(|| {
         let plan = handles::get("plan", plan)?;
-        with_scalar!(plan.matrix.element(), T => Ok(plan.assemble_from_host(unsafe { host_slice::<T>("blocks", blocks.cast(), length) }?)?))
+        with_scalar!(plan.matrix.element(), |T| Ok(plan.assemble_from_host(
+            unsafe { host_slice::<T>("blocks", blocks.cast(), length) }?
+        )?))
     })
 }
 
@@ -156,9 +186,10 @@ pub fn ashlar_assembly_plan_destroy(plan: *mut AshlarAssemblyPlan) -> i32 {
     guard(|| handles::destroy("plan", plan))
 }
 
-/// Changes a square matrix and `rhs` so that the solution has `values[k]` at `unknowns[k]`, and waits. The
-/// fixed rows and columns become those of the identity, which keeps the pattern and any symmetry. The matrix
-/// must store their diagonal. If an unknown is listed twice, its last value holds.
+/// Changes a square matrix and `rhs` so that the solution has `values[k]` at `unknowns[k]`, and
+/// waits. The fixed rows and columns become those of the identity, which keeps the pattern and any
+/// symmetry. The matrix must store their diagonal. If an unknown is listed twice, its last value
+/// holds.
 #[ffi]
 pub fn ashlar_apply_dirichlet(
     matrix: *const AshlarMatrix,
@@ -168,8 +199,10 @@ pub fn ashlar_apply_dirichlet(
     stream: *const AshlarStream,
 ) -> i32 {
     guard(|| {
-        let (matrix, unknowns) = (handles::get("matrix", matrix)?, handles::get("unknowns", unknowns)?);
-        let (values, rhs) = (handles::get("values", values)?, handles::get("rhs", rhs)?);
+        let matrix = handles::get("matrix", matrix)?;
+        let unknowns = handles::get("unknowns", unknowns)?;
+        let values = handles::get("values", values)?;
+        let rhs = handles::get("rhs", rhs)?;
         Ok(dirichlet::apply(
             &matrix,
             &unknowns,

@@ -13,8 +13,8 @@ use crate::device::{Device, Placement, RawBuffer};
 use crate::error::Result;
 use crate::scalar::ElementType;
 
-/// An array of at least one element on a device. Its memory lives until its last handle, slice, matrix
-/// and plan are destroyed and the work queued on it has finished.
+/// An array of at least one element on a device. Its memory lives until its last handle, slice,
+/// matrix and plan are destroyed and the work queued on it has finished.
 #[ffi(opaque)]
 pub struct AshlarBuffer {}
 
@@ -29,7 +29,8 @@ pub const ASHLAR_MEMORY_DEFAULT: i32 = 0;
 pub const ASHLAR_MEMORY_BUILTIN: i32 = 1;
 /// Memory: on the host, page-locked, for copies that do not hold the host up.
 pub const ASHLAR_MEMORY_PINNED: i32 = 2;
-/// Memory: added to one of the others, it skips the zeroing, for a buffer that is written before it is read.
+/// Memory: added to one of the others, it skips the zeroing, for a buffer that is written before it
+/// is read.
 pub const ASHLAR_MEMORY_UNINITIALIZED: i32 = 256;
 
 /// Buffer property: the number of elements.
@@ -61,7 +62,8 @@ unsafe fn create(
     )?)
 }
 
-/// Creates a buffer of zeros, which are in place when it returns. `memory` is an ASHLAR_MEMORY_ constant.
+/// Creates a buffer of zeros, which are in place when it returns. `memory` is an ASHLAR_MEMORY_
+/// constant.
 #[ffi]
 pub unsafe fn ashlar_buffer_create(
     device: i32,
@@ -71,15 +73,27 @@ pub unsafe fn ashlar_buffer_create(
     buffer: *mut *mut AshlarBuffer,
 ) -> i32 {
     guard(|| {
-        let constructor =
-            if memory & ASHLAR_MEMORY_UNINITIALIZED == 0 { RawBuffer::zeros } else { RawBuffer::new };
+        let constructor = if memory & ASHLAR_MEMORY_UNINITIALIZED == 0 {
+            RawBuffer::zeros
+        } else {
+            RawBuffer::new
+        };
         let placement = match memory & !ASHLAR_MEMORY_UNINITIALIZED {
             ASHLAR_MEMORY_DEFAULT => Placement::Default,
             ASHLAR_MEMORY_BUILTIN => Placement::Builtin,
             ASHLAR_MEMORY_PINNED => Placement::Pinned,
             _ => return Err(arguments::unknown("memory", memory, "ASHLAR_MEMORY_").into()),
         };
-        unsafe { create(constructor, arguments::device(device)?, element_type, length, placement, buffer) }
+        unsafe {
+            create(
+                constructor,
+                arguments::device(device)?,
+                element_type,
+                length,
+                placement,
+                buffer,
+            )
+        }
     })
 }
 
@@ -95,13 +109,20 @@ pub unsafe fn ashlar_buffer_create_in(
     guard(|| {
         let placement = Placement::Custom(handles::get("allocator", allocator)?);
         unsafe {
-            create(RawBuffer::zeros, arguments::device(device)?, element_type, length, placement, buffer)
+            create(
+                RawBuffer::zeros,
+                arguments::device(device)?,
+                element_type,
+                length,
+                placement,
+                buffer,
+            )
         }
     })
 }
 
-/// Creates a buffer of zeros from the stream-ordered pool of a stream's device, without waiting. The memory exists,
-/// and is zero, from this point of the stream on.
+/// Creates a buffer of zeros from the stream-ordered pool of a stream's device, without waiting.
+/// The memory exists, and is zero, from this point of the stream on.
 #[ffi]
 pub unsafe fn ashlar_buffer_create_on(
     stream: *const AshlarStream,
@@ -124,8 +145,8 @@ pub unsafe fn ashlar_buffer_create_on(
     })
 }
 
-/// Borrows memory of the device, aligned to its element. The caller keeps it alive as long as the buffer
-/// lives, and orders its own uses of it. The buffer is exposed.
+/// Borrows memory of the device, aligned to its element. The caller keeps it alive as long as the
+/// buffer lives, and orders its own uses of it. The buffer is exposed.
 #[ffi]
 pub unsafe fn ashlar_buffer_wrap(
     device: i32,
@@ -138,7 +159,8 @@ pub unsafe fn ashlar_buffer_wrap(
         if pointer.is_null() {
             return Err(Failure::null("pointer"));
         }
-        let (device, element) = (arguments::device(device)?, arguments::element_type(element_type)?);
+        let device = arguments::device(device)?;
+        let element = arguments::element_type(element_type)?;
         unsafe {
             Output::new("buffer", buffer)?.give(RawBuffer::wrap(
                 device,
@@ -160,13 +182,20 @@ pub unsafe fn ashlar_buffer_slice(
 ) -> i32 {
     guard(|| {
         let slice = unsafe { Output::new("slice", slice) }?;
-        slice.give(handles::get("buffer", buffer)?.slice(size("offset", offset)?, size("length", length)?)?)
+        slice.give(
+            handles::get("buffer", buffer)?
+                .slice(size("offset", offset)?, size("length", length)?)?,
+        )
     })
 }
 
 /// Gives the property that an ASHLAR_BUFFER_ constant names.
 #[ffi]
-pub unsafe fn ashlar_buffer_get(buffer: *const AshlarBuffer, property: i32, result: *mut i64) -> i32 {
+pub unsafe fn ashlar_buffer_get(
+    buffer: *const AshlarBuffer,
+    property: i32,
+    result: *mut i64,
+) -> i32 {
     guard(|| {
         let buffer = handles::get("buffer", buffer)?;
         unsafe { Output::new("result", result) }?.set(match property {
@@ -179,11 +208,13 @@ pub unsafe fn ashlar_buffer_get(buffer: *const AshlarBuffer, property: i32, resu
     })
 }
 
-/// Gives a buffer's address, and marks it exposed: it can now change unseen, so each plain product checks
-/// exposed offsets and columns again, and a plan must be refreshed after such a change.
+/// Gives a buffer's address, and marks it exposed: it can now change unseen, so each plain product
+/// checks exposed offsets and columns again, and a plan must be refreshed after such a change.
 #[ffi]
 pub unsafe fn ashlar_buffer_expose(buffer: *const AshlarBuffer, pointer: *mut *mut c_void) -> i32 {
-    guard(|| unsafe { Output::new("pointer", pointer) }?.set(handles::get("buffer", buffer)?.expose()))
+    guard(|| {
+        unsafe { Output::new("pointer", pointer) }?.set(handles::get("buffer", buffer)?.expose())
+    })
 }
 
 /// Fills the start of a buffer with `length` elements of its own type from the host, and waits.
@@ -196,9 +227,21 @@ pub unsafe fn ashlar_buffer_copy_from_host(
     stream: *const AshlarStream,
 ) -> i32 {
     guard(|| {
-        let (buffer, stream) = (handles::get("buffer", buffer)?, handles::optional("stream", stream)?);
-        buffer.expect("buffer", buffer.device(), arguments::element_type(element_type)?, 0)?;
-        Ok(unsafe { buffer.write_from(source, host_length("source", source, length)?, stream.as_deref()) }?)
+        let buffer = handles::get("buffer", buffer)?;
+        let stream = handles::optional("stream", stream)?;
+        buffer.expect(
+            "buffer",
+            buffer.device(),
+            arguments::element_type(element_type)?,
+            0,
+        )?;
+        Ok(unsafe {
+            buffer.write_from(
+                source,
+                host_length("source", source, length)?,
+                stream.as_deref(),
+            )
+        }?)
     })
 }
 
@@ -212,10 +255,20 @@ pub unsafe fn ashlar_buffer_copy_to_host(
     stream: *const AshlarStream,
 ) -> i32 {
     guard(|| {
-        let (buffer, stream) = (handles::get("buffer", buffer)?, handles::optional("stream", stream)?);
-        buffer.expect("buffer", buffer.device(), arguments::element_type(element_type)?, 0)?;
+        let buffer = handles::get("buffer", buffer)?;
+        let stream = handles::optional("stream", stream)?;
+        buffer.expect(
+            "buffer",
+            buffer.device(),
+            arguments::element_type(element_type)?,
+            0,
+        )?;
         Ok(unsafe {
-            buffer.read_into(destination, host_length("destination", destination, length)?, stream.as_deref())
+            buffer.read_into(
+                destination,
+                host_length("destination", destination, length)?,
+                stream.as_deref(),
+            )
         }?)
     })
 }
@@ -228,13 +281,14 @@ pub fn ashlar_buffer_copy(
     stream: *const AshlarStream,
 ) -> i32 {
     guard(|| {
-        let (buffer, source) = (handles::get("buffer", buffer)?, handles::get("source", source)?);
+        let buffer = handles::get("buffer", buffer)?;
+        let source = handles::get("source", source)?;
         Ok(buffer.copy_from(&source, handles::optional("stream", stream)?.as_deref())?)
     })
 }
 
-/// Queues a copy of all of `source` to the start of `buffer`, which may be on another GPU. The stream may be of
-/// any GPU; null means the source's default.
+/// Queues a copy of all of `source` to the start of `buffer`, which may be on another GPU. The
+/// stream may be of any GPU; null means the source's default.
 #[ffi]
 pub fn ashlar_buffer_copy_peer(
     buffer: *const AshlarBuffer,
@@ -242,7 +296,8 @@ pub fn ashlar_buffer_copy_peer(
     stream: *const AshlarStream,
 ) -> i32 {
     guard(|| {
-        let (buffer, source) = (handles::get("buffer", buffer)?, handles::get("source", source)?);
+        let buffer = handles::get("buffer", buffer)?;
+        let source = handles::get("source", source)?;
         Ok(buffer.copy_from_peer(&source, handles::optional("stream", stream)?.as_deref())?)
     })
 }
@@ -250,7 +305,10 @@ pub fn ashlar_buffer_copy_peer(
 /// Queues the zeroing of a whole buffer.
 #[ffi]
 pub fn ashlar_buffer_clear(buffer: *const AshlarBuffer, stream: *const AshlarStream) -> i32 {
-    guard(|| Ok(handles::get("buffer", buffer)?.clear(handles::optional("stream", stream)?.as_deref())?))
+    guard(|| {
+        Ok(handles::get("buffer", buffer)?
+            .clear(handles::optional("stream", stream)?.as_deref())?)
+    })
 }
 
 /// Waits for the library's queued work on a buffer, on every stream.
@@ -259,7 +317,8 @@ pub fn ashlar_buffer_synchronize(buffer: *const AshlarBuffer) -> i32 {
     guard(|| Ok(handles::get("buffer", buffer)?.synchronize()?))
 }
 
-/// Destroys a buffer's handle. If nothing else holds the memory, this waits for its work and frees it.
+/// Destroys a buffer's handle. If nothing else holds the memory, this waits for its work and frees
+/// it.
 #[ffi]
 pub fn ashlar_buffer_destroy(buffer: *mut AshlarBuffer) -> i32 {
     guard(|| handles::destroy("buffer", buffer))

@@ -11,11 +11,12 @@ use super::guard::{Failure, Outcome};
 use crate::error::Error;
 use crate::io::{Progress, Source, Target};
 
-/// Source flag: accept sizes that need far more memory than the file's entries do. Without it, rows and dense
-/// values may number 2^24 plus 64 for each entry.
+/// Source flag: accept sizes that need far more memory than the file's entries do. Without it, rows
+/// and dense values may number 2^24 plus 64 for each entry.
 pub const ASHLAR_SOURCE_TRUST_SIZES: i32 = 1;
 
-/// Puts up to `capacity` bytes in `buffer`, and returns how many: 0 at the end, or -1 for a failure.
+/// Puts up to `capacity` bytes in `buffer`, and returns how many: 0 at the end, or -1 for a
+/// failure.
 #[repr(transparent)]
 #[derive(Clone, Copy)]
 pub struct AshlarRead(
@@ -29,8 +30,8 @@ pub struct AshlarWrite(
     Option<unsafe extern "C" fn(context: *mut c_void, bytes: *const c_void, length: i64) -> i32>,
 );
 
-/// Hears how far a read has come; `total_bytes` is -1 if unknown. Returning other than 0 ends the read with
-/// ASHLAR_ERROR_STOPPED.
+/// Hears how far a read has come; `total_bytes` is -1 if unknown. Returning other than 0 ends the
+/// read with ASHLAR_ERROR_STOPPED.
 #[repr(transparent)]
 #[derive(Clone, Copy)]
 pub struct AshlarProgress(
@@ -39,8 +40,8 @@ pub struct AshlarProgress(
 
 passed_as_pointer!(AshlarRead, AshlarWrite, AshlarProgress);
 
-/// A file or a stream to read. Zero it, then set `struct_size` and either `path` or `on_read`. Callbacks run on
-/// the calling thread.
+/// A file or a stream to read. Zero it, then set `struct_size` and either `path` or `on_read`.
+/// Callbacks run on the calling thread.
 #[ffi]
 #[derive(Clone, Copy)]
 pub struct AshlarSource {
@@ -57,8 +58,8 @@ pub struct AshlarSource {
     pub flags: i64,
 }
 
-/// A file or a stream to write. Zero it, then set `struct_size` and either `path` or `on_write`. If writing to a
-/// path fails, an existing file stays as it was.
+/// A file or a stream to write. Zero it, then set `struct_size` and either `path` or `on_write`. If
+/// writing to a path fails, an existing file stays as it was.
 #[ffi]
 #[derive(Clone, Copy)]
 pub struct AshlarTarget {
@@ -89,14 +90,23 @@ pub(super) unsafe fn source<'a>(pointer: *const AshlarSource) -> Outcome<Source<
         None => unsafe { arguments::text("path", given.path) }?.into(),
     };
     if let Some(on_progress) = given.on_progress.0 {
-        source = source.with_progress(move |Progress { bytes_read, total_bytes }| {
-            match unsafe {
-                on_progress(given.context, bytes_read as i64, total_bytes.map_or(-1, |total| total as i64))
-            } {
-                0 => ControlFlow::Continue(()),
-                _ => ControlFlow::Break(()),
-            }
-        });
+        source = source.with_progress(
+            move |Progress {
+                      bytes_read,
+                      total_bytes,
+                  }| {
+                match unsafe {
+                    on_progress(
+                        given.context,
+                        bytes_read as i64,
+                        total_bytes.map_or(-1, |total| total as i64),
+                    )
+                } {
+                    0 => ControlFlow::Continue(()),
+                    _ => ControlFlow::Break(()),
+                }
+            },
+        );
     }
     match given.flags {
         0 => Ok(source),
@@ -121,10 +131,13 @@ pub(super) unsafe fn target<'a>(pointer: *const AshlarTarget) -> Outcome<Target<
 
 impl Read for AshlarSource {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        let count = self
-            .on_read
-            .0
-            .map(|on_read| unsafe { on_read(self.context, buffer.as_mut_ptr().cast(), buffer.len() as i64) });
+        let count = self.on_read.0.map(|on_read| unsafe {
+            on_read(
+                self.context,
+                buffer.as_mut_ptr().cast(),
+                buffer.len() as i64,
+            )
+        });
         count
             .map(|count| count as usize)
             .filter(|&count| count <= buffer.len())
@@ -134,11 +147,9 @@ impl Read for AshlarSource {
 
 impl Write for AshlarTarget {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        match self
-            .on_write
-            .0
-            .map(|on_write| unsafe { on_write(self.context, bytes.as_ptr().cast(), bytes.len() as i64) })
-        {
+        match self.on_write.0.map(|on_write| unsafe {
+            on_write(self.context, bytes.as_ptr().cast(), bytes.len() as i64)
+        }) {
             Some(0) => Ok(bytes.len()),
             _ => Err(io::Error::other("on_write failed")),
         }

@@ -19,13 +19,21 @@ pub unsafe fn ashlar_matrix_to_bsr(
     result: *mut *mut AshlarMatrix,
 ) -> i32 {
     guard(|| {
-        let (result, matrix) = (unsafe { Output::new("result", result) }?, handles::get("matrix", matrix)?);
-        let (height, width) = (size("row_block_dim", row_block_dim)?, size("col_block_dim", col_block_dim)?);
-        result.give(convert::to_bsr(&matrix, height, width, arguments::block_order(block_order)?)?)
+        let result = unsafe { Output::new("result", result) }?;
+        let matrix = handles::get("matrix", matrix)?;
+        let height = size("row_block_dim", row_block_dim)?;
+        let width = size("col_block_dim", col_block_dim)?;
+        result.give(convert::to_bsr(
+            &matrix,
+            height,
+            width,
+            arguments::block_order(block_order)?,
+        )?)
     })
 }
 
-/// Gives a new matrix with an entry for every stored value. `format` is ASHLAR_FORMAT_CSR, _CSC or _COO.
+/// Gives a new matrix with an entry for every stored value. `format` is ASHLAR_FORMAT_CSR, _CSC or
+/// _COO.
 #[ffi]
 pub unsafe fn ashlar_matrix_convert(
     matrix: *const AshlarMatrix,
@@ -37,18 +45,32 @@ pub unsafe fn ashlar_matrix_convert(
             ASHLAR_FORMAT_CSR => Format::Csr,
             ASHLAR_FORMAT_CSC => Format::Csc,
             ASHLAR_FORMAT_COO => Format::Coo,
-            _ => return Err(arguments::unknown("format", format, "ASHLAR_FORMAT_CSR, _CSC and _COO").into()),
+            _ => {
+                return Err(arguments::unknown(
+                    "format",
+                    format,
+                    "ASHLAR_FORMAT_CSR, _CSC and _COO",
+                )
+                .into());
+            }
         };
-        unsafe { Output::new("result", result) }?
-            .give(convert::to_entries(&*handles::get("matrix", matrix)?, format)?)
+        unsafe { Output::new("result", result) }?.give(convert::to_entries(
+            &*handles::get("matrix", matrix)?,
+            format,
+            None,
+        )?)
     })
 }
 
 /// Gives the transpose, not conjugated, in the same format and block order.
 #[ffi]
-pub unsafe fn ashlar_matrix_transpose(matrix: *const AshlarMatrix, result: *mut *mut AshlarMatrix) -> i32 {
+pub unsafe fn ashlar_matrix_transpose(
+    matrix: *const AshlarMatrix,
+    result: *mut *mut AshlarMatrix,
+) -> i32 {
     guard(|| {
-        unsafe { Output::new("result", result) }?.give(convert::transpose(&*handles::get("matrix", matrix)?)?)
+        unsafe { Output::new("result", result) }?
+            .give(convert::transpose(&*handles::get("matrix", matrix)?)?)
     })
 }
 
@@ -61,7 +83,10 @@ pub unsafe fn ashlar_matrix_suggest_block_size(
 ) -> i32 {
     guard(|| {
         let outputs = unsafe {
-            (Output::new("row_block_dim", row_block_dim)?, Output::new("col_block_dim", col_block_dim)?)
+            (
+                Output::new("row_block_dim", row_block_dim)?,
+                Output::new("col_block_dim", col_block_dim)?,
+            )
         };
         let (height, width) = convert::suggest_block_size(&*handles::get("matrix", matrix)?)?;
         outputs.0.set(height as i64)?;

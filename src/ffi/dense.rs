@@ -18,7 +18,8 @@ pub struct AshlarDenseView {
     pub buffer: *const AshlarBuffer,
     pub rows: i64,
     pub cols: i64,
-    /// The distance from one column to the next, or if row-major from one row to the next; 0 for end to end.
+    /// The distance from one column to the next, or if row-major from one row to the next; 0 for
+    /// end to end.
     pub leading_dimension: i64,
     /// ASHLAR_ROW_MAJOR or ASHLAR_COLUMN_MAJOR.
     pub layout: i32,
@@ -27,11 +28,22 @@ pub struct AshlarDenseView {
 impl AshlarDenseView {
     pub(super) fn checked(self, parameter: &str) -> Outcome<RawDense> {
         let layouts = [DenseLayout::RowMajor, DenseLayout::ColumnMajor];
-        let layout =
-            arguments::choice("layout", self.layout, "ASHLAR_ROW_MAJOR and ASHLAR_COLUMN_MAJOR", &layouts)?;
-        let stride = Some(size("leading_dimension", self.leading_dimension)?).filter(|&stride| stride > 0);
+        let layout = arguments::choice(
+            "layout",
+            self.layout,
+            "ASHLAR_ROW_MAJOR and ASHLAR_COLUMN_MAJOR",
+            &layouts,
+        )?;
+        let stride =
+            Some(size("leading_dimension", self.leading_dimension)?).filter(|&stride| stride > 0);
         let buffer = handles::get(parameter, self.buffer)?;
-        Ok(RawDense::new(&buffer, size("rows", self.rows)?, size("cols", self.cols)?, layout, stride)?)
+        Ok(RawDense::new(
+            &buffer,
+            size("rows", self.rows)?,
+            size("cols", self.cols)?,
+            layout,
+            stride,
+        )?)
     }
 }
 
@@ -43,9 +55,12 @@ pub unsafe fn ashlar_csr_from_dense(
     matrix: *mut *mut AshlarMatrix,
 ) -> i32 {
     guard(|| {
-        let (matrix, stream) =
-            (unsafe { Output::new("matrix", matrix) }?, handles::optional("stream", stream)?);
-        matrix.give(dense::from_dense(&dense.checked("dense")?, stream.as_deref())?)
+        let matrix = unsafe { Output::new("matrix", matrix) }?;
+        let stream = handles::optional("stream", stream)?;
+        matrix.give(dense::from_dense(
+            &dense.checked("dense")?,
+            stream.as_deref(),
+        )?)
     })
 }
 
@@ -57,13 +72,19 @@ pub fn ashlar_matrix_to_dense(
     stream: *const AshlarStream,
 ) -> i32 {
     guard(|| {
-        let (matrix, stream) = (handles::get("matrix", matrix)?, handles::optional("stream", stream)?);
-        Ok(dense::write_dense(&matrix, &dense.checked("dense")?, stream.as_deref())?)
+        let matrix = handles::get("matrix", matrix)?;
+        let stream = handles::optional("stream", stream)?;
+        Ok(dense::write_dense(
+            &matrix,
+            &dense.checked("dense")?,
+            stream.as_deref(),
+        )?)
     })
 }
 
-/// Writes the square blocks of `block_dim` that cover the diagonal, one after another, each row by row. Where
-/// the last reaches past the matrix it holds zeros. A `block_dim` of 1 gives the diagonal.
+/// Writes the square blocks of `block_dim` that cover the diagonal, one after another, each row by
+/// row. Where the last reaches past the matrix it holds zeros. A `block_dim` of 1 gives the
+/// diagonal.
 #[ffi]
 pub fn ashlar_matrix_diagonal(
     matrix: *const AshlarMatrix,
@@ -72,8 +93,14 @@ pub fn ashlar_matrix_diagonal(
     stream: *const AshlarStream,
 ) -> i32 {
     guard(|| {
-        let (matrix, result) = (handles::get("matrix", matrix)?, handles::get("result", result)?);
+        let matrix = handles::get("matrix", matrix)?;
+        let result = handles::get("result", result)?;
         let stream = handles::optional("stream", stream)?;
-        Ok(dense::write_block_diagonal(&matrix, size("block_dim", block_dim)?, &result, stream.as_deref())?)
+        Ok(dense::write_block_diagonal(
+            &matrix,
+            size("block_dim", block_dim)?,
+            &result,
+            stream.as_deref(),
+        )?)
     })
 }

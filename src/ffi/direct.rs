@@ -9,7 +9,9 @@ use super::handles::{self, Handle};
 use super::matrix::AshlarMatrix;
 use super::stream::AshlarStream;
 use crate::error::Result;
-use crate::solvers::direct::{DirectSolverOptions, MatrixStructure, MatrixView, RawDirectSolver, Reordering};
+use crate::solvers::direct::{
+    DirectSolverOptions, MatrixStructure, MatrixView, RawDirectSolver, Reordering,
+};
 
 /// Structure: nothing is known. The whole matrix is read, whatever the view.
 pub const ASHLAR_STRUCTURE_GENERAL: i32 = 0;
@@ -17,7 +19,8 @@ pub const ASHLAR_STRUCTURE_GENERAL: i32 = 0;
 pub const ASHLAR_STRUCTURE_SYMMETRIC: i32 = 1;
 /// Structure: it equals its conjugate transpose.
 pub const ASHLAR_STRUCTURE_HERMITIAN: i32 = 2;
-/// Structure: symmetric and positive definite. For a complex matrix, whose real part is then definite.
+/// Structure: symmetric and positive definite. For a complex matrix, whose real part is then
+/// definite.
 pub const ASHLAR_STRUCTURE_SYMMETRIC_POSITIVE_DEFINITE: i32 = 3;
 /// Structure: Hermitian and positive definite.
 pub const ASHLAR_STRUCTURE_HERMITIAN_POSITIVE_DEFINITE: i32 = 4;
@@ -29,13 +32,15 @@ pub const ASHLAR_VIEW_LOWER: i32 = 1;
 /// View: the diagonal and what lies above it.
 pub const ASHLAR_VIEW_UPPER: i32 = 2;
 
-/// Reordering for LU: minimum degree where the diagonal is strong and the factors stay very sparse, and else COLAMD.
+/// Reordering for LU: minimum degree where the diagonal is strong and the factors stay very sparse,
+/// and else COLAMD.
 pub const ASHLAR_REORDERING_AUTO: i32 = 0;
 /// Reordering for LU: COLAMD, whose fill is bounded whichever pivots are taken.
 pub const ASHLAR_REORDERING_COLAMD: i32 = 1;
 
-/// Solves A x = b by factorising A on the host, in double precision. Each stage runs any earlier one that is missing.
-/// The factors are a snapshot: they follow changes to the matrix only when it is factorised again.
+/// Solves A x = b by factorising A on the host, in double precision. Each stage runs any earlier
+/// one that is missing. The factors are a snapshot: they follow changes to the matrix only when it
+/// is factorised again.
 #[ffi(opaque)]
 pub struct AshlarDirectSolver {}
 
@@ -49,7 +54,8 @@ impl Handle for AshlarDirectSolver {
 #[derive(Clone, Copy)]
 pub struct AshlarDirectOptions {
     pub struct_size: u64,
-    /// An ASHLAR_STRUCTURE_ constant. Definite matrices get Cholesky's factors, and the others LU's.
+    /// An ASHLAR_STRUCTURE_ constant. Definite matrices get Cholesky's factors, and the others
+    /// LU's.
     pub structure: i32,
     /// An ASHLAR_VIEW_ constant.
     pub view: i32,
@@ -62,10 +68,20 @@ pub struct AshlarDirectOptions {
 impl AshlarDirectOptions {
     fn checked(self) -> Result<DirectSolverOptions> {
         use MatrixStructure::*;
-        let structures =
-            [General, Symmetric, Hermitian, SymmetricPositiveDefinite, HermitianPositiveDefinite];
+        let structures = [
+            General,
+            Symmetric,
+            Hermitian,
+            SymmetricPositiveDefinite,
+            HermitianPositiveDefinite,
+        ];
         Ok(DirectSolverOptions {
-            structure: choice("structure", self.structure, "ASHLAR_STRUCTURE_", &structures)?,
+            structure: choice(
+                "structure",
+                self.structure,
+                "ASHLAR_STRUCTURE_",
+                &structures,
+            )?,
             view: choice(
                 "view",
                 self.view,
@@ -83,7 +99,8 @@ impl AshlarDirectOptions {
     }
 }
 
-/// Gives a solver for a square matrix in single or double precision, which it keeps alive. `options` may be null.
+/// Gives a solver for a square matrix in single or double precision, which it keeps alive.
+/// `options` may be null.
 #[ffi]
 pub unsafe fn ashlar_direct_solver_create(
     matrix: *const AshlarMatrix,
@@ -97,8 +114,13 @@ pub unsafe fn ashlar_direct_solver_create(
         } else {
             sized_struct("options", options)?.checked()?
         };
-        let (matrix, stream) = (handles::get("matrix", matrix)?, handles::optional("stream", stream)?);
-        Output::new("solver", solver)?.give(RawDirectSolver::new(matrix, &options, stream.as_deref())?)
+        let matrix = handles::get("matrix", matrix)?;
+        let stream = handles::optional("stream", stream)?;
+        Output::new("solver", solver)?.give(RawDirectSolver::new(
+            matrix,
+            &options,
+            stream.as_deref(),
+        )?)
     })
 }
 
@@ -108,8 +130,9 @@ pub fn ashlar_direct_solver_analyze(solver: *const AshlarDirectSolver) -> i32 {
     guard(|| Ok(handles::get("solver", solver)?.analyze()?))
 }
 
-/// Factorises the matrix as it is now. The analysis is kept while the pattern is the same. A matrix that is singular to
-/// working precision, or not as it was declared, gives ASHLAR_ERROR_INVALID_OPERATION.
+/// Factorises the matrix as it is now. The analysis is kept while the pattern is the same. A matrix
+/// that is singular to working precision, or not as it was declared, gives
+/// ASHLAR_ERROR_INVALID_OPERATION.
 #[ffi]
 pub fn ashlar_direct_solver_factorize(solver: *const AshlarDirectSolver) -> i32 {
     guard(|| Ok(handles::get("solver", solver)?.factorize()?))
@@ -124,7 +147,8 @@ pub fn ashlar_direct_solver_set_values(
     guard(|| Ok(handles::get("solver", solver)?.set_values(&*handles::get("values", values)?)?))
 }
 
-/// Solves for `nrhs` right-hand sides, which lie one after another in b and in x, and waits for that. x may be b.
+/// Solves for `nrhs` right-hand sides, which lie one after another in b and in x, and waits for
+/// that. x may be b.
 #[ffi]
 pub fn ashlar_direct_solver_solve(
     solver: *const AshlarDirectSolver,
@@ -141,7 +165,8 @@ pub fn ashlar_direct_solver_solve(
     })
 }
 
-/// Gives the numbers that the factors hold; for LU, the analysis's estimate of them. It is 0 before the analysis.
+/// Gives the numbers that the factors hold; for LU, the analysis's estimate of them. It is 0 before
+/// the analysis.
 #[ffi]
 pub unsafe fn ashlar_direct_solver_factor_nonzeros(
     solver: *const AshlarDirectSolver,

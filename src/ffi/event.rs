@@ -23,21 +23,31 @@ impl Handle for AshlarEvent {
 #[ffi]
 pub unsafe fn ashlar_event_create(device: i32, timed: i32, marker: *mut *mut AshlarEvent) -> i32 {
     guard(|| {
-        let (marker, device) = (unsafe { Output::new("marker", marker) }?, arguments::device(device)?);
-        marker.give(if timed != 0 { Event::with_timing(device) } else { Event::new(device) }?)
+        let marker = unsafe { Output::new("marker", marker) }?;
+        let device = arguments::device(device)?;
+        marker.give(if timed != 0 {
+            Event::with_timing(device)
+        } else {
+            Event::new(device)
+        }?)
     })
 }
 
 /// Gives the `CUevent`. On the CPU it is only a number that tells events apart.
 #[ffi]
 pub unsafe fn ashlar_event_handle(marker: *const AshlarEvent, handle: *mut *mut c_void) -> i32 {
-    guard(|| unsafe { Output::new("handle", handle) }?.set(handles::get("marker", marker)?.as_raw()))
+    guard(|| {
+        unsafe { Output::new("handle", handle) }?.set(handles::get("marker", marker)?.as_raw())
+    })
 }
 
 /// Places an event after the work now queued on a stream.
 #[ffi]
 pub fn ashlar_event_record(marker: *const AshlarEvent, stream: *const AshlarStream) -> i32 {
-    guard(|| Ok(handles::get("marker", marker)?.record(handles::optional("stream", stream)?.as_deref())?))
+    guard(|| {
+        Ok(handles::get("marker", marker)?
+            .record(handles::optional("stream", stream)?.as_deref())?)
+    })
 }
 
 /// Waits until an event is passed.
@@ -48,10 +58,18 @@ pub fn ashlar_event_synchronize(marker: *const AshlarEvent) -> i32 {
 
 /// Spins for at most `microseconds` until an event is passed, and gives 1 if it is, else 0.
 #[ffi]
-pub unsafe fn ashlar_event_poll(marker: *const AshlarEvent, microseconds: i64, passed: *mut i32) -> i32 {
+pub unsafe fn ashlar_event_poll(
+    marker: *const AshlarEvent,
+    microseconds: i64,
+    passed: *mut i32,
+) -> i32 {
     guard(|| {
         let passed = unsafe { Output::new("passed", passed) }?;
-        passed.set(handles::get("marker", marker)?.poll(arguments::patience(microseconds)?)?.into())
+        passed.set(
+            handles::get("marker", marker)?
+                .poll(arguments::patience(microseconds)?)?
+                .into(),
+        )
     })
 }
 
@@ -64,7 +82,8 @@ pub unsafe fn ashlar_event_elapsed(
 ) -> i32 {
     guard(|| {
         let milliseconds = unsafe { Output::new("milliseconds", milliseconds) }?;
-        milliseconds.set(handles::get("marker", marker)?.elapsed_ms(&*handles::get("start", start)?)?)
+        milliseconds
+            .set(handles::get("marker", marker)?.elapsed_ms(&*handles::get("start", start)?)?)
     })
 }
 

@@ -16,7 +16,8 @@ use crate::io::npz;
 use crate::matrix::RawDense;
 use crate::scalar::with_scalar;
 
-/// Matrix Market field: real or complex, as the element type is, in the fewest digits that read back exactly.
+/// Matrix Market field: real or complex, as the element type is, in the fewest digits that read
+/// back exactly.
 pub const ASHLAR_FIELD_AUTO: i32 = 0;
 /// Matrix Market field: integers, which the values must be.
 pub const ASHLAR_FIELD_INTEGER: i32 = 1;
@@ -39,7 +40,8 @@ pub struct AshlarMatrixMarketOptions {
     pub struct_size: u64,
     /// An ASHLAR_FIELD_ constant.
     pub value_field: i32,
-    /// An ASHLAR_SYMMETRY_ constant. The matrix must have it exactly, and only its lower triangle is written.
+    /// An ASHLAR_SYMMETRY_ constant. The matrix must have it exactly, and only its lower triangle
+    /// is written.
     pub symmetry: i32,
     /// Other than 0 to compress with gzip. A path that ends in ".gz" always is.
     pub gzip: i64,
@@ -50,7 +52,12 @@ unsafe fn read_options(pointer: *const AshlarMatrixMarketOptions) -> Outcome<Mat
         return Ok(MatrixMarketOptions::default());
     }
     let given = unsafe { sized_struct("options", pointer) }?;
-    let symmetries = [Symmetry::General, Symmetry::Symmetric, Symmetry::SkewSymmetric, Symmetry::Hermitian];
+    let symmetries = [
+        Symmetry::General,
+        Symmetry::Symmetric,
+        Symmetry::SkewSymmetric,
+        Symmetry::Hermitian,
+    ];
     Ok(MatrixMarketOptions {
         field: choice(
             "value_field",
@@ -72,9 +79,12 @@ pub unsafe fn ashlar_matrix_market_read(
     matrix: *mut *mut AshlarMatrix,
 ) -> i32 {
     guard(|| unsafe {
-        let (matrix, device, source) =
-            (Output::new("matrix", matrix)?, arguments::device(device)?, channels::source(source)?);
-        matrix.give(with_scalar!(arguments::scalar_type(element_type)?, T => matrix_market::read_sparse::<T>(device, source))?)
+        let matrix = Output::new("matrix", matrix)?;
+        let device = arguments::device(device)?;
+        let source = channels::source(source)?;
+        matrix.give(with_scalar!(arguments::scalar_type(element_type)?, |T| {
+            matrix_market::read_sparse::<T>(device, source)
+        })?)
     })
 }
 
@@ -84,10 +94,11 @@ unsafe fn read_dense(
     source: *const AshlarSource,
     as_vector: bool,
 ) -> Outcome<RawDense> {
-    let (device, source) = (arguments::device(device)?, unsafe { channels::source(source) }?);
-    Ok(
-        with_scalar!(arguments::scalar_type(element_type)?, T => matrix_market::read_dense::<T>(device, source, as_vector))?,
-    )
+    let device = arguments::device(device)?;
+    let source = unsafe { channels::source(source) }?;
+    Ok(with_scalar!(arguments::scalar_type(element_type)?, |T| {
+        matrix_market::read_dense::<T>(device, source, as_vector)
+    })?)
 }
 
 /// Reads a Matrix Market file into a new buffer, column by column with nothing between.
@@ -101,8 +112,9 @@ pub unsafe fn ashlar_matrix_market_read_dense(
     buffer: *mut *mut AshlarBuffer,
 ) -> i32 {
     guard(|| unsafe {
-        let (rows, cols, buffer) =
-            (Output::new("rows", rows)?, Output::new("cols", cols)?, Output::new("buffer", buffer)?);
+        let rows = Output::new("rows", rows)?;
+        let cols = Output::new("cols", cols)?;
+        let buffer = Output::new("buffer", buffer)?;
         let dense = read_dense(device, element_type, source, false)?;
         rows.set(dense.rows as i64)?;
         cols.set(dense.cols as i64)?;
@@ -110,7 +122,8 @@ pub unsafe fn ashlar_matrix_market_read_dense(
     })
 }
 
-/// Reads a Matrix Market file of one column or one row, such as a right-hand side, into a new buffer.
+/// Reads a Matrix Market file of one column or one row, such as a right-hand side, into a new
+/// buffer.
 #[ffi]
 pub unsafe fn ashlar_matrix_market_read_vector(
     device: i32,
@@ -131,9 +144,12 @@ pub unsafe fn ashlar_matrix_market_write(
     options: *const AshlarMatrixMarketOptions,
 ) -> i32 {
     guard(|| unsafe {
-        let (matrix, target, options) =
-            (handles::get("matrix", matrix)?, channels::target(target)?, read_options(options)?);
-        Ok(with_scalar!(matrix.element(), T => matrix_market::write_sparse::<T>(target, &matrix, &options))?)
+        let matrix = handles::get("matrix", matrix)?;
+        let target = channels::target(target)?;
+        let options = read_options(options)?;
+        Ok(with_scalar!(matrix.element(), |T| {
+            matrix_market::write_sparse::<T>(target, &matrix, &options)
+        })?)
     })
 }
 
@@ -145,11 +161,12 @@ pub unsafe fn ashlar_matrix_market_write_dense(
     options: *const AshlarMatrixMarketOptions,
 ) -> i32 {
     guard(|| unsafe {
-        let (dense, target, options) =
-            (dense.checked("dense")?, channels::target(target)?, read_options(options)?);
-        Ok(
-            with_scalar!(dense.buffer.element(), T => matrix_market::write_dense::<T>(target, &dense, &options))?,
-        )
+        let dense = dense.checked("dense")?;
+        let target = channels::target(target)?;
+        let options = read_options(options)?;
+        Ok(with_scalar!(dense.buffer.element(), |T| {
+            matrix_market::write_dense::<T>(target, &dense, &options)
+        })?)
     })
 }
 
@@ -162,13 +179,17 @@ pub unsafe fn ashlar_npz_read(
     matrix: *mut *mut AshlarMatrix,
 ) -> i32 {
     guard(|| unsafe {
-        let (matrix, device, source) =
-            (Output::new("matrix", matrix)?, arguments::device(device)?, channels::source(source)?);
-        matrix.give(with_scalar!(arguments::scalar_type(element_type)?, T => npz::read::<T>(device, source))?)
+        let matrix = Output::new("matrix", matrix)?;
+        let device = arguments::device(device)?;
+        let source = channels::source(source)?;
+        matrix.give(with_scalar!(arguments::scalar_type(element_type)?, |T| {
+            npz::read::<T>(device, source)
+        })?)
     })
 }
 
-/// Writes a matrix, in its own format, for scipy.sparse.load_npz. 16-bit values are written as floats.
+/// Writes a matrix, in its own format, for scipy.sparse.load_npz. 16-bit values are written as
+/// floats.
 #[ffi]
 pub unsafe fn ashlar_npz_write(
     matrix: *const AshlarMatrix,
@@ -176,7 +197,12 @@ pub unsafe fn ashlar_npz_write(
     compressed: i32,
 ) -> i32 {
     guard(|| {
-        let (matrix, target) = (handles::get("matrix", matrix)?, unsafe { channels::target(target) }?);
-        Ok(with_scalar!(matrix.element(), T => npz::write::<T>(target, &matrix, compressed != 0))?)
+        let matrix = handles::get("matrix", matrix)?;
+        let target = unsafe { channels::target(target) }?;
+        Ok(with_scalar!(matrix.element(), |T| npz::write::<T>(
+            target,
+            &matrix,
+            compressed != 0
+        ))?)
     })
 }

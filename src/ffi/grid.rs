@@ -26,12 +26,15 @@ pub struct AshlarGrid {
 impl From<Grid> for AshlarGrid {
     fn from(grid: Grid) -> Self {
         let extent = |Dim3 { x, y, z }| AshlarDim3 { x, y, z };
-        Self { num_blocks: extent(grid.num_blocks), threads_per_block: extent(grid.threads_per_block) }
+        Self {
+            num_blocks: extent(grid.num_blocks),
+            threads_per_block: extent(grid.threads_per_block),
+        }
     }
 }
 
-/// Covers `n` items with blocks of `block_size` threads. A zero block size, an overflow and a count above
-/// 2^32 - 1 are errors.
+/// Covers `n` items with blocks of `block_size` threads. A zero block size, an overflow and a count
+/// above 2^32 - 1 are errors.
 #[ffi]
 pub unsafe fn ashlar_grid_1d(n: u64, block_size: u64, grid: *mut AshlarGrid) -> i32 {
     guard(|| unsafe { Output::new("grid", grid) }?.set((*Grid1D::new(n, block_size)?).into()))
@@ -47,6 +50,7 @@ pub unsafe fn ashlar_grid_2d(
     grid: *mut AshlarGrid,
 ) -> i32 {
     guard(|| {
-        unsafe { Output::new("grid", grid) }?.set((*Grid2D::new(m, n, block_size_x, block_size_y)?).into())
+        unsafe { Output::new("grid", grid) }?
+            .set((*Grid2D::new(m, n, block_size_x, block_size_y)?).into())
     })
 }

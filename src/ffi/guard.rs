@@ -76,7 +76,8 @@ impl Failure {
 
 impl From<Error> for Failure {
     fn from(error: Error) -> Self {
-        let (mut name, mut cuda_code) = ("", 0);
+        let mut name = "";
+        let mut cuda_code = 0;
         let status = match &error {
             Error::OutOfRange { parameter, .. } => {
                 name = parameter;
@@ -92,7 +93,9 @@ impl From<Error> for Failure {
             }
             Error::InvalidMatrix(_) => ASHLAR_ERROR_INVALID_MATRIX,
             Error::InvalidFile { .. } => ASHLAR_ERROR_INVALID_FILE,
-            Error::Io { source, .. } if source.kind() == ErrorKind::NotFound => ASHLAR_ERROR_FILE_NOT_FOUND,
+            Error::Io { source, .. } if source.kind() == ErrorKind::NotFound => {
+                ASHLAR_ERROR_FILE_NOT_FOUND
+            }
             Error::Io { .. } => ASHLAR_ERROR_IO,
             Error::OutOfMemory { .. } => ASHLAR_ERROR_OUT_OF_MEMORY,
             Error::NoDevice(_) => ASHLAR_ERROR_NO_DEVICE,
@@ -103,7 +106,12 @@ impl From<Error> for Failure {
             Error::Cancelled => ASHLAR_ERROR_STOPPED,
             Error::InvalidOperation(_) => ASHLAR_ERROR_INVALID_OPERATION,
         };
-        Self { status, parameter: c_string(name), message: c_string(&error.to_string()), cuda_code }
+        Self {
+            status,
+            parameter: c_string(name),
+            message: c_string(&error.to_string()),
+            cuda_code,
+        }
     }
 }
 
@@ -118,10 +126,16 @@ pub(super) fn guard(body: impl FnOnce() -> Outcome) -> i32 {
         Ok(Ok(())) => return ASHLAR_OK,
         Ok(Err(failure)) => failure,
         Err(panic) => {
-            let text =
-                panic.downcast_ref::<String>().map(String::as_str).or_else(|| panic.downcast_ref().copied());
+            let text = panic
+                .downcast_ref::<String>()
+                .map(String::as_str)
+                .or_else(|| panic.downcast_ref().copied());
             let message = c_string(&format!("internal error: {}", text.unwrap_or("unknown")));
-            Failure { status: ASHLAR_ERROR_INTERNAL, message, ..Failure::default() }
+            Failure {
+                status: ASHLAR_ERROR_INTERNAL,
+                message,
+                ..Failure::default()
+            }
         }
     };
     let status = failure.status;
@@ -142,9 +156,9 @@ fn c_string(text: &str) -> CString {
     CString::new(text.replace('\0', "\\0")).unwrap_or_default()
 }
 
-/// Describes the last call that failed on this thread: a sentence that names the cause, the parameter at
-/// fault (or ""), and CUDA's own error number (or 0). Each output may be null. The strings last until
-/// the next failure on this thread.
+/// Describes the last call that failed on this thread: a sentence that names the cause, the
+/// parameter at fault (or ""), and CUDA's own error number (or 0). Each output may be null. The
+/// strings last until the next failure on this thread.
 #[ffi]
 pub unsafe fn ashlar_last_error(
     message: *mut *const c_char,
@@ -173,6 +187,7 @@ mod tests {
     #[test]
     fn a_panic_becomes_a_status_and_a_message() {
         assert_eq!(guard(|| panic!("planted")), ASHLAR_ERROR_INTERNAL);
-        LAST_FAILURE.with_borrow(|last| assert_eq!(last.message.as_c_str(), c"internal error: planted"));
+        LAST_FAILURE
+            .with_borrow(|last| assert_eq!(last.message.as_c_str(), c"internal error: planted"));
     }
 }

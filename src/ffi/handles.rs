@@ -1,6 +1,6 @@
 //! Handles. One looks like a pointer to C, but is a slot number and a generation, and is never
-//! dereferenced. So a destroyed handle is an error, and a call keeps its objects alive even if another
-//! thread destroys their handles meanwhile.
+//! dereferenced. So a destroyed handle is an error, and a call keeps its objects alive even if
+//! another thread destroys their handles meanwhile.
 
 use std::any::Any;
 use std::sync::{Arc, PoisonError, RwLock};
@@ -27,12 +27,23 @@ struct Table {
     vacant: Vec<usize>,
 }
 
-static TABLE: RwLock<Table> = RwLock::new(Table { slots: Vec::new(), vacant: Vec::new() });
+static TABLE: RwLock<Table> = RwLock::new(Table {
+    slots: Vec::new(),
+    vacant: Vec::new(),
+});
 
 impl Table {
-    fn find<H: Handle>(&self, parameter: &str, handle: *const H) -> Outcome<(usize, Arc<H::Object>)> {
-        let (generation, index) = ((handle as usize >> 32) as u32, handle as usize as u32 as usize);
-        let slot = self.slots.get(index).filter(|slot| slot.generation == generation);
+    fn find<H: Handle>(
+        &self,
+        parameter: &str,
+        handle: *const H,
+    ) -> Outcome<(usize, Arc<H::Object>)> {
+        let generation = (handle as usize >> 32) as u32;
+        let index = handle as usize as u32 as usize;
+        let slot = self
+            .slots
+            .get(index)
+            .filter(|slot| slot.generation == generation);
         let Some(object) = slot.and_then(|slot| slot.object.clone()) else {
             return Err(Failure::of(
                 ASHLAR_ERROR_DESTROYED,
@@ -40,8 +51,13 @@ impl Table {
                 "has been destroyed, or never was a handle",
             ));
         };
-        let mistaken =
-            |_| Failure::of(ASHLAR_ERROR_INVALID_ARGUMENT, parameter, &format!("is not {}", H::NOUN));
+        let mistaken = |_| {
+            Failure::of(
+                ASHLAR_ERROR_INVALID_ARGUMENT,
+                parameter,
+                &format!("is not {}", H::NOUN),
+            )
+        };
         Ok((index, object.downcast().map_err(mistaken)?))
     }
 }
@@ -52,20 +68,34 @@ impl<H: Handle> Output<*mut H> {
         let object: Arc<H::Object> = object.into();
         let mut table = TABLE.write().unwrap_or_else(PoisonError::into_inner);
         let index = table.vacant.pop().unwrap_or_else(|| {
-            table.slots.push(Slot { generation: 1, object: None });
+            table.slots.push(Slot {
+                generation: 1,
+                object: None,
+            });
             table.slots.len() - 1
         });
         let slot = &mut table.slots[index];
         slot.object = Some(object);
-        self.set(std::ptr::without_provenance_mut((slot.generation as usize) << 32 | index))
+        self.set(std::ptr::without_provenance_mut(
+            (slot.generation as usize) << 32 | index,
+        ))
     }
 }
 
-pub(super) fn optional<H: Handle>(parameter: &str, handle: *const H) -> Outcome<Option<Arc<H::Object>>> {
+pub(super) fn optional<H: Handle>(
+    parameter: &str,
+    handle: *const H,
+) -> Outcome<Option<Arc<H::Object>>> {
     if handle.is_null() {
         return Ok(None);
     }
-    Ok(Some(TABLE.read().unwrap_or_else(PoisonError::into_inner).find(parameter, handle)?.1))
+    Ok(Some(
+        TABLE
+            .read()
+            .unwrap_or_else(PoisonError::into_inner)
+            .find(parameter, handle)?
+            .1,
+    ))
 }
 
 pub(super) fn get<H: Handle>(parameter: &str, handle: *const H) -> Outcome<Arc<H::Object>> {
@@ -79,7 +109,10 @@ pub(super) fn destroy<H: Handle>(parameter: &str, handle: *const H) -> Outcome {
     let mut table = TABLE.write().unwrap_or_else(PoisonError::into_inner);
     let (index, object) = table.find(parameter, handle)?;
     let generation = table.slots[index].generation.checked_add(1).unwrap_or(1);
-    table.slots[index] = Slot { generation, object: None };
+    table.slots[index] = Slot {
+        generation,
+        object: None,
+    };
     table.vacant.push(index);
     // Dropping the object may wait for the device and call the caller's allocator, so unlock first.
     drop(table);

@@ -13,7 +13,9 @@ use super::matrix::AshlarMatrix;
 use super::stream::AshlarStream;
 use crate::error::Result;
 use crate::solvers::Preconditioner;
-use crate::solvers::krylov::{IterativeSolverOptions, KrylovMethod, RawIterativeSolver, SolveResult};
+use crate::solvers::krylov::{
+    IterativeSolverOptions, KrylovMethod, RawIterativeSolver, SolveResult,
+};
 
 /// Method: restarted GMRES, for any matrix.
 pub const ASHLAR_KRYLOV_GMRES: i32 = 0;
@@ -39,12 +41,14 @@ pub const ASHLAR_SOLVE_RUNNING: i32 = 1;
 pub const ASHLAR_SOLVE_ITERATION_LIMIT: i32 = 2;
 /// A solve's status: the method cannot go on, even after a restart. The matrix may be singular.
 pub const ASHLAR_SOLVE_BREAKDOWN: i32 = 3;
-/// A solve's status: conjugate gradients found that the matrix or the preconditioner is not definite.
+/// A solve's status: conjugate gradients found that the matrix or the preconditioner is not
+/// definite.
 pub const ASHLAR_SOLVE_INDEFINITE: i32 = 4;
 /// A solve's status: the matrix, b or the first guess holds an infinity or a NaN. x is unchanged.
 pub const ASHLAR_SOLVE_NOT_FINITE: i32 = 5;
 
-/// Solves A x = b by iteration. It renews itself when the library writes to the matrix, as a plan does.
+/// Solves A x = b by iteration. It renews itself when the library writes to the matrix, as a plan
+/// does.
 #[ffi(opaque)]
 pub struct AshlarIterativeSolver {}
 
@@ -62,7 +66,8 @@ pub struct AshlarIterativeOptions {
     pub method: i32,
     /// An ASHLAR_PRECONDITIONER_ constant.
     pub preconditioner: i32,
-    /// The largest |b - A x| / |b| that counts as solved; 0 for 1e-8, or 1e-5 in single precision; -1 for none.
+    /// The largest |b - A x| / |b| that counts as solved; 0 for 1e-8, or 1e-5 in single precision;
+    /// -1 for none.
     pub tolerance: f64,
     /// The largest |b - A x| that counts as solved, whatever b is.
     pub absolute_tolerance: f64,
@@ -70,7 +75,7 @@ pub struct AshlarIterativeOptions {
     pub max_iterations: i64,
     /// The iterations of GMRES between restarts; 0 for 30.
     pub restart: i64,
-    /// The side of block Jacobi's blocks; 0 for the matrix's own.
+    /// The size of block Jacobi's blocks; 0 for the matrix's own.
     pub block_size: i64,
     /// If not 0, the preconditioner stays as it is when the matrix gets new values.
     pub reuse_preconditioner: i64,
@@ -87,8 +92,8 @@ pub struct AshlarSolveResult {
     pub status: i32,
 }
 
-/// Is told how a solve is going, on the calling thread. A result other than 0 stops the solve with ASHLAR_ERROR_STOPPED,
-/// and leaves x unchanged. Its own calls on the matrix, b or x are refused.
+/// Is told how a solve is going, on the calling thread. A result other than 0 stops the solve with
+/// ASHLAR_ERROR_STOPPED, and leaves x unchanged. Its own calls on the matrix, b or x are refused.
 #[repr(transparent)]
 #[derive(Clone, Copy)]
 pub struct AshlarSolveProgress(
@@ -104,9 +109,15 @@ impl AshlarIterativeOptions {
             Preconditioner::{BlockJacobi, Ilu0, Jacobi},
         };
         let default = IterativeSolverOptions::default();
-        let given = |name, value| size(name, value).map(|value| Some(value).filter(|&value| value > 0));
+        let given =
+            |name, value| size(name, value).map(|value| Some(value).filter(|&value| value > 0));
         Ok(IterativeSolverOptions {
-            method: choice("method", self.method, "ASHLAR_KRYLOV_", &[Gmres, ConjugateGradient, BiCgStab])?,
+            method: choice(
+                "method",
+                self.method,
+                "ASHLAR_KRYLOV_",
+                &[Gmres, ConjugateGradient, BiCgStab],
+            )?,
             preconditioner: choice(
                 "preconditioner",
                 self.preconditioner,
@@ -130,12 +141,22 @@ impl AshlarIterativeOptions {
     }
 }
 
-fn to_c(SolveResult { status, iterations, relative_residual }: SolveResult) -> AshlarSolveResult {
-    AshlarSolveResult { relative_residual, iterations: iterations as i64, status: status as i32 }
+fn to_c(
+    SolveResult {
+        status,
+        iterations,
+        relative_residual,
+    }: SolveResult,
+) -> AshlarSolveResult {
+    AshlarSolveResult {
+        relative_residual,
+        iterations: iterations as i64,
+        status: status as i32,
+    }
 }
 
-/// Checks and analyses a square matrix in single or double precision, which the solver keeps alive, and builds the
-/// preconditioner. `options` may be null.
+/// Checks and analyses a square matrix in single or double precision, which the solver keeps alive,
+/// and builds the preconditioner. `options` may be null.
 #[ffi]
 pub unsafe fn ashlar_iterative_solver_create(
     matrix: *const AshlarMatrix,
@@ -149,13 +170,19 @@ pub unsafe fn ashlar_iterative_solver_create(
         } else {
             sized_struct("options", options)?.checked()?
         };
-        let (matrix, stream) = (handles::get("matrix", matrix)?, handles::optional("stream", stream)?);
-        Output::new("solver", solver)?.give(RawIterativeSolver::new(matrix, &options, stream.as_deref())?)
+        let matrix = handles::get("matrix", matrix)?;
+        let stream = handles::optional("stream", stream)?;
+        Output::new("solver", solver)?.give(RawIterativeSolver::new(
+            matrix,
+            &options,
+            stream.as_deref(),
+        )?)
     })
 }
 
-/// Improves the guess in x until it meets a tolerance or the solve must stop, and waits for that. Not converging is no
-/// failure: look at the result's status. `on_progress` may be null; it is first called before the first iteration.
+/// Improves the guess in x until it meets a tolerance or the solve must stop, and waits for that.
+/// Not converging is no failure: look at the result's status. `on_progress` may be null; it is
+/// first called before the first iteration.
 #[ffi]
 pub unsafe fn ashlar_iterative_solver_solve(
     solver: *const AshlarIterativeSolver,
@@ -166,8 +193,12 @@ pub unsafe fn ashlar_iterative_solver_solve(
     result: *mut AshlarSolveResult,
 ) -> i32 {
     guard(|| unsafe {
-        let (solver, b, x) = (handles::get("solver", solver)?, handles::get("b", b)?, handles::get("x", x)?);
-        let mut progress = |now| match on_progress.0.map_or(0, |on_progress| on_progress(context, &to_c(now)))
+        let solver = handles::get("solver", solver)?;
+        let b = handles::get("b", b)?;
+        let x = handles::get("x", x)?;
+        let mut progress = |now| match on_progress
+            .0
+            .map_or(0, |on_progress| on_progress(context, &to_c(now)))
         {
             0 => ControlFlow::Continue(()),
             _ => ControlFlow::Break(()),
@@ -176,7 +207,8 @@ pub unsafe fn ashlar_iterative_solver_solve(
     })
 }
 
-/// Catches up with writes to the matrix through a pointer, and builds the preconditioner again, even one that is reused.
+/// Catches up with writes to the matrix through a pointer, and builds the preconditioner again,
+/// even one that is reused.
 #[ffi]
 pub fn ashlar_iterative_solver_refresh(solver: *const AshlarIterativeSolver) -> i32 {
     guard(|| Ok(handles::get("solver", solver)?.refresh()?))

@@ -14,8 +14,8 @@ use crate::scalar::with_scalar;
 
 /// A sparse matrix. It shares its buffers with the caller, who may rewrite them between calls.
 ///
-/// Creation checks sizes; the first use checks contents. Offsets start at 0, never fall, and end at the
-/// stored count. Columns count from 0, may be unsorted, and sum where they repeat.
+/// Creation checks sizes; the first use checks contents. Offsets start at 0, never decrease, and
+/// end at the stored count. Columns count from 0, may be unsorted, and sum where they repeat.
 #[ffi(opaque)]
 pub struct AshlarMatrix {}
 
@@ -85,10 +85,10 @@ pub struct AshlarBsrShape {
 
 impl AshlarBsrShape {
     pub(super) fn checked(self) -> Result<BsrShape> {
-        let (block_rows, block_cols) =
-            (size("block_rows", self.block_rows)?, size("block_cols", self.block_cols)?);
-        let (height, width) =
-            (size("row_block_dim", self.row_block_dim)?, size("col_block_dim", self.col_block_dim)?);
+        let block_rows = size("block_rows", self.block_rows)?;
+        let block_cols = size("block_cols", self.block_cols)?;
+        let height = size("row_block_dim", self.row_block_dim)?;
+        let width = size("col_block_dim", self.col_block_dim)?;
         Ok(BsrShape::new(block_rows, block_cols, height, width)
             .with_order(arguments::block_order(self.block_order)?))
     }
@@ -110,11 +110,16 @@ unsafe fn create(
         columns: &*handles::get(format.arrays()[1], buffers[1])?,
         values: &*handles::get("values", buffers[2])?,
     };
-    unsafe { Output::new("matrix", matrix) }?.give(Storage::new(format, shape, Some(blocks), parts)?)
+    unsafe { Output::new("matrix", matrix) }?.give(Storage::new(
+        format,
+        shape,
+        Some(blocks),
+        parts,
+    )?)
 }
 
-/// Creates a BSR matrix of `block_nnz` stored blocks on the caller's buffers, which may be longer than
-/// needed. The matrix keeps their memory alive.
+/// Creates a BSR matrix of `block_nnz` stored blocks on the caller's buffers, which may be longer
+/// than needed. The matrix keeps their memory alive.
 #[ffi]
 pub unsafe fn ashlar_bsr_create(
     shape: AshlarBsrShape,
@@ -170,11 +175,20 @@ pub unsafe fn ashlar_csc_create(
 ) -> i32 {
     guard(|| {
         let stored = BsrShape::csr(size("cols", cols)?, size("rows", rows)?);
-        unsafe { create(Format::Csc, stored, size("nnz", nnz)?, [col_offsets, row_indices, values], matrix) }
+        unsafe {
+            create(
+                Format::Csc,
+                stored,
+                size("nnz", nnz)?,
+                [col_offsets, row_indices, values],
+                matrix,
+            )
+        }
     })
 }
 
-/// Creates a COO matrix of `nnz` entries in the same way. They may be in any order, and repeats sum.
+/// Creates a COO matrix of `nnz` entries in the same way. They may be in any order, and repeats
+/// sum.
 #[ffi]
 pub unsafe fn ashlar_coo_create(
     rows: i64,
@@ -196,8 +210,8 @@ pub unsafe fn ashlar_coo_create(
     })
 }
 
-/// A compressed matrix's arrays on the host, each with its length in elements. The last offset says how
-/// much of the other two is used.
+/// A compressed matrix's arrays on the host, each with its length in elements. The last offset says
+/// how much of the other two is used.
 #[ffi]
 #[derive(Clone, Copy)]
 pub struct AshlarHostArrays {
@@ -218,12 +232,25 @@ unsafe fn upload(
     arrays: AshlarHostArrays,
     matrix: *mut *mut AshlarMatrix,
 ) -> Outcome {
-    let (matrix, device) = (unsafe { Output::new("matrix", matrix) }?, arguments::device(device)?);
-    let offsets = unsafe { host_slice("row_offsets", arrays.row_offsets, arrays.row_offsets_length) }?;
-    let columns = unsafe { host_slice("col_indices", arrays.col_indices, arrays.col_indices_length) }?;
-    with_scalar!(arguments::scalar_type(arrays.element_type)?, T => {
-        let values = unsafe { host_slice::<T>("values", arrays.values.cast(), arrays.values_length) }?;
-        matrix.give(Storage::upload(device, format, shape, Parts { offsets, columns, values })?)
+    let matrix = unsafe { Output::new("matrix", matrix) }?;
+    let device = arguments::device(device)?;
+    let offsets =
+        unsafe { host_slice("row_offsets", arrays.row_offsets, arrays.row_offsets_length) }?;
+    let columns =
+        unsafe { host_slice("col_indices", arrays.col_indices, arrays.col_indices_length) }?;
+    with_scalar!(arguments::scalar_type(arrays.element_type)?, |T| {
+        let values =
+            unsafe { host_slice::<T>("values", arrays.values.cast(), arrays.values_length) }?;
+        matrix.give(Storage::upload(
+            device,
+            format,
+            shape,
+            Parts {
+                offsets,
+                columns,
+                values,
+            },
+        )?)
     })
 }
 
@@ -252,7 +279,11 @@ pub unsafe fn ashlar_csr_from_host(
 
 /// Gives the property that an ASHLAR_MATRIX_ constant names.
 #[ffi]
-pub unsafe fn ashlar_matrix_get(matrix: *const AshlarMatrix, property: i32, result: *mut i64) -> i32 {
+pub unsafe fn ashlar_matrix_get(
+    matrix: *const AshlarMatrix,
+    property: i32,
+    result: *mut i64,
+) -> i32 {
     guard(|| {
         let matrix = handles::get("matrix", matrix)?;
         let shape = if matrix.format == Format::Csc {
@@ -305,10 +336,25 @@ pub unsafe fn ashlar_matrix_part(
             _ => return Err(arguments::unknown("part", part, "ASHLAR_PART_").into()),
         };
         let [first, second] = matrix.format.arrays();
-        let parts = [(first, &matrix.offsets), (second, &matrix.columns), ("values", &matrix.values)];
-        let missing = || Error::argument("part", format!("names {name}, which this format does not have"));
-        unsafe { Output::new("buffer", buffer) }?
-            .give(parts.iter().find(|part| part.0 == name).ok_or_else(missing)?.1.clone())
+        let parts = [
+            (first, &matrix.offsets),
+            (second, &matrix.columns),
+            ("values", &matrix.values),
+        ];
+        let missing = || {
+            Error::argument(
+                "part",
+                format!("names {name}, which this format does not have"),
+            )
+        };
+        unsafe { Output::new("buffer", buffer) }?.give(
+            parts
+                .iter()
+                .find(|part| part.0 == name)
+                .ok_or_else(missing)?
+                .1
+                .clone(),
+        )
     })
 }
 

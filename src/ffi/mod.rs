@@ -1,40 +1,63 @@
-//! The C ABI. Doc comments on its items become those of bindings/ashlar.h, whose preamble states the
-//! rules that all functions share; those rules are the safety contract of every function here.
-#![allow(clippy::missing_safety_doc, reason = "the header's preamble is the contract")]
-#![allow(clippy::undocumented_unsafe_blocks, reason = "each rests on the header's rules for pointers")]
+//! The C ABI. Doc comments on its items become those of bindings/ashlar.h, whose preamble states
+//! the rules that all functions share; those rules are the safety contract of every function here.
+#![allow(
+    clippy::missing_safety_doc,
+    reason = "the header's preamble is the contract"
+)]
+#![allow(
+    clippy::undocumented_unsafe_blocks,
+    reason = "each rests on the header's rules for pointers"
+)]
 #![allow(clippy::too_many_arguments, reason = "C has no builders")]
 #![allow(
     dead_code,
     reason = "some constants, and the type that `#[ffi]` adds to a function, are for generators"
 )]
 
-mod allocator;
+// The header presents the modules in this order.
+mod guard;
+
 mod arguments;
-mod assembly;
+
+mod device;
+mod event;
+mod grid;
+mod stream;
+
+mod allocator;
 mod buffer;
-mod channels;
+
+mod matrix;
+
+mod assembly;
 mod convert;
 mod dense;
-mod device;
-mod direct;
+
+mod channels;
 mod edges;
-mod event;
 mod files;
-mod grid;
-mod guard;
-mod handles;
-#[cfg(feature = "inventory")]
-pub mod inventory;
-mod iterative;
-mod matrix;
+
 mod products;
+mod spmv_options;
+
+mod spmv;
+
 mod sddmm;
 mod segments;
 mod spgemm;
 mod spmm;
-mod spmv;
-mod spmv_options;
-mod stream;
-mod triangles;
-mod trisolve;
 mod vectors;
+
+mod direct;
+mod iterative;
+mod trisolve;
+
+mod triangles;
+
+mod handles;
+
+/// The C ABI, described for the bindings generator. The build script finds the functions.
+#[cfg(feature = "inventory")]
+pub fn inventory() -> interoptopus::inventory::RustInventory {
+    include!(concat!(env!("OUT_DIR"), "/inventory.rs"))
+}

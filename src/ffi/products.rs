@@ -12,7 +12,8 @@ pub const ASHLAR_PLAN_WORKSPACE_BYTES: i32 = 1;
 /// Plan property: 1 if any buffer of its matrix is exposed, else 0.
 pub const ASHLAR_PLAN_MATRIX_EXPOSED: i32 = 2;
 
-/// A factor for any element type, rounded to the type of its sums. `im` is 0 unless that is complex.
+/// A factor for any element type, rounded to the type of its sums. `im` is 0 unless that is
+/// complex.
 #[ffi]
 #[derive(Clone, Copy)]
 pub struct AshlarScalar {
@@ -26,7 +27,11 @@ impl AshlarScalar {
     }
 }
 
-pub(super) fn plan_property(property: i32, matrix: &Storage, workspace_bytes: usize) -> Result<i64> {
+pub(super) fn plan_property(
+    property: i32,
+    matrix: &Storage,
+    workspace_bytes: usize,
+) -> Result<i64> {
     match property {
         ASHLAR_PLAN_WORKSPACE_BYTES => Ok(workspace_bytes as i64),
         ASHLAR_PLAN_MATRIX_EXPOSED => Ok(matrix.is_exposed().into()),

@@ -10,8 +10,8 @@ use super::products::AshlarScalar;
 use super::stream::AshlarStream;
 use crate::ops::sddmm::sample;
 
-/// Queues the setting of each stored c(i, j) to alpha (A B)(i, j) + beta c(i, j). The values are not read when beta
-/// is zero.
+/// Queues the setting of each stored c(i, j) to alpha (A B)(i, j) + beta c(i, j). The values are
+/// not read when beta is zero.
 #[ffi]
 pub fn ashlar_sddmm(
     a: AshlarDenseView,
@@ -22,8 +22,15 @@ pub fn ashlar_sddmm(
     stream: *const AshlarStream,
 ) -> i32 {
     guard(|| {
-        let (c, stream) = (handles::get("c", c)?, handles::optional("stream", stream)?);
+        let c = handles::get("c", c)?;
+        let stream = handles::optional("stream", stream)?;
         let factors = [alpha, beta].map(AshlarScalar::to_complex);
-        Ok(sample(&a.checked("a")?, &b.checked("b")?, &c, factors, stream.as_deref())?)
+        Ok(sample(
+            &a.checked("a")?,
+            &b.checked("b")?,
+            &c,
+            factors,
+            stream.as_deref(),
+        )?)
     })
 }

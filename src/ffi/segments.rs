@@ -14,7 +14,9 @@ use super::handles;
 use super::stream::AshlarStream;
 use crate::device::{Buffer, RawBuffer};
 use crate::error::{Error, Result};
-use crate::primitives::segments::{CsrLightKernel, CudaFunctions, LightThreadsMapping, SegmentReduction};
+use crate::primitives::segments::{
+    CsrLightKernel, CudaFunctions, LightThreadsMapping, SegmentReduction,
+};
 use crate::scalar::ElementType;
 
 /// Mapping: the number of threads is kept.
@@ -42,8 +44,9 @@ pub const ASHLAR_REDUCE_SUM_OF_SQUARES: i32 = 6;
 /// The largest value that callbacks can reduce, in bytes.
 pub const ASHLAR_MAX_VALUE_BYTES: i32 = 64;
 
-/// Reduces segments with a group of GPU threads on each. Offsets of n + 1 elements describe n segments,
-/// and must not be negative or fall. On the CPU one thread folds a segment, whatever the settings.
+/// Reduces segments with a group of GPU threads on each. Offsets of n + 1 elements describe n
+/// segments, and must not be negative or decrease. On the CPU one thread folds a segment, whatever
+/// the settings.
 #[ffi]
 #[derive(Clone, Copy)]
 pub struct AshlarLightKernel {
@@ -62,7 +65,8 @@ pub struct AshlarKernelBuffer {
     pub written: i32,
 }
 
-/// Writes to `result` the value at a position of a segment. Each callback returns 0, or else stops the call.
+/// Writes to `result` the value at a position of a segment. Each callback returns 0, or else stops
+/// the call.
 #[repr(transparent)]
 pub struct AshlarFetch(
     Option<
@@ -79,7 +83,9 @@ pub struct AshlarFetch(
 /// Joins `other` into `total`, associatively and commutatively.
 #[repr(transparent)]
 pub struct AshlarReduce(
-    Option<unsafe extern "C" fn(context: *mut c_void, total: *mut c_void, other: *const c_void) -> i32>,
+    Option<
+        unsafe extern "C" fn(context: *mut c_void, total: *mut c_void, other: *const c_void) -> i32,
+    >,
 );
 
 /// Takes a segment's result, once.
@@ -100,7 +106,10 @@ impl AshlarLightKernel {
             "ASHLAR_MAPPING_",
             &[Constant, Automatic, AutomaticLightSpmv],
         )?;
-        kernel.set_threads_per_segment(size("threads_per_segment", self.threads_per_segment.into())?)?;
+        kernel.set_threads_per_segment(size(
+            "threads_per_segment",
+            self.threads_per_segment.into(),
+        )?)?;
         Ok(kernel)
     }
 }
@@ -114,10 +123,17 @@ impl From<CsrLightKernel> for AshlarLightKernel {
     }
 }
 
-fn segments(offsets: *const AshlarBuffer, begin: i64, end: i64) -> Outcome<(Buffer<i32>, Range<usize>)> {
+fn segments(
+    offsets: *const AshlarBuffer,
+    begin: i64,
+    end: i64,
+) -> Outcome<(Buffer<i32>, Range<usize>)> {
     let offsets = handles::get("offsets", offsets)?;
     offsets.expect("offsets", offsets.device(), ElementType::I32, 0)?;
-    Ok((Buffer::from_raw(RawBuffer::clone(&offsets)), size("begin", begin)?..size("end", end)?))
+    Ok((
+        Buffer::from_raw(RawBuffer::clone(&offsets)),
+        size("begin", begin)?..size("end", end)?,
+    ))
 }
 
 /// Gives a new kernel's state: the automatic mapping, and 32 threads.
@@ -134,7 +150,8 @@ pub unsafe fn ashlar_light_kernel_init(
     result: *mut AshlarLightKernel,
 ) -> i32 {
     guard(|| {
-        let (result, mut kernel) = (unsafe { Output::new("result", result) }?, kernel.checked()?);
+        let result = unsafe { Output::new("result", result) }?;
+        let mut kernel = kernel.checked()?;
         kernel.init(&segments(offsets, 0, 0)?.0)?;
         result.set(kernel.into())
     })
@@ -142,13 +159,16 @@ pub unsafe fn ashlar_light_kernel_init(
 
 /// Checks a kernel's settings, and describes them.
 #[ffi]
-pub unsafe fn ashlar_light_kernel_setup(kernel: AshlarLightKernel, setup: *mut *const c_char) -> i32 {
+pub unsafe fn ashlar_light_kernel_setup(
+    kernel: AshlarLightKernel,
+    setup: *mut *const c_char,
+) -> i32 {
     guard(|| unsafe { Output::new("setup", setup) }?.set(lend(&kernel.checked()?.to_string())))
 }
 
-/// Queues the reduction of the segments from `begin` to below `end`, each into the element of `results`
-/// with its number. Any element type but bytes will do. Integers wrap, a NaN wins a minimum or a maximum,
-/// and an empty segment gives the identity.
+/// Queues the reduction of the segments from `begin` to below `end`, each into the element of
+/// `results` with its number. Any element type but bytes will do. Integers wrap, a NaN wins a
+/// minimum or a maximum, and an empty segment gives the identity.
 #[ffi]
 pub fn ashlar_reduce_segments(
     kernel: AshlarLightKernel,
@@ -168,9 +188,10 @@ pub fn ashlar_reduce_segments(
             "ASHLAR_REDUCE_",
             &[Sum, Product, Min, Max, AbsSum, AbsMax, SumOfSquares],
         )?;
-        let ((offsets, range), stream) =
-            (segments(offsets, begin, end)?, handles::optional("stream", stream)?);
-        let (values, results) = (handles::get("values", values)?, handles::get("results", results)?);
+        let (offsets, range) = segments(offsets, begin, end)?;
+        let stream = handles::optional("stream", stream)?;
+        let values = handles::get("values", values)?;
+        let results = handles::get("results", results)?;
         Ok(kernel.checked()?.reduce_raw(
             [offsets.raw(), &values, &results],
             range,
@@ -180,8 +201,8 @@ pub fn ashlar_reduce_segments(
     })
 }
 
-/// Reduces segments with callbacks, on several of the CPU's threads at once, wherever the offsets are.
-/// Values have `value_bytes` and are aligned to 16 bytes.
+/// Reduces segments with callbacks, on several of the CPU's threads at once, wherever the offsets
+/// are. Values have `value_bytes` and are aligned to 16 bytes.
 #[ffi]
 pub unsafe fn ashlar_reduce_segments_with(
     offsets: *const AshlarBuffer,
@@ -213,10 +234,13 @@ pub unsafe fn ashlar_reduce_segments_with(
         start.0[..value_bytes as usize]
             .copy_from_slice(unsafe { host_slice("identity", identity.cast(), value_bytes) }?);
 
-        let (context, stopped) = (context as usize, AtomicBool::new(false));
+        let context = context as usize;
+        let stopped = AtomicBool::new(false);
         // Runs a callback on a value, unless one has asked to stop.
         let call = |mut value: Value, callback: &dyn Fn(*mut c_void, *mut c_void) -> i32| {
-            if !stopped.load(Relaxed) && callback(context as *mut c_void, (&raw mut value).cast()) != 0 {
+            if !stopped.load(Relaxed)
+                && callback(context as *mut c_void, (&raw mut value).cast()) != 0
+            {
                 stopped.store(true, Relaxed);
             }
             value
@@ -230,31 +254,39 @@ pub unsafe fn ashlar_reduce_segments_with(
                 })
             },
             |total, other| {
-                call(total, &|context, total| unsafe { on_reduce(context, total, (&raw const other).cast()) })
+                call(total, &|context, total| unsafe {
+                    on_reduce(context, total, (&raw const other).cast())
+                })
             },
             |segment, result| {
-                _ = call(result, &|context, result| unsafe { on_keep(context, segment as i64, result) })
+                _ = call(result, &|context, result| unsafe {
+                    on_keep(context, segment as i64, result)
+                })
             },
             start,
         )?;
         if stopped.into_inner() {
-            Err(Failure::of(ASHLAR_ERROR_STOPPED, "a callback", "asked to stop"))
+            Err(Failure::of(
+                ASHLAR_ERROR_STOPPED,
+                "a callback",
+                "asked to stop",
+            ))
         } else {
             Ok(())
         }
     })
 }
 
-/// Queues the reduction of segments with CUDA C++, on the GPU that holds the offsets. NVRTC compiles a
-/// source once. It defines four device functions on a plain type V of its own choosing:
+/// Queues the reduction of segments with CUDA C++, on the GPU that holds the offsets. NVRTC
+/// compiles a source once. It defines four device functions on a plain type V of its own choosing:
 ///
 /// - `V identity()`
 /// - `V fetch(int segment, int local, int global, ...)`
 /// - `V reduce(V a, V b)`
 /// - `void keep(int segment, V result, ...)`
 ///
-/// `...` is a typed pointer for each of at most ten buffers, `const` unless it is written. The functions
-/// must stay within those.
+/// `...` is a typed pointer for each of at most ten buffers, `const` unless it is written. The
+/// functions must stay within those.
 #[ffi]
 pub unsafe fn ashlar_reduce_segments_cuda(
     kernel: AshlarLightKernel,
@@ -267,12 +299,19 @@ pub unsafe fn ashlar_reduce_segments_cuda(
     stream: *const AshlarStream,
 ) -> i32 {
     guard(|| {
-        let ((offsets, range), stream) =
-            (segments(offsets, begin, end)?, handles::optional("stream", stream)?);
+        let (offsets, range) = segments(offsets, begin, end)?;
+        let stream = handles::optional("stream", stream)?;
         let mut functions = CudaFunctions::new(unsafe { arguments::text("source", source) }?);
         for buffer in unsafe { host_slice("buffers", buffers, buffer_count) }? {
-            functions = functions.with(&*handles::get("buffers", buffer.buffer)?, buffer.written != 0);
+            functions = functions.with(
+                &*handles::get("buffers", buffer.buffer)?,
+                buffer.written != 0,
+            );
         }
-        Ok(unsafe { kernel.checked()?.reduce_segments_cuda(&offsets, range, &functions, stream.as_deref()) }?)
+        Ok(unsafe {
+            kernel
+                .checked()?
+                .reduce_segments_cuda(&offsets, range, &functions, stream.as_deref())
+        }?)
     })
 }

@@ -21,8 +21,9 @@ impl Handle for AshlarSpgemmPlan {
     const NOUN: &'static str = "an SpGEMM plan";
 }
 
-/// Gives alpha A B as a new CSR matrix, and waits. With a `mask`, which may be null, it has only the mask's stored
-/// positions. A result of more than 2^31 - 1 entries is refused before it is allocated.
+/// Gives alpha A B as a new CSR matrix, and waits. With a `mask`, which may be null, it has only
+/// the mask's stored positions. A result of more than 2^31 - 1 entries is refused before it is
+/// allocated.
 #[ffi]
 pub unsafe fn ashlar_spgemm(
     a: *const AshlarMatrix,
@@ -33,10 +34,18 @@ pub unsafe fn ashlar_spgemm(
     result: *mut *mut AshlarMatrix,
 ) -> i32 {
     guard(|| {
-        let (result, a, b) =
-            (unsafe { Output::new("result", result) }?, handles::get("a", a)?, handles::get("b", b)?);
-        let (mask, stream) = (handles::optional("mask", mask)?, handles::optional("stream", stream)?);
-        result.give(spgemm::multiply(&a, &b, mask.as_deref(), alpha.to_complex(), stream.as_deref())?)
+        let result = unsafe { Output::new("result", result) }?;
+        let a = handles::get("a", a)?;
+        let b = handles::get("b", b)?;
+        let mask = handles::optional("mask", mask)?;
+        let stream = handles::optional("stream", stream)?;
+        result.give(spgemm::multiply(
+            &a,
+            &b,
+            mask.as_deref(),
+            alpha.to_complex(),
+            stream.as_deref(),
+        )?)
     })
 }
 
@@ -48,8 +57,10 @@ pub unsafe fn ashlar_spgemm_plan_create(
     plan: *mut *mut AshlarSpgemmPlan,
 ) -> i32 {
     guard(|| {
-        unsafe { Output::new("plan", plan) }?
-            .give(RawSpgemmPlan::new(handles::get("a", a)?, handles::get("b", b)?)?)
+        unsafe { Output::new("plan", plan) }?.give(RawSpgemmPlan::new(
+            handles::get("a", a)?,
+            handles::get("b", b)?,
+        )?)
     })
 }
 
@@ -59,11 +70,15 @@ pub unsafe fn ashlar_spgemm_plan_matrix(
     plan: *const AshlarSpgemmPlan,
     matrix: *mut *mut AshlarMatrix,
 ) -> i32 {
-    guard(|| unsafe { Output::new("matrix", matrix) }?.give(Arc::clone(&handles::get("plan", plan)?.product)))
+    guard(|| {
+        unsafe { Output::new("matrix", matrix) }?
+            .give(Arc::clone(&handles::get("plan", plan)?.product))
+    })
 }
 
-/// Queues the replacing of that matrix's values with those of alpha A B, from the factors' values as they are now.
-/// It fails if the offsets or columns of any of the three have been written since the plan was made.
+/// Queues the replacing of that matrix's values with those of alpha A B, from the factors' values
+/// as they are now. It fails if the offsets or columns of any of the three have been written since
+/// the plan was made.
 #[ffi]
 pub fn ashlar_spgemm_plan_execute(
     plan: *const AshlarSpgemmPlan,
@@ -71,8 +86,10 @@ pub fn ashlar_spgemm_plan_execute(
     stream: *const AshlarStream,
 ) -> i32 {
     guard(|| {
-        Ok(handles::get("plan", plan)?
-            .execute(alpha.to_complex(), handles::optional("stream", stream)?.as_deref())?)
+        Ok(handles::get("plan", plan)?.execute(
+            alpha.to_complex(),
+            handles::optional("stream", stream)?.as_deref(),
+        )?)
     })
 }
 

@@ -16,9 +16,9 @@ use crate::device::Stream;
 use crate::error::Result;
 use crate::ops::spmm::{Operands, RawSpmmPlan, SpmmOptions, multiply};
 
-/// A matrix analysed once, for many products with dense matrices of any width. It follows the rules of
-/// AshlarSpmvPlan, except that its workspace grows when a run needs more than any before it. Such a run allocates,
-/// cannot be captured, and spoils graphs that were captured earlier.
+/// A matrix analysed once, for many products with dense matrices of any width. It follows the rules
+/// of AshlarSpmvPlan, except that its workspace grows when a run needs more than any before it.
+/// Such a run allocates, cannot be captured, and spoils graphs that were captured earlier.
 #[ffi(opaque)]
 pub struct AshlarSpmmPlan {}
 
@@ -34,7 +34,8 @@ pub struct AshlarSpmmOptions {
     pub struct_size: u64,
     /// An ASHLAR_OPERATION_ constant.
     pub operation: i32,
-    /// If not 0, a GPU may round floats to TF32, which keeps 11 of their 24 bits, where the blocks suit its tensor cores.
+    /// If not 0, a GPU may round floats to TF32, which keeps 11 of their 24 bits, where the blocks
+    /// suit its tensor cores.
     pub allow_tf32: i32,
 }
 
@@ -46,13 +47,18 @@ fn with_operands(
 ) -> Outcome {
     let [alpha, beta] = factors.map(AshlarScalar::to_complex);
     Ok(run(
-        &Operands { b: &b.checked("b")?, c: &c.checked("c")?, alpha, beta },
+        &Operands {
+            b: &b.checked("b")?,
+            c: &c.checked("c")?,
+            alpha,
+            beta,
+        },
         handles::optional("stream", stream)?.as_deref(),
     )?)
 }
 
-/// Queues C = alpha op(A) B + beta C. C overlaps no input, and is not read when beta is zero. The matrix is checked
-/// and analysed as in `ashlar_spmv`.
+/// Queues C = alpha op(A) B + beta C. C overlaps no input, and is not read when beta is zero. The
+/// matrix is checked and analysed as in `ashlar_spmv`.
 #[ffi]
 pub fn ashlar_spmm(
     matrix: *const AshlarMatrix,
@@ -64,7 +70,8 @@ pub fn ashlar_spmm(
     stream: *const AshlarStream,
 ) -> i32 {
     guard(|| {
-        let (matrix, operation) = (handles::get("matrix", matrix)?, operation_of(operation)?);
+        let matrix = handles::get("matrix", matrix)?;
+        let operation = operation_of(operation)?;
         with_operands([b, c], [alpha, beta], stream, |operands, stream| {
             multiply(&matrix, operands, operation, stream)
         })
@@ -103,15 +110,22 @@ pub fn ashlar_spmm_plan_execute(
 ) -> i32 {
     guard(|| {
         let plan = handles::get("plan", plan)?;
-        with_operands([b, c], [alpha, beta], stream, |operands, stream| plan.execute(operands, stream))
+        with_operands([b, c], [alpha, beta], stream, |operands, stream| {
+            plan.execute(operands, stream)
+        })
     })
 }
 
-/// Gives a plan that shares this one's analysis and has its own workspace, so that both can run at once.
+/// Gives a plan that shares this one's analysis and has its own workspace, so that both can run at
+/// once.
 #[ffi]
-pub unsafe fn ashlar_spmm_plan_clone(plan: *const AshlarSpmmPlan, result: *mut *mut AshlarSpmmPlan) -> i32 {
+pub unsafe fn ashlar_spmm_plan_clone(
+    plan: *const AshlarSpmmPlan,
+    result: *mut *mut AshlarSpmmPlan,
+) -> i32 {
     guard(|| {
-        unsafe { Output::new("result", result) }?.give(RawSpmmPlan::clone(&*handles::get("plan", plan)?))
+        unsafe { Output::new("result", result) }?
+            .give(RawSpmmPlan::try_clone(&*handles::get("plan", plan)?)?)
     })
 }
 
@@ -135,7 +149,11 @@ pub unsafe fn ashlar_spmm_plan_description(
 
 /// Gives the property that an ASHLAR_PLAN_ constant names.
 #[ffi]
-pub unsafe fn ashlar_spmm_plan_get(plan: *const AshlarSpmmPlan, property: i32, result: *mut i64) -> i32 {
+pub unsafe fn ashlar_spmm_plan_get(
+    plan: *const AshlarSpmmPlan,
+    property: i32,
+    result: *mut i64,
+) -> i32 {
     guard(|| {
         let plan = handles::get("plan", plan)?;
         unsafe { Output::new("result", result) }?.set(plan_property(

@@ -33,15 +33,25 @@ fn with_operands(
     stream: *const AshlarStream,
     run: impl FnOnce(&Operands<'_>, Option<&Stream>) -> Result<()>,
 ) -> Outcome {
-    let (x, y, stream) = (handles::get("x", x)?, handles::get("y", y)?, handles::optional("stream", stream)?);
+    let x = handles::get("x", x)?;
+    let y = handles::get("y", y)?;
+    let stream = handles::optional("stream", stream)?;
     let [alpha, beta] = factors.map(AshlarScalar::to_complex);
-    Ok(run(&Operands { x: &x, y: &y, alpha, beta }, stream.as_deref())?)
+    Ok(run(
+        &Operands {
+            x: &x,
+            y: &y,
+            alpha,
+            beta,
+        },
+        stream.as_deref(),
+    )?)
 }
 
-/// Queues y = alpha op(A) x + beta y. x and y hold the matrix's type and may be longer than needed; y
-/// overlaps no input, and is not read when beta is zero. The first call checks and analyses the matrix,
-/// and waits for that. Later calls reuse the analysis while the offsets and columns are unchanged and
-/// not exposed.
+/// Queues y = alpha op(A) x + beta y. x and y hold the matrix's type and may be longer than needed;
+/// y overlaps no input, and is not read when beta is zero. The first call checks and analyses the
+/// matrix, and waits for that. Later calls reuse the analysis while the offsets and columns are
+/// unchanged and not exposed.
 #[ffi]
 pub fn ashlar_spmv(
     matrix: *const AshlarMatrix,
@@ -53,7 +63,8 @@ pub fn ashlar_spmv(
     stream: *const AshlarStream,
 ) -> i32 {
     guard(|| {
-        let (matrix, operation) = (handles::get("matrix", matrix)?, spmv_options::operation(operation)?);
+        let matrix = handles::get("matrix", matrix)?;
+        let operation = spmv_options::operation(operation)?;
         with_operands([x, y], [alpha, beta], stream, |operands, stream| {
             multiply(&matrix, operands, operation, stream)
         })
@@ -90,14 +101,22 @@ pub fn ashlar_spmv_plan_execute(
 ) -> i32 {
     guard(|| {
         let plan = handles::get("plan", plan)?;
-        with_operands([x, y], [alpha, beta], stream, |operands, stream| plan.execute(operands, stream))
+        with_operands([x, y], [alpha, beta], stream, |operands, stream| {
+            plan.execute(operands, stream)
+        })
     })
 }
 
-/// Gives a plan that shares this one's analysis and has its own workspace, so that both can run at once.
+/// Gives a plan that shares this one's analysis and has its own workspace, so that both can run at
+/// once.
 #[ffi]
-pub unsafe fn ashlar_spmv_plan_clone(plan: *const AshlarSpmvPlan, result: *mut *mut AshlarSpmvPlan) -> i32 {
-    guard(|| unsafe { Output::new("result", result) }?.give(handles::get("plan", plan)?.try_clone()?))
+pub unsafe fn ashlar_spmv_plan_clone(
+    plan: *const AshlarSpmvPlan,
+    result: *mut *mut AshlarSpmvPlan,
+) -> i32 {
+    guard(|| {
+        unsafe { Output::new("result", result) }?.give(handles::get("plan", plan)?.try_clone()?)
+    })
 }
 
 /// Catches up with writes to the matrix through a pointer, and waits for that.
@@ -120,7 +139,11 @@ pub unsafe fn ashlar_spmv_plan_description(
 
 /// Gives the property that an ASHLAR_PLAN_ constant names.
 #[ffi]
-pub unsafe fn ashlar_spmv_plan_get(plan: *const AshlarSpmvPlan, property: i32, result: *mut i64) -> i32 {
+pub unsafe fn ashlar_spmv_plan_get(
+    plan: *const AshlarSpmvPlan,
+    property: i32,
+    result: *mut i64,
+) -> i32 {
     guard(|| {
         let plan = handles::get("plan", plan)?;
         unsafe { Output::new("result", result) }?.set(plan_property(

@@ -46,8 +46,8 @@ pub const ASHLAR_SCAN_RAKING_MEMOIZE: i32 = 1;
 /// Scan: each warp scans, then adds earlier warps' totals.
 pub const ASHLAR_SCAN_WARP_SCANS: i32 = 2;
 
-/// The parameters of the merge-path kernel. Start from `ashlar_merge_path_policy_default`. That, and the
-/// same with 64 x 5 tiles, are built in; others need NVRTC on a GPU.
+/// The parameters of the merge-path kernel. Start from `ashlar_merge_path_policy_default`. That,
+/// and the same with 64 x 5 tiles, are built in; others need NVRTC on a GPU.
 #[ffi]
 #[derive(Clone, Copy)]
 pub struct AshlarMergePathPolicy {
@@ -78,7 +78,8 @@ pub struct AshlarSpmvOptions {
     pub algorithm: i32,
     /// Nonzero keeps the plan from making a lossless copy that is faster to multiply.
     pub no_repack: i32,
-    /// Nonzero makes the automatic choice time its candidates. Two such plans may differ in the last bits.
+    /// Nonzero makes the automatic choice time its candidates. Two such plans may differ in the
+    /// last bits.
     pub measure: i32,
     /// For the merge path; null for the default.
     pub policy: *const AshlarMergePathPolicy,
@@ -91,7 +92,11 @@ pub(super) fn operation(code: i32) -> Result<Operation> {
         "operation",
         code,
         "ASHLAR_OPERATION_",
-        &[Operation::None, Operation::Transpose, Operation::ConjugateTranspose],
+        &[
+            Operation::None,
+            Operation::Transpose,
+            Operation::ConjugateTranspose,
+        ],
     )
 }
 
@@ -100,7 +105,12 @@ impl AshlarMergePathPolicy {
         use BlockScanAlgorithm::*;
         use CacheLoadModifier::*;
         let load = |parameter, code| {
-            choice(parameter, code, "ASHLAR_LOAD_", &[Default, Ca, Cg, Cs, Cv, Ldg, Volatile])
+            choice(
+                parameter,
+                code,
+                "ASHLAR_LOAD_",
+                &[Default, Ca, Cg, Cs, Cv, Ldg, Volatile],
+            )
         };
         Ok(MergePathPolicy {
             block_threads: size("block_threads", self.block_threads.into())?,
@@ -116,7 +126,10 @@ impl AshlarMergePathPolicy {
                 "row_offsets_search_load_modifier",
                 self.row_offsets_search_load_modifier,
             )?,
-            row_offsets_load_modifier: load("row_offsets_load_modifier", self.row_offsets_load_modifier)?,
+            row_offsets_load_modifier: load(
+                "row_offsets_load_modifier",
+                self.row_offsets_load_modifier,
+            )?,
             column_indices_load_modifier: load(
                 "column_indices_load_modifier",
                 self.column_indices_load_modifier,
@@ -133,8 +146,12 @@ impl AshlarMergePathPolicy {
 impl AshlarSpmvOptions {
     pub(super) unsafe fn read(options: *const Self) -> Outcome<SpmvOptions> {
         let options = unsafe { sized_struct("options", options) }?;
-        let policy = unsafe { options.policy.as_ref() }.map(|policy| policy.checked()).transpose()?;
-        let light = unsafe { options.light_kernel.as_ref() }.map(|kernel| kernel.checked()).transpose()?;
+        let policy = unsafe { options.policy.as_ref() }
+            .map(|policy| policy.checked())
+            .transpose()?;
+        let light = unsafe { options.light_kernel.as_ref() }
+            .map(|kernel| kernel.checked())
+            .transpose()?;
         let named = choice(
             "algorithm",
             options.algorithm,
@@ -149,9 +166,11 @@ impl AshlarSpmvOptions {
             (true, false) => SpmvAlgorithm::MergePath(policy.unwrap_or_default()),
             (false, true) => SpmvAlgorithm::Light(light.unwrap_or_default()),
             (true, true) => {
-                return Err(
-                    Error::argument("options", "asks for both the merge path and the light kernel").into()
-                );
+                return Err(Error::argument(
+                    "options",
+                    "asks for both the merge path and the light kernel",
+                )
+                .into());
             }
         };
         Ok(SpmvOptions {

@@ -21,17 +21,30 @@ impl Handle for AshlarStream {
 
 /// Creates a stream. Unless `non_blocking` is nonzero, it stays in order with CUDA's stream 0.
 #[ffi]
-pub unsafe fn ashlar_stream_create(device: i32, non_blocking: i32, stream: *mut *mut AshlarStream) -> i32 {
+pub unsafe fn ashlar_stream_create(
+    device: i32,
+    non_blocking: i32,
+    stream: *mut *mut AshlarStream,
+) -> i32 {
     guard(|| {
-        let (stream, device) = (unsafe { Output::new("stream", stream) }?, arguments::device(device)?);
-        stream.give(if non_blocking != 0 { Stream::new(device) } else { Stream::blocking(device) }?)
+        let stream = unsafe { Output::new("stream", stream) }?;
+        let device = arguments::device(device)?;
+        stream.give(if non_blocking != 0 {
+            Stream::new(device)
+        } else {
+            Stream::blocking(device)
+        }?)
     })
 }
 
-/// Borrows a `CUstream` or `cudaStream_t` of the device's primary context. It must be alive whenever a
-/// call names the result, and is not destroyed with it.
+/// Borrows a `CUstream` or `cudaStream_t` of the device's primary context. It must be alive
+/// whenever a call names the result, and is not destroyed with it.
 #[ffi]
-pub unsafe fn ashlar_stream_wrap(device: i32, handle: *mut c_void, stream: *mut *mut AshlarStream) -> i32 {
+pub unsafe fn ashlar_stream_wrap(
+    device: i32,
+    handle: *mut c_void,
+    stream: *mut *mut AshlarStream,
+) -> i32 {
     guard(|| unsafe {
         Output::new("stream", stream)?.give(Stream::from_raw(arguments::device(device)?, handle)?)
     })
@@ -41,14 +54,17 @@ pub unsafe fn ashlar_stream_wrap(device: i32, handle: *mut c_void, stream: *mut 
 #[ffi]
 pub unsafe fn ashlar_stream_default(device: i32, stream: *mut *mut AshlarStream) -> i32 {
     guard(|| {
-        unsafe { Output::new("stream", stream) }?.give(arguments::device(device)?.default_stream()?.clone())
+        unsafe { Output::new("stream", stream) }?
+            .give(arguments::device(device)?.default_stream()?.clone())
     })
 }
 
 /// Gives the `CUstream`. On the CPU it is only a number that tells streams apart.
 #[ffi]
 pub unsafe fn ashlar_stream_handle(stream: *const AshlarStream, handle: *mut *mut c_void) -> i32 {
-    guard(|| unsafe { Output::new("handle", handle) }?.set(handles::get("stream", stream)?.as_raw()))
+    guard(|| {
+        unsafe { Output::new("handle", handle) }?.set(handles::get("stream", stream)?.as_raw())
+    })
 }
 
 /// Waits until a stream is idle.
@@ -59,10 +75,18 @@ pub fn ashlar_stream_synchronize(stream: *const AshlarStream) -> i32 {
 
 /// Spins for at most `microseconds` until a stream is idle, and gives 1 if it is, else 0.
 #[ffi]
-pub unsafe fn ashlar_stream_poll(stream: *const AshlarStream, microseconds: i64, idle: *mut i32) -> i32 {
+pub unsafe fn ashlar_stream_poll(
+    stream: *const AshlarStream,
+    microseconds: i64,
+    idle: *mut i32,
+) -> i32 {
     guard(|| {
         let idle = unsafe { Output::new("idle", idle) }?;
-        idle.set(handles::get("stream", stream)?.poll(arguments::patience(microseconds)?)?.into())
+        idle.set(
+            handles::get("stream", stream)?
+                .poll(arguments::patience(microseconds)?)?
+                .into(),
+        )
     })
 }
 

@@ -16,7 +16,8 @@ use crate::graph::triangles::{TriangleAlgorithm as Algorithm, TriangleCounter};
 
 /// Triangle algorithm: the fastest, which is ASHLAR_TRIANGLES_INTERSECTION.
 pub const ASHLAR_TRIANGLES_AUTO: i32 = 0;
-/// Triangle algorithm: forms L L in batches of rows, where L is the lower triangle of the adjacency matrix.
+/// Triangle algorithm: forms L L in batches of rows, where L is the lower triangle of the adjacency
+/// matrix.
 pub const ASHLAR_TRIANGLES_SPGEMM: i32 = 1;
 /// Triangle algorithm: forms L L only at the positions of L.
 pub const ASHLAR_TRIANGLES_MASKED_SPGEMM: i32 = 2;
@@ -30,16 +31,18 @@ pub const ASHLAR_COUNTER_EDGES: i32 = 2;
 /// Counter property: the number of vertices.
 pub const ASHLAR_COUNTER_VERTICES: i32 = 3;
 
-/// Vertex property: its id, as int64_t. The ids rise, and the other properties are in their order.
+/// Vertex property: its id, as int64_t. The ids are sorted, and the other properties are in their
+/// order.
 pub const ASHLAR_VERTEX_ID: i32 = 1;
 /// Vertex property: its triangles, as int64_t.
 pub const ASHLAR_VERTEX_TRIANGLES: i32 = 2;
-/// Vertex property: the share of the pairs of its neighbours that an edge joins, as double; 0 with fewer than two.
+/// Vertex property: the share of the pairs of its neighbours that an edge joins, as double; 0 with
+/// fewer than two.
 pub const ASHLAR_VERTEX_CLUSTERING: i32 = 3;
 
-/// Counts the triangles of an undirected graph exactly, on one device. Edges may come in any order and direction;
-/// loops and repeats are dropped. It takes a copy of them, and each new set replaces the last. Every query runs
-/// the set-up if that is missing.
+/// Counts the triangles of an undirected graph exactly, on one device. Edges may come in any order
+/// and direction; loops and repeats are dropped. It takes a copy of them, and each new set replaces
+/// the last. Every query runs the set-up if that is missing.
 #[ffi(opaque)]
 pub struct AshlarTriangleCounter {}
 
@@ -56,8 +59,12 @@ pub unsafe fn ashlar_triangle_counter_create(
     counter: *mut *mut AshlarTriangleCounter,
 ) -> i32 {
     guard(|| {
-        let algorithms =
-            [Algorithm::Auto, Algorithm::SpGemm, Algorithm::MaskedSpGemm, Algorithm::Intersection];
+        let algorithms = [
+            Algorithm::Auto,
+            Algorithm::SpGemm,
+            Algorithm::MaskedSpGemm,
+            Algorithm::Intersection,
+        ];
         let algorithm = choice("algorithm", algorithm, "ASHLAR_TRIANGLES_", &algorithms)?;
         unsafe { Output::new("counter", counter) }?
             .give(TriangleCounter::new(arguments::device(device)?, algorithm))
@@ -86,8 +93,10 @@ pub unsafe fn ashlar_triangle_counter_set_host_edges(
     count: i64,
 ) -> i32 {
     guard(|| unsafe {
-        Ok(handles::get("counter", counter)?
-            .set_edges(host_slice("sources", sources, count)?, host_slice("targets", targets, count)?)?)
+        Ok(handles::get("counter", counter)?.set_edges(
+            host_slice("sources", sources, count)?,
+            host_slice("targets", targets, count)?,
+        )?)
     })
 }
 
@@ -99,8 +108,10 @@ pub fn ashlar_triangle_counter_set_edges(
     targets: *const AshlarBuffer,
 ) -> i32 {
     guard(|| {
-        Ok(handles::get("counter", counter)?
-            .set_raw_edges(&*handles::get("sources", sources)?, &*handles::get("targets", targets)?)?)
+        Ok(handles::get("counter", counter)?.set_raw_edges(
+            &*handles::get("sources", sources)?,
+            &*handles::get("targets", targets)?,
+        )?)
     })
 }
 
@@ -110,7 +121,9 @@ pub fn ashlar_triangle_counter_set_matrix(
     counter: *const AshlarTriangleCounter,
     matrix: *const AshlarMatrix,
 ) -> i32 {
-    guard(|| Ok(handles::get("counter", counter)?.set_raw_matrix(&*handles::get("matrix", matrix)?)?))
+    guard(|| {
+        Ok(handles::get("counter", counter)?.set_raw_matrix(&*handles::get("matrix", matrix)?)?)
+    })
 }
 
 /// Numbers the vertices, cleans the edges and orients them, on the device.
@@ -127,8 +140,8 @@ pub unsafe fn ashlar_triangle_counter_get(
     result: *mut i64,
 ) -> i32 {
     guard(|| {
-        let (result, counter) =
-            (unsafe { Output::new("result", result) }?, handles::get("counter", counter)?);
+        let result = unsafe { Output::new("result", result) }?;
+        let counter = handles::get("counter", counter)?;
         result.set(match property {
             ASHLAR_COUNTER_TRIANGLES => counter.count()? as i64,
             ASHLAR_COUNTER_EDGES => counter.num_edges()? as i64,
@@ -138,7 +151,8 @@ pub unsafe fn ashlar_triangle_counter_get(
     })
 }
 
-/// Writes the property that an ASHLAR_VERTEX_ constant names, for every vertex, to a host array of `length` elements.
+/// Writes the property that an ASHLAR_VERTEX_ constant names, for every vertex, to a host array of
+/// `length` elements.
 #[ffi]
 pub unsafe fn ashlar_triangle_counter_vertices(
     counter: *const AshlarTriangleCounter,
@@ -164,7 +178,8 @@ pub unsafe fn ashlar_triangle_counter_vertices(
         Ok(())
     }
     guard(|| unsafe {
-        let (counter, length) = (handles::get("counter", counter)?, host_length("results", results, length)?);
+        let counter = handles::get("counter", counter)?;
+        let length = host_length("results", results, length)?;
         match property {
             ASHLAR_VERTEX_ID => write(counter.vertex_ids()?, results, length),
             ASHLAR_VERTEX_TRIANGLES => write(counter.count_per_vertex()?, results, length),

@@ -32,14 +32,20 @@ fn system(triangle: i32, diagonal: i32, operation: i32) -> Result<Triangular> {
             "ASHLAR_TRIANGLE_LOWER and ASHLAR_TRIANGLE_UPPER",
             &[Triangle::Lower, Triangle::Upper],
         )?,
-        choice("diagonal", diagonal, "ASHLAR_DIAGONAL_", &[Diagonal::NonUnit, Diagonal::Unit])?,
+        choice(
+            "diagonal",
+            diagonal,
+            "ASHLAR_DIAGONAL_",
+            &[Diagonal::NonUnit, Diagonal::Unit],
+        )?,
         spmv_options::operation(operation)?,
     ))
 }
 
-/// Queues the solve of op(A) y = alpha x for y. A is the triangle of a square matrix as it is stored; the other is
-/// ignored. The first call analyses it, and waits for that. ASHLAR_ERROR_INVALID_MATRIX names the first row whose
-/// diagonal entry is needed, and is missing or zero.
+/// Queues the solve of op(A) y = alpha x for y. A is the triangle of a square matrix as it is
+/// stored; the other is ignored. The first call analyses it, and waits for that.
+/// ASHLAR_ERROR_INVALID_MATRIX names the first row whose diagonal entry is needed, and is missing
+/// or zero.
 #[ffi]
 pub fn ashlar_spsv(
     matrix: *const AshlarMatrix,
@@ -52,7 +58,9 @@ pub fn ashlar_spsv(
     stream: *const AshlarStream,
 ) -> i32 {
     guard(|| {
-        let (matrix, x, y) = (handles::get("matrix", matrix)?, handles::get("x", x)?, handles::get("y", y)?);
+        let matrix = handles::get("matrix", matrix)?;
+        let x = handles::get("x", x)?;
+        let y = handles::get("y", y)?;
         let stream = handles::optional("stream", stream)?;
         Ok(solve_vector(
             &matrix,
@@ -78,7 +86,8 @@ pub fn ashlar_spsm(
     stream: *const AshlarStream,
 ) -> i32 {
     guard(|| {
-        let (matrix, stream) = (handles::get("matrix", matrix)?, handles::optional("stream", stream)?);
+        let matrix = handles::get("matrix", matrix)?;
+        let stream = handles::optional("stream", stream)?;
         let operands = [("b", &b.checked("b")?), ("c", &c.checked("c")?)];
         Ok(solve(
             &matrix,

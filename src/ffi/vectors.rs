@@ -9,7 +9,8 @@ use super::guard::{Outcome, guard};
 use super::handles;
 use super::products::AshlarScalar;
 use super::stream::AshlarStream;
-use crate::primitives::vectors::raw::{self, Map, Reduction};
+use crate::primitives::vectors::raw;
+use crate::primitives::vectors::typed::{Map, Reduction};
 
 const ZERO: AshlarScalar = AshlarScalar { re: 0.0, im: 0.0 };
 
@@ -18,7 +19,9 @@ fn reduce(
     [x, y]: [*const AshlarBuffer; 2],
     stream: *const AshlarStream,
 ) -> Outcome<AshlarScalar> {
-    let (x, y, stream) = (handles::get("x", x)?, handles::get("y", y)?, handles::optional("stream", stream)?);
+    let x = handles::get("x", x)?;
+    let y = handles::get("y", y)?;
+    let stream = handles::optional("stream", stream)?;
     let Complex64 { re, im } = reduction.call(&x, &y, stream.as_deref())?;
     Ok(AshlarScalar { re, im })
 }
@@ -30,7 +33,9 @@ fn map(
     stream: *const AshlarStream,
 ) -> i32 {
     guard(|| {
-        let (x, y, result) = (handles::get("x", x)?, handles::get("y", y)?, handles::get("result", result)?);
+        let x = handles::get("x", x)?;
+        let y = handles::get("y", y)?;
+        let result = handles::get("result", result)?;
         Ok(map.call(
             factors.map(AshlarScalar::to_complex),
             [&x, &y, &result],
@@ -41,8 +46,9 @@ fn map(
 
 /// Gives the sum of conj(x(i)) y(i).
 ///
-/// In every vector operation the first vector gives the length, and the others may be longer. A result may be one of
-/// the inputs, but may not overlap one in any other way. Sums are double, repeat to the bit, and are waited for.
+/// In every vector operation the first vector gives the length, and the others may be longer. A
+/// result may be one of the inputs, but may not overlap one in any other way. Sums are double,
+/// repeat to the bit, and are waited for.
 #[ffi]
 pub unsafe fn ashlar_vector_dot(
     x: *const AshlarBuffer,
@@ -60,7 +66,9 @@ pub unsafe fn ashlar_vector_norm(
     stream: *const AshlarStream,
     result: *mut f64,
 ) -> i32 {
-    guard(|| unsafe { Output::new("result", result) }?.set(reduce(Reduction::Norm, [x; 2], stream)?.re))
+    guard(|| {
+        unsafe { Output::new("result", result) }?.set(reduce(Reduction::Norm, [x; 2], stream)?.re)
+    })
 }
 
 /// Gives the sum of the elements.
@@ -85,7 +93,11 @@ pub fn ashlar_vector_fill(
 
 /// Queues x = alpha x.
 #[ffi]
-pub fn ashlar_vector_scale(alpha: AshlarScalar, x: *const AshlarBuffer, stream: *const AshlarStream) -> i32 {
+pub fn ashlar_vector_scale(
+    alpha: AshlarScalar,
+    x: *const AshlarBuffer,
+    stream: *const AshlarStream,
+) -> i32 {
     map(Map::Scale, [alpha, ZERO], [x; 3], stream)
 }
 
@@ -123,8 +135,9 @@ pub fn ashlar_vector_divide(
     map(Map::Divide, [ZERO; 2], [x, y, result], stream)
 }
 
-/// Queues result(i) = source(indices(i)), for each of the indices, in any type but bytes. The result overlaps neither
-/// input. It waits to check the indices, unless they were checked before and have not been written or exposed since.
+/// Queues result(i) = source(indices(i)), for each of the indices, in any type but bytes. The
+/// result overlaps neither input. It waits to check the indices, unless they were checked before
+/// and have not been written or exposed since.
 #[ffi]
 pub fn ashlar_vector_gather(
     source: *const AshlarBuffer,
@@ -133,16 +146,20 @@ pub fn ashlar_vector_gather(
     stream: *const AshlarStream,
 ) -> i32 {
     guard(|| {
-        let (source, indices, result) = (
-            handles::get("source", source)?,
-            handles::get("indices", indices)?,
-            handles::get("result", result)?,
-        );
-        Ok(raw::gather(&source, &indices, &result, handles::optional("stream", stream)?.as_deref())?)
+        let source = handles::get("source", source)?;
+        let indices = handles::get("indices", indices)?;
+        let result = handles::get("result", result)?;
+        Ok(raw::gather(
+            &source,
+            &indices,
+            &result,
+            handles::optional("stream", stream)?.as_deref(),
+        )?)
     })
 }
 
-/// Queues the conversion of each element, rounding to nearest. Complex numbers convert only to complex ones.
+/// Queues the conversion of each element, rounding to nearest. Complex numbers convert only to
+/// complex ones.
 #[ffi]
 pub fn ashlar_vector_convert(
     source: *const AshlarBuffer,
@@ -150,7 +167,12 @@ pub fn ashlar_vector_convert(
     stream: *const AshlarStream,
 ) -> i32 {
     guard(|| {
-        let (source, result) = (handles::get("source", source)?, handles::get("result", result)?);
-        Ok(raw::convert(&source, &result, handles::optional("stream", stream)?.as_deref())?)
+        let source = handles::get("source", source)?;
+        let result = handles::get("result", result)?;
+        Ok(raw::convert(
+            &source,
+            &result,
+            handles::optional("stream", stream)?.as_deref(),
+        )?)
     })
 }

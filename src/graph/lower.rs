@@ -1,177 +1,211 @@
-//! A graph as the strict lower triangle of its adjacency matrix, with vertices in the order of falling degree.
+//! A graph as the strict lower triangle of its adjacency matrix, with vertices in the order of
+//! decreasing degree.
 //!
-//! Each edge is then kept by its end of lower degree, so no row has more than sqrt(2 edges) entries.
+//! Each edge is then kept by its end of lower degree, so no row has more than sqrt(2 edges)
+//! entries.
 
-use super::numbering::{Numbered, VertexIds};
-use crate::device::cpu::map_parts;
-use crate::device::cuda::table::Plain;
-use crate::device::{RawBuffer, Temporary, Work};
+use super::numbering::Numbered;
+use crate::device::cpu::{Chunks, for_each_part};
+use crate::device::cuda::kernels;
+use crate::device::{Array, Context, View};
 use crate::error::Result;
-use crate::primitives::compress::Entries;
+use crate::primitives::compress::{Compressed, Entries};
 use crate::primitives::indices::rows_from_offsets;
-use crate::primitives::sort::{self, Cargo, address};
-use crate::scalar::ElementType::I32;
+use crate::primitives::sort;
 
 /// The edges that one CPU task folds.
 const CHUNK: usize = 1 << 16;
 
-/// Its buffers are finished, and private.
 pub(super) struct Lower {
     pub vertices: usize,
     pub edges: usize,
-    pub ids: VertexIds,
     /// For each vertex in the order of the ids, its degree and its row.
-    pub degrees: RawBuffer,
-    pub ranks: RawBuffer,
-    /// For each row, the number of vertices less one and less its degree. These rise.
-    pub keys: RawBuffer,
-    pub offsets: RawBuffer,
-    /// They can be read up to a multiple of four.
-    pub columns: RawBuffer,
+    pub degrees: Array<i32>,
+    pub ranks: Array<i32>,
+    /// For each row, the number of vertices less one and less its degree. These are sorted.
+    pub keys: Array<i32>,
+    pub offsets: Array<i32>,
+    /// Zeros follow the columns, up to a multiple of four.
+    padded_columns: Array<i32>,
 }
 
 impl Lower {
-    pub fn new(graph: &Numbered, work: &Work<'_>) -> Result<Self> {
-        let Numbered { vertices, count, ends: [sources, targets], .. } = graph;
-        let vertices = *vertices;
-        let (offsets, columns, _) = {
-            let [rows, columns] = &fold([sources, targets], *count, None, vertices, work)?;
-            Entries {
-                rows,
-                columns,
-                count: *count,
-                row_count: vertices + 1,
-                col_count: vertices,
-                columns_rise: false,
-            }
-            .distinct(work)?
-        };
-        let edges = work.read_words::<1>(&offsets, vertices)?[0] as usize;
+    pub fn new(cx: &Context<'_>, graph: &Numbered) -> Result<Self> {
+        let vertices = graph.vertices;
+        let (sources, targets) = graph.ends();
+        let simple = Folded::new(cx, sources, targets, View::default(), vertices)?
+            .entries(vertices + 1, vertices)
+            .distinct(cx)?;
+        // This leaves out the spare row of loops.
+        let offsets = simple.offsets.view().slice(..=vertices);
+        let edges = cx.get(offsets, vertices)? as usize;
+        let columns = simple.columns.view().slice(..edges);
 
-        let degrees = degrees(&offsets, &columns, vertices, edges, work)?;
-        let (keys, ranks) = rank(&degrees, vertices, work)?;
-        let oriented = fold(
-            [&*rows_from_offsets(work, &offsets, vertices, edges)?, &columns],
-            edges,
-            Some(&ranks),
+        let degrees = degrees(cx, offsets, columns)?;
+        let (keys, ranks) = rank(cx, degrees.view())?;
+        let oriented = Folded::new(
+            cx,
+            rows_from_offsets(cx, offsets, edges)?.view(),
+            columns,
+            ranks.view(),
             vertices,
-            work,
         )?;
-        drop((offsets, columns));
-        let sorted = Entries {
-            rows: &oriented[0],
-            columns: &oriented[1],
-            count: edges,
-            row_count: vertices,
-            col_count: vertices,
-            columns_rise: false,
-        }
-        .sort(work, Cargo::None)?;
-        let columns = work.zeros(I32, edges.next_multiple_of(4))?;
-        // SAFETY: both have the edges, under the turn.
-        unsafe { work.copy(columns.address(), sorted.columns.address(), edges * size_of::<i32>())? };
-        let [degrees, ranks, keys, offsets, columns] =
-            [degrees, ranks, keys, sorted.offsets, columns].map(Temporary::keep);
-        Ok(Self { vertices, edges, ids: graph.ids.clone(), degrees, ranks, keys, offsets, columns })
-    }
-}
-
-/// Puts each edge in the lower triangle, under the vertices' `ranks` if there are any. Loops go to a spare row.
-fn fold<'a>(
-    ends: [&RawBuffer; 2],
-    count: usize,
-    ranks: Option<&RawBuffer>,
-    vertices: usize,
-    work: &Work<'a>,
-) -> Result<[Temporary<'a>; 2]> {
-    let folded = [work.indices(count)?, work.indices(count)?];
-    // SAFETY: the four lists have `count` vertices, each of which has a rank, under the turn.
-    unsafe {
-        if let Some(queue) = work.queue() {
-            let [sources, targets, rows, columns] =
-                [ends[0], ends[1], &folded[0], &folded[1]].map(RawBuffer::address);
-            return queue
-                .run(
-                    Plain::FoldEdges,
-                    count,
-                    [sources, targets, count, address(ranks), vertices, rows, columns],
-                )
-                .map(|()| folded);
-        }
-        let ([sources, targets], ranks) = (
-            ends.map(|list| list.host_slice::<i32>(count)),
-            ranks.map(|ranks| ranks.host_slice::<i32>(vertices)),
-        );
-        let [rows, columns] =
-            folded.each_ref().map(|list| list.host_slice_mut::<i32>(count).chunks_mut(CHUNK));
-        map_parts(rows.zip(columns).enumerate(), |(chunk, (rows, columns))| {
-            for (edge, (row, column)) in (chunk * CHUNK..).zip(rows.iter_mut().zip(columns)) {
-                let [a, b] = [sources[edge], targets[edge]]
-                    .map(|vertex| ranks.map_or(vertex, |ranks| ranks[vertex as usize]));
-                (*row, *column) = if a == b { (vertices as i32, 0) } else { (a.max(b), a.min(b)) };
-            }
+        drop(simple);
+        let Compressed { offsets, columns } = oriented.entries(vertices, vertices).sort(cx)?;
+        let mut padded_columns = cx.zeros(edges.next_multiple_of(4))?;
+        cx.copy(columns.view(), padded_columns.view_mut())?;
+        Ok(Self {
+            vertices,
+            edges,
+            degrees,
+            ranks,
+            keys,
+            offsets,
+            padded_columns,
         })
-        .for_each(drop);
     }
-    Ok(folded)
+
+    pub fn columns(&self) -> View<'_, i32> {
+        self.padded_columns.view().slice(..self.edges)
+    }
 }
 
-fn degrees<'a>(
-    offsets: &RawBuffer,
-    columns: &RawBuffer,
-    vertices: usize,
-    edges: usize,
-    work: &Work<'a>,
-) -> Result<Temporary<'a>> {
-    let degrees = work.zeros(I32, vertices)?;
-    // SAFETY: the rows are valid, and there is a degree for each vertex, under the turn.
-    unsafe {
-        if let Some(queue) = work.queue() {
-            queue.run(
-                Plain::CountDegrees,
-                vertices.max(edges),
-                [offsets.address(), columns.address(), vertices, edges, degrees.address()],
+/// Edges in the lower triangle. Loops are in a spare row.
+struct Folded {
+    rows: Array<i32>,
+    columns: Array<i32>,
+}
+
+impl Folded {
+    /// The vertices take their `ranks` as their numbers, unless those are absent.
+    fn new(
+        cx: &Context<'_>,
+        sources: View<'_, i32>,
+        targets: View<'_, i32>,
+        ranks: View<'_, i32>,
+        spare_row: usize,
+    ) -> Result<Self> {
+        let count = sources.len();
+        let mut folded = Self {
+            rows: cx.array(count)?,
+            columns: cx.array(count)?,
+        };
+        let rows = folded.rows.view_mut();
+        let columns = folded.columns.view_mut();
+        if cx.is_gpu() {
+            cx.launch(
+                count,
+                kernels::FoldEdges {
+                    sources,
+                    targets,
+                    count,
+                    ranks,
+                    spare_row,
+                    rows,
+                    columns,
+                },
             )?;
-        } else {
-            let degrees = degrees.host_slice_mut::<i32>(vertices);
-            degrees
-                .iter_mut()
-                .zip(offsets.host_slice::<i32>(vertices + 1).windows(2))
-                .for_each(|(degree, row)| *degree = row[1] - row[0]);
-            columns.host_slice::<i32>(edges).iter().for_each(|&column| degrees[column as usize] += 1);
+            return Ok(folded);
         }
+        let ends = [sources.host(), targets.host()];
+        let ranks = ranks.present().map(View::host);
+        let parts = (
+            Chunks::new(rows.host(), CHUNK),
+            Chunks::new(columns.host(), CHUNK),
+        );
+        for_each_part(count.div_ceil(CHUNK), parts, |chunk, (rows, columns)| {
+            for (edge, (row, column)) in (chunk * CHUNK..).zip(rows.iter_mut().zip(columns)) {
+                let [a, b] =
+                    ends.map(|end| ranks.map_or(end[edge], |ranks| ranks[end[edge] as usize]));
+                (*row, *column) = if a == b {
+                    (spare_row as i32, 0)
+                } else {
+                    (a.max(b), a.min(b))
+                };
+            }
+        });
+        Ok(folded)
+    }
+
+    fn entries(&self, row_count: usize, col_count: usize) -> Entries<'_> {
+        Entries {
+            rows: self.rows.view(),
+            columns: self.columns.view(),
+            row_count,
+            col_count,
+            has_sorted_columns: false,
+        }
+    }
+}
+
+fn degrees(cx: &Context<'_>, offsets: View<'_, i32>, columns: View<'_, i32>) -> Result<Array<i32>> {
+    let vertices = offsets.len() - 1;
+    let edges = columns.len();
+    let mut degrees = cx.zeros(vertices)?;
+    if cx.is_gpu() {
+        cx.launch(
+            vertices.max(edges),
+            kernels::CountDegrees {
+                offsets,
+                columns,
+                vertices,
+                edges,
+                degrees: degrees.view_mut(),
+            },
+        )?;
+    } else {
+        let degrees = degrees.host_mut();
+        degrees
+            .iter_mut()
+            .zip(offsets.host().windows(2))
+            .for_each(|(degree, row)| *degree = row[1] - row[0]);
+        columns
+            .host()
+            .iter()
+            .for_each(|&column| degrees[column as usize] += 1);
     }
     Ok(degrees)
 }
 
 /// The sorted keys, and each vertex's place among them. Vertices of one degree keep their order.
-fn rank<'a>(degrees: &RawBuffer, vertices: usize, work: &Work<'a>) -> Result<(Temporary<'a>, Temporary<'a>)> {
-    // The keys' memory takes the ranks.
-    let own = work.indices(vertices)?;
-    // SAFETY: every array has an element for each vertex, under the turn, and the order is a permutation.
-    unsafe {
-        match work.queue() {
-            Some(queue) => {
-                queue.run(Plain::DegreeKeys, vertices, [degrees.address(), vertices, own.address()])?
-            }
-            None => (own.host_slice_mut::<i32>(vertices).iter_mut().zip(degrees.host_slice::<i32>(vertices)))
-                .for_each(|(key, degree)| *key = vertices as i32 - 1 - degree),
-        }
-        let sorted = sort::stable(work, &own, vertices, vertices)?;
-        match work.queue() {
-            Some(queue) => {
-                queue.run(Plain::InvertOrder, vertices, [sorted.order.address(), vertices, own.address()])?
-            }
-            None => {
-                let ranks = own.host_slice_mut::<i32>(vertices);
-                sorted
-                    .order
-                    .host_slice::<i32>(vertices)
-                    .iter()
-                    .zip(0..)
-                    .for_each(|(&vertex, rank)| ranks[vertex as usize] = rank);
-            }
-        }
-        Ok((sorted.keys, own))
+fn rank(cx: &Context<'_>, degrees: View<'_, i32>) -> Result<(Array<i32>, Array<i32>)> {
+    let vertices = degrees.len();
+    let mut keys = cx.array(vertices)?;
+    match cx.is_gpu() {
+        true => cx.launch(
+            vertices,
+            kernels::DegreeKeys {
+                degrees,
+                vertices,
+                keys: keys.view_mut(),
+            },
+        )?,
+        false => keys
+            .host_mut()
+            .iter_mut()
+            .zip(degrees.host())
+            .for_each(|(key, degree)| *key = vertices as i32 - 1 - degree),
     }
+    let sorted = sort::stable(cx, keys.view(), vertices)?;
+    let order = sorted.partners.view();
+    // The keys' memory takes the ranks.
+    let mut ranks = keys;
+    if cx.is_gpu() {
+        cx.launch(
+            vertices,
+            kernels::InvertOrder {
+                order,
+                count: vertices,
+                ranks: ranks.view_mut(),
+            },
+        )?;
+    } else {
+        let ranks = ranks.host_mut();
+        order
+            .host()
+            .iter()
+            .zip(0..)
+            .for_each(|(&vertex, rank)| ranks[vertex as usize] = rank);
+    }
+    Ok((sorted.keys, ranks))
 }

@@ -1,117 +1,115 @@
 //! From vertex ids to numbers that count from 0 in the order of the ids.
 
-use crate::device::cuda::Queue;
-use crate::device::cuda::table::Plain;
-use crate::device::{RawBuffer, Temporary, Work};
+use crate::device::cuda::kernels;
+use crate::device::{Array, Context, View};
 use crate::error::{Error, Result};
 use crate::io::edges::renumber;
-use crate::matrix::MAX_INDEX;
-use crate::ops::convert::{Held, Rows};
+use crate::matrix::{BlockRows, MAX_INDEX};
 use crate::primitives::indices::rows_from_offsets;
 use crate::primitives::scan;
-use crate::primitives::sort::{Radix, Sorted, Source};
-use crate::scalar::ElementType::{I32, I64};
-use crate::scalar::{Scalar, with_scalar};
+use crate::primitives::sort::{Input, Sorted, radix_sort};
+use crate::scalar::Scalar;
 
-/// The ids of a graph's vertices, rising.
-#[derive(Clone)]
+/// The ids of a graph's vertices, sorted.
 pub(super) enum VertexIds {
     /// Consecutive, from this one on.
     From(i64),
-    Listed(RawBuffer),
+    Listed(Array<i64>),
 }
 
-/// Edges in any order and direction, with loops and repeats. The buffers are finished, and private.
-#[derive(Clone)]
+/// Edges in any order and direction, with loops and repeats.
 pub(super) struct Numbered {
     pub vertices: usize,
     pub ids: VertexIds,
-    pub ends: [RawBuffer; 2],
-    pub count: usize,
+    /// The sources, and then as many targets.
+    numbers: Array<i32>,
 }
 
 impl Numbered {
-    /// `ids` has the `count` sources, and then as many targets.
-    pub fn from_ids(ids: &RawBuffer, count: usize, work: &Work<'_>) -> Result<Self> {
-        let numbers;
-        let (distinct, vertices) = match work.queue().filter(|_| count > 0) {
-            Some(queue) => {
-                let ranked = Ranker { ids, count: 2 * count, work, queue }.rank()?;
-                numbers = ranked.numbers.keep();
-                (ranked.distinct.keep(), ranked.vertices)
-            }
-            None if count == 0 => return Self::from_host(0, VertexIds::From(0), [&[], &[]], work),
-            None => {
-                // SAFETY: the turn is on the CPU, and the buffer has both lists.
-                let (sources, targets) = unsafe { ids.host_slice(2 * count) }.split_at(count);
-                let (distinct, [sources, targets]) = renumber::in_order([sources, targets])?;
-                return Self::from_host(
-                    distinct.len(),
-                    VertexIds::Listed(work.upload(&distinct)?.keep()),
-                    [&sources, &targets],
-                    work,
-                );
-            }
-        };
-        Ok(Self {
-            vertices,
-            ids: VertexIds::Listed(distinct),
-            ends: [numbers.slice(0, count)?, numbers.slice(count, count)?],
-            count,
-        })
+    /// `ids` has the sources, and then as many targets.
+    pub fn from_ids(cx: &Context<'_>, ids: View<'_, i64>) -> Result<Self> {
+        if ids.is_empty() {
+            return Self::from_host(cx, 0, VertexIds::From(0), &[], &[]);
+        }
+        if cx.is_gpu() {
+            return number_on_gpu(cx, ids);
+        }
+        let (sources, targets) = ids.host().split_at(ids.len() / 2);
+        let (distinct, [sources, targets]) = renumber::in_order([sources, targets])?;
+        Self::from_host(
+            cx,
+            distinct.len(),
+            VertexIds::Listed(cx.upload(&distinct)?),
+            &sources,
+            &targets,
+        )
     }
 
     pub fn from_host(
+        cx: &Context<'_>,
         vertices: usize,
         ids: VertexIds,
-        [sources, targets]: [&[i32]; 2],
-        work: &Work<'_>,
+        sources: &[i32],
+        targets: &[i32],
     ) -> Result<Self> {
+        let mut numbers = cx.array(2 * sources.len())?;
+        cx.copy_from_host(sources, numbers.view_mut())?;
+        cx.copy_from_host(targets, numbers.view_mut().slice(sources.len()..))?;
         Ok(Self {
             vertices,
             ids,
-            ends: [work.upload(sources)?.keep(), work.upload(targets)?.keep()],
-            count: sources.len(),
+            numbers,
         })
     }
 
-    /// An edge for each entry that is not zero.
-    pub fn from_matrix(csr: Rows<'_>, work: &Work<'_>) -> Result<Self> {
-        let (count, element) = (csr.blocks, csr.values.element());
-        let rows = rows_from_offsets(work, &csr.offsets, csr.shape.block_rows, count)?;
-        // SAFETY: all three arrays have `count` elements, under the turn.
-        unsafe {
-            match work.queue() {
-                Some(queue) => queue.run(
-                    Plain::DropZeros,
+    /// An edge for each entry that is not zero. Each of the others becomes a loop.
+    pub fn from_matrix<T: Scalar>(cx: &Context<'_>, csr: BlockRows<'_, T>) -> Result<Self> {
+        let BlockRows {
+            shape,
+            offsets,
+            columns,
+            values,
+        } = csr;
+        let count = csr.blocks();
+        let mut numbers = cx.array(2 * count)?;
+        let (mut rows, targets) = numbers.view_mut().split_at(count);
+        cx.copy(rows_from_offsets(cx, offsets, count)?.view(), rows.by_ref())?;
+        cx.copy(columns, targets)?;
+        if cx.is_gpu() {
+            cx.launch(
+                count,
+                kernels::DropZeros {
+                    values,
                     count,
-                    [csr.values.address(), count, element as usize, csr.columns.address(), rows.address()],
-                )?,
-                None => {
-                    with_scalar!(element, T => drop_zeros::<T>(csr.values.host_slice(count), csr.on_host().1, rows.host_slice_mut(count)))
-                }
-            }
+                    columns,
+                    rows,
+                },
+            )?;
+        } else {
+            let entries = rows
+                .host()
+                .iter_mut()
+                .zip(columns.host())
+                .zip(values.host());
+            entries
+                .filter(|(_, value)| value.is_zero())
+                .for_each(|((row, &column), _)| *row = column);
         }
-        let columns = match csr.columns {
-            Held::Made(columns) => columns,
-            Held::Borrowed(columns) => work.duplicate(columns, count)?,
-        };
         Ok(Self {
-            vertices: csr.shape.block_rows.max(csr.shape.block_cols),
+            vertices: shape.block_rows.max(shape.block_cols),
             ids: VertexIds::From(0),
-            ends: [rows.keep(), columns.keep()],
-            count,
+            numbers,
         })
     }
-}
 
-/// Makes a loop of each entry whose value is zero.
-fn drop_zeros<T: Scalar>(values: &[T], columns: &[i32], rows: &mut [i32]) {
-    rows.iter_mut()
-        .zip(columns)
-        .zip(values)
-        .filter(|(_, value)| value.is_zero())
-        .for_each(|((row, &column), _)| *row = column);
+    /// The sources and the targets.
+    pub fn ends(&self) -> (View<'_, i32>, View<'_, i32>) {
+        let numbers = self.numbers.view();
+        (
+            numbers.slice(..numbers.len() / 2),
+            numbers.slice(numbers.len() / 2..),
+        )
+    }
 }
 
 /// Refuses more edges than leave an index for each end.
@@ -125,93 +123,146 @@ pub(super) fn check_edge_count(parameter: &'static str, count: usize) -> Result<
     Ok(())
 }
 
-/// Ranks `count` ids on a GPU.
-struct Ranker<'s, 'a> {
-    ids: &'s RawBuffer,
-    count: usize,
-    work: &'s Work<'a>,
-    queue: &'s Queue<'a>,
+fn number_on_gpu(cx: &Context<'_>, ids: View<'_, i64>) -> Result<Numbered> {
+    let count = ids.len();
+    // The bounds come with their signs flipped, and the least as its complement.
+    let [not_least, greatest] = cx.counters(|bounds| {
+        cx.launch(count.div_ceil(64), kernels::IdBounds { ids, count, bounds })
+    })?;
+    let least = !not_least ^ 1 << 63;
+    let spread = (greatest - !not_least) as usize;
+    let (numbers, distinct) = match spread < (2 * count).min(MAX_INDEX - 1) {
+        true => number_by_table(cx, ids, least, spread + 1)?,
+        false => number_by_sorting(cx, ids, least, spread)?,
+    };
+    Ok(Numbered {
+        vertices: distinct.len(),
+        ids: VertexIds::Listed(distinct),
+        numbers,
+    })
 }
 
-struct Ranked<'a> {
-    numbers: Temporary<'a>,
-    distinct: Temporary<'a>,
-    vertices: usize,
+/// Turns flags, the last of which is zero, into ranks. Gives room for the distinct ids.
+fn rank_flags(cx: &Context<'_>, flags: &mut Array<i32>) -> Result<Array<i64>> {
+    scan::exclusive(cx, flags.view_mut())?;
+    cx.array(cx.get(flags.view(), flags.len() - 1)? as usize)
 }
 
-impl<'a> Ranker<'_, 'a> {
-    fn rank(&self) -> Result<Ranked<'a>> {
-        let Self { ids, count, work, queue } = *self;
-        // SAFETY: there are that many ids, and two 64-bit counters.
-        let words: [i32; 4] = work.count(|bounds| unsafe {
-            queue.run(Plain::IdBounds, count.div_ceil(64), [ids.address(), count, bounds])
-        })?;
-        let wide = |at: usize| (words[at + 1] as usize) << 32 | words[at] as u32 as usize;
-        // The bounds come with their signs flipped, and the least as its complement.
-        let (least, spread) = (!wide(0) ^ 1 << 63, wide(2) - !wide(0));
-        if spread < (2 * count).min(MAX_INDEX - 1) {
-            self.by_table(least, spread + 1)
-        } else {
-            self.by_sorting(least, spread)
-        }
-    }
+/// The number of each id, and the distinct ids.
+fn number_by_table(
+    cx: &Context<'_>,
+    ids: View<'_, i64>,
+    least: u64,
+    range: usize,
+) -> Result<(Array<i32>, Array<i64>)> {
+    let count = ids.len();
+    let mut table = cx.zeros(range + 1)?;
+    let mut numbers = cx.array(count)?;
+    cx.launch(
+        count,
+        kernels::FlagIds {
+            ids,
+            count,
+            least,
+            table: table.view_mut(),
+        },
+    )?;
+    let mut distinct = rank_flags(cx, &mut table)?;
+    let ranks = table.view();
+    cx.launch(
+        range,
+        kernels::ListFlagged {
+            ranks,
+            range,
+            least,
+            distinct: distinct.view_mut(),
+        },
+    )?;
+    cx.launch(
+        count,
+        kernels::RankByTable {
+            ids,
+            count,
+            least,
+            ranks,
+            numbers: numbers.view_mut(),
+        },
+    )?;
+    Ok((numbers, distinct))
+}
 
-    /// Turns so many flags, and a zero after them, into ranks. Gives room for the distinct ids, and their number.
-    fn scan(&self, flags: &RawBuffer, len: usize) -> Result<(Temporary<'a>, usize)> {
-        scan::exclusive(self.work, flags, len + 1)?;
-        let [vertices] = self.work.read_words(flags, len)?;
-        Ok((self.work.temporary(I64, vertices as usize)?, vertices as usize))
-    }
+/// The number of each id, and the distinct ids.
+fn number_by_sorting(
+    cx: &Context<'_>,
+    ids: View<'_, i64>,
+    least: u64,
+    spread: usize,
+) -> Result<(Array<i32>, Array<i64>)> {
+    let count = ids.len();
+    let mut halves: Sorted = Sorted {
+        keys: cx.array(count)?,
+        partners: cx.array(count)?,
+        payload: None,
+    };
+    let low = halves.keys.view_mut().cast();
+    let high = halves.partners.view_mut().cast();
+    cx.launch(
+        count,
+        kernels::SplitIds {
+            ids,
+            count,
+            least,
+            low,
+            high,
+        },
+    )?;
+    let by_low = radix_sort(
+        cx,
+        Input::Owned(halves),
+        spread.min(u32::MAX as usize) + 1,
+        false,
+    )?;
+    let by_high = radix_sort(
+        cx,
+        Input::Owned(by_low.keyed_by_partners()),
+        (spread >> 32) + 1,
+        false,
+    )?;
 
-    fn by_table(&self, least: usize, range: usize) -> Result<Ranked<'a>> {
-        let Self { ids, count, work, queue } = *self;
-        let (table, numbers) = (work.zeros(I32, range + 1)?, work.indices(count)?);
-        // SAFETY: the table spans the ids, and the other arrays have the lengths that it gives.
-        unsafe {
-            queue.run(Plain::FlagIds, count, [ids.address(), count, least, table.address()])?;
-            let (distinct, vertices) = self.scan(&table, range)?;
-            queue.run(Plain::ListFlagged, range, [table.address(), range, least, distinct.address()])?;
-            queue.run(
-                Plain::RankByTable,
-                count,
-                [ids.address(), count, least, table.address(), numbers.address()],
-            )?;
-            Ok(Ranked { numbers, distinct, vertices })
-        }
-    }
+    let low = by_high.partners.view().cast();
+    let high = by_high.keys.view().cast();
+    let mut flags = cx.zeros(count + 1)?;
+    cx.launch(
+        count,
+        kernels::FlagNewIds {
+            low,
+            high,
+            count,
+            flags: flags.view_mut(),
+        },
+    )?;
+    let mut distinct = rank_flags(cx, &mut flags)?;
+    cx.launch(
+        count,
+        kernels::ListNewIds {
+            low,
+            high,
+            count,
+            least,
+            ranks: flags.view(),
+            distinct: distinct.view_mut(),
+        },
+    )?;
 
-    fn by_sorting(&self, least: usize, spread: usize) -> Result<Ranked<'a>> {
-        let Self { ids, count, work, queue } = *self;
-        let (low, high, radix) =
-            (work.indices(count)?, work.indices(count)?, Radix { work, queue, len: count });
-        // SAFETY: every array has an element for each id, or for each distinct one.
-        unsafe {
-            queue.run(
-                Plain::SplitIds,
-                count,
-                [ids.address(), count, least, low.address(), high.address()],
-            )?;
-            let by_low = radix.sort(
-                Source::Owned(Sorted { keys: low, order: high, cargo: None }),
-                spread.min(u32::MAX as usize) + 1,
-                false,
-            )?;
-            let swapped = Source::Owned(Sorted { keys: by_low.order, order: by_low.keys, cargo: None });
-            let Sorted { keys: high, order: low, .. } = radix.sort(swapped, (spread >> 32) + 1, false)?;
-            let flags = work.zeros(I32, count + 1)?;
-            queue.run(Plain::FlagNewIds, count, [low.address(), high.address(), count, flags.address()])?;
-            let (distinct, vertices) = self.scan(&flags, count)?;
-            queue.run(
-                Plain::ListNewIds,
-                count,
-                [low.address(), high.address(), count, least, flags.address(), distinct.address()],
-            )?;
-            queue.run(
-                Plain::RankBySearch,
-                count,
-                [ids.address(), count, distinct.address(), vertices, low.address()],
-            )?;
-            Ok(Ranked { numbers: low, distinct, vertices })
-        }
-    }
+    // The memory of the low halves takes the numbers.
+    let mut numbers = by_high.partners;
+    let search = kernels::RankBySearch {
+        ids,
+        count,
+        distinct: distinct.view(),
+        vertices: distinct.len(),
+        numbers: numbers.view_mut(),
+    };
+    cx.launch(count, search)?;
+    Ok((numbers, distinct))
 }

@@ -18,8 +18,19 @@ use crate::scalar::Scalar;
 fn quoted(word: &[u8]) -> String {
     const LONGEST: usize = 40;
     let word = String::from_utf8_lossy(word);
-    let shown: String = word.chars().take(LONGEST).flat_map(char::escape_debug).collect();
-    format!("`{shown}{}`", if word.chars().nth(LONGEST).is_some() { "..." } else { "" })
+    let shown: String = word
+        .chars()
+        .take(LONGEST)
+        .flat_map(char::escape_debug)
+        .collect();
+    format!(
+        "`{shown}{}`",
+        if word.chars().nth(LONGEST).is_some() {
+            "..."
+        } else {
+            ""
+        }
+    )
 }
 
 /// The value of `T` nearest to one from a file, unless that would make it infinite.
@@ -31,9 +42,10 @@ fn nearest<T: Scalar>(exact: Complex64) -> Result<T, String> {
         .into_iter()
         .find(|(exact, held)| held.is_infinite() && exact.is_finite())
     {
-        Some((part, _)) => {
-            Err(format!("{part:e} is too large for {}; read the file as a wider type", T::TYPE))
-        }
+        Some((part, _)) => Err(format!(
+            "{part:e} is too large for {}; read the file as a wider type",
+            T::TYPE
+        )),
         None => Ok(value),
     }
 }

@@ -12,7 +12,8 @@ use crate::error::{Error, Result, reserve};
 /// The bytes between reports.
 const REPORT_INTERVAL: u64 = 1 << 18;
 
-/// A size in a header may exceed what a file holds by this much, or by this factor, unless it is trusted.
+/// A size in a header may exceed what a file holds by this much, or by this factor, unless it is
+/// trusted.
 const UNBACKED_ITEMS: usize = 1 << 24;
 const ITEMS_PER_ENTRY: usize = 64;
 
@@ -42,42 +43,89 @@ pub struct Source<'a> {
 
 impl<P: AsRef<Path>> From<P> for Source<'_> {
     fn from(path: P) -> Self {
-        Self { name: path.as_ref().into(), reader: None, length: None, watcher: None, trusts_sizes: false }
+        Self {
+            name: path.as_ref().into(),
+            reader: None,
+            length: None,
+            watcher: None,
+            trusts_sizes: false,
+        }
     }
 }
 
 impl<'a> Source<'a> {
     /// The rest of `reader`, which is `length` bytes if that is known.
     pub fn reader(reader: impl Read + 'a, length: Option<u64>) -> Self {
-        Self { reader: Some(Box::new(reader)), length, ..STREAM_NAME.into() }
+        Self {
+            reader: Some(Box::new(reader)),
+            length,
+            ..STREAM_NAME.into()
+        }
     }
 
-    /// Calls `watcher` on the reading thread at the start, after every 256 KiB, and at the end. If it breaks,
-    /// the read fails with [`Error::Cancelled`].
+    /// Calls `watcher` on the reading thread at the start, after every 256 KiB, and at the end. If
+    /// it breaks, the read fails with [`Error::Cancelled`].
     pub fn with_progress(self, watcher: impl FnMut(Progress) -> ControlFlow<()> + 'a) -> Self {
-        Self { watcher: Some(Box::new(watcher)), ..self }
+        Self {
+            watcher: Some(Box::new(watcher)),
+            ..self
+        }
     }
 
-    /// Accepts sizes that need far more memory than the file's entries do. Without this, rows and dense values
-    /// may number 2^24 plus 64 for each entry.
+    /// Accepts sizes that need far more memory than the file's entries do. Without this, rows and
+    /// dense values may number 2^24 plus 64 for each entry.
     pub fn trusting_sizes(self) -> Self {
-        Self { trusts_sizes: true, ..self }
+        Self {
+            trusts_sizes: true,
+            ..self
+        }
     }
 
-    /// Opens the source for `body`. A failure of the source itself outranks what a decoder makes of it.
-    pub(super) fn read<R>(self, body: impl FnOnce(&mut Input<'_, 'a>, &Origin) -> Result<R>) -> Result<R> {
-        let Self { name, reader, mut length, watcher, trusts_sizes } = self;
+    /// Opens the source for `body`. A failure of the source itself outranks what a decoder makes of
+    /// it.
+    pub(super) fn read<R>(
+        self,
+        body: impl FnOnce(&mut Input<'_, 'a>, &Origin) -> Result<R>,
+    ) -> Result<R> {
+        let Self {
+            name,
+            reader,
+            mut length,
+            watcher,
+            trusts_sizes,
+        } = self;
         let bytes = match reader {
             Some(reader) => Bytes::Stream(reader),
             None => {
-                let file = File::open(&name).map_err(|source| Error::Io { path: name.clone(), source })?;
-                length =
-                    file.metadata().ok().filter(|metadata| metadata.is_file()).map(|metadata| metadata.len());
-                if length.is_some() { Bytes::File(file) } else { Bytes::Stream(Box::new(file)) }
+                let file = File::open(&name).map_err(|source| Error::Io {
+                    path: name.clone(),
+                    source,
+                })?;
+                length = file
+                    .metadata()
+                    .ok()
+                    .filter(|metadata| metadata.is_file())
+                    .map(|metadata| metadata.len());
+                if length.is_some() {
+                    Bytes::File(file)
+                } else {
+                    Bytes::Stream(Box::new(file))
+                }
             }
         };
-        let origin = Origin { name, length, trusts_sizes, failure: Cell::new(None) };
-        let mut input = Input { bytes, origin: &origin, watcher, done: 0, reported: 0 };
+        let origin = Origin {
+            name,
+            length,
+            trusts_sizes,
+            failure: Cell::new(None),
+        };
+        let mut input = Input {
+            bytes,
+            origin: &origin,
+            watcher,
+            done: 0,
+            reported: 0,
+        };
         input.report()?;
         let result = body(&mut input, &origin);
         origin.failure.take().map_or(Ok(()), Err)?;
@@ -103,22 +151,31 @@ pub(super) struct Origin {
 
 impl Origin {
     pub fn invalid(&self, line: Option<u64>, problem: impl Into<String>) -> Error {
-        Error::InvalidFile { path: self.name.clone(), line, problem: problem.into() }
+        Error::InvalidFile {
+            path: self.name.clone(),
+            line,
+            problem: problem.into(),
+        }
     }
 
     pub fn damaged(&self, line: Option<u64>, cause: impl fmt::Display) -> Error {
         self.invalid(line, format!("the file is damaged or cut short: {cause}"))
     }
 
-    /// Refuses memory for `items` that a file of so many entries does not justify. The error is the problem.
+    /// Refuses memory for `items` that a file of so many entries does not justify. The error is the
+    /// problem.
     pub fn allow(&self, items: usize, noun: &str, entries: usize) -> Result<(), String> {
         if self.trusts_sizes
-            || items <= entries.saturating_mul(ITEMS_PER_ENTRY).saturating_add(UNBACKED_ITEMS)
+            || items
+                <= entries
+                    .saturating_mul(ITEMS_PER_ENTRY)
+                    .saturating_add(UNBACKED_ITEMS)
         {
             return Ok(());
         }
         Err(format!(
-            "{items} {noun} are far more than {entries} entries need; if that is meant, set the option that trusts sizes"
+            "{items} {noun} are far more than {entries} entries need; if that is meant, set the \
+             option that trusts sizes"
         ))
     }
 }
@@ -157,7 +214,10 @@ impl Input<'_, '_> {
     fn report(&mut self) -> Result<()> {
         self.reported = self.done;
         let total_bytes = self.origin.length;
-        let progress = Progress { bytes_read: self.done.min(total_bytes.unwrap_or(u64::MAX)), total_bytes };
+        let progress = Progress {
+            bytes_read: self.done.min(total_bytes.unwrap_or(u64::MAX)),
+            total_bytes,
+        };
         match self.watcher.as_mut().map(|watcher| watcher(progress)) {
             Some(ControlFlow::Break(())) => Err(Error::Cancelled),
             _ => Ok(()),
@@ -176,7 +236,12 @@ impl Input<'_, '_> {
             };
             match read {
                 Err(error) if error.kind() == ErrorKind::Interrupted => {}
-                Err(source) => return Err(Error::Io { path: self.origin.name.clone(), source }),
+                Err(source) => {
+                    return Err(Error::Io {
+                        path: self.origin.name.clone(),
+                        source,
+                    });
+                }
                 Ok(count) => {
                     self.done += count as u64;
                     return Ok(count);

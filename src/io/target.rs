@@ -4,7 +4,6 @@ use std::fmt;
 use std::fs::{self, File};
 use std::io::{self, BufWriter, ErrorKind, Write};
 use std::path::{Path, PathBuf};
-use std::sync::atomic::{AtomicU64, Ordering};
 
 use super::source::STREAM_NAME;
 use crate::error::{Error, Result};
@@ -13,7 +12,8 @@ const BUFFER: usize = 1 << 16;
 
 /// A file or a stream to write. Any path converts into one.
 ///
-/// A file is written beside its path and then renamed, so a failure leaves an existing file as it was.
+/// A file is written beside its path and then renamed, so a failure leaves an existing file as it
+/// was.
 pub struct Target<'a> {
     name: PathBuf,
     writer: Option<Box<dyn Write + 'a>>,
@@ -21,18 +21,26 @@ pub struct Target<'a> {
 
 impl<P: AsRef<Path>> From<P> for Target<'_> {
     fn from(path: P) -> Self {
-        Self { name: path.as_ref().into(), writer: None }
+        Self {
+            name: path.as_ref().into(),
+            writer: None,
+        }
     }
 }
 
 impl<'a> Target<'a> {
     /// A stream, which is flushed at the end.
     pub fn writer(writer: impl Write + 'a) -> Self {
-        Self { name: STREAM_NAME.into(), writer: Some(Box::new(writer)) }
+        Self {
+            name: STREAM_NAME.into(),
+            writer: Some(Box::new(writer)),
+        }
     }
 
     pub(super) fn is_named_gz(&self) -> bool {
-        self.name.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("gz"))
+        self.name
+            .extension()
+            .is_some_and(|extension| extension.eq_ignore_ascii_case("gz"))
     }
 
     pub(super) fn write(self, body: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<()> {
@@ -40,7 +48,10 @@ impl<'a> Target<'a> {
             Some(writer) => send(writer, body),
             None => replace(&self.name, body),
         }
-        .map_err(|source| Error::Io { path: self.name, source })
+        .map_err(|source| Error::Io {
+            path: self.name,
+            source,
+        })
     }
 }
 
@@ -51,13 +62,18 @@ impl fmt::Debug for Target<'_> {
 }
 
 fn send(writer: impl Write, body: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> io::Result<()> {
-    let mut output = BufWriter::with_capacity(BUFFER, Fuse { writer, blown: false });
+    let mut output = BufWriter::with_capacity(
+        BUFFER,
+        StopOnError {
+            writer,
+            has_failed: false,
+        },
+    );
     body(&mut output)?;
     output.flush()
 }
 
 fn replace(path: &Path, body: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> io::Result<()> {
-    static DRAFTS: AtomicU64 = AtomicU64::new(0);
     // Opening an existing file, without cutting it, fails wherever writing it in place would.
     let permissions = match File::options().write(true).open(path) {
         Ok(file) if file.metadata()?.is_file() => Some(file.metadata()?.permissions()),
@@ -67,37 +83,46 @@ fn replace(path: &Path, body: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> 
     };
     // A link stays a link.
     let path = fs::canonicalize(path).unwrap_or_else(|_| path.into());
-    let (draft, file) = loop {
-        let number = DRAFTS.fetch_add(1, Ordering::Relaxed);
-        let draft = path.with_file_name(format!(".ashlar-{}-{number}.part", std::process::id()));
-        match File::create_new(&draft) {
-            Err(error) if error.kind() == ErrorKind::AlreadyExists => {}
-            created => break (draft, created?),
-        }
-    };
-    let finish = |file: File| {
-        permissions.map_or(Ok(()), |permissions| file.set_permissions(permissions))?;
-        send(&file, body)?;
-        file.sync_all()
-    };
-    finish(file).and_then(|()| fs::rename(&draft, &path)).inspect_err(|_| _ = fs::remove_file(&draft))
+    let folder = path.parent().unwrap_or(&path);
+    // The draft is created as any new file is, so that it gets the usual permissions. It goes if
+    // anything fails.
+    let draft = tempfile::Builder::new()
+        .prefix(".ashlar-")
+        .suffix(".part")
+        .make_in(folder, |name| File::create_new(name))?;
+    if let Some(permissions) = permissions {
+        draft.as_file().set_permissions(permissions)?;
+    }
+    send(draft.as_file(), body)?;
+    draft.as_file().sync_all()?;
+    draft
+        .into_temp_path()
+        .persist(&path)
+        .map_err(|failure| failure.error)
 }
 
-/// After a failure it discards everything, since encoders write their endings when they are dropped.
-struct Fuse<W> {
+/// After a failure it discards everything, since encoders write their endings when they are
+/// dropped.
+struct StopOnError<W> {
     writer: W,
-    blown: bool,
+    has_failed: bool,
 }
 
-impl<W: Write> Write for Fuse<W> {
+impl<W: Write> Write for StopOnError<W> {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        if !self.blown {
-            self.writer.write_all(bytes).inspect_err(|_| self.blown = true)?;
+        if !self.has_failed {
+            self.writer
+                .write_all(bytes)
+                .inspect_err(|_| self.has_failed = true)?;
         }
         Ok(bytes.len())
     }
 
     fn flush(&mut self) -> io::Result<()> {
-        if self.blown { Ok(()) } else { self.writer.flush() }
+        if self.has_failed {
+            Ok(())
+        } else {
+            self.writer.flush()
+        }
     }
 }

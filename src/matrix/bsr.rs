@@ -9,8 +9,9 @@ use crate::scalar::Scalar;
 typed_matrix! {
     /// A sparse matrix of dense blocks, all of one shape. A clone is the same matrix.
     ///
-    /// It shares its buffers with the caller, who may rewrite them between calls. Constructors check sizes;
-    /// the first use checks contents. Columns may be unsorted, and repeated blocks sum.
+    /// It shares its buffers with the caller, who may rewrite them between calls. Constructors
+    /// check sizes; the first use checks contents. Columns may be unsorted, and repeated blocks
+    /// sum.
     BsrMatrix {
         /// Where each block row starts among the stored blocks, and then their number.
         row_offsets,
@@ -29,7 +30,11 @@ impl<T: Scalar> BsrMatrix<T> {
         values: &Buffer<T>,
         block_nnz: Option<usize>,
     ) -> Result<Self> {
-        let parts = Parts { offsets: row_offsets.raw(), columns: col_indices.raw(), values: values.raw() };
+        let parts = Parts {
+            offsets: row_offsets.raw(),
+            columns: col_indices.raw(),
+            values: values.raw(),
+        };
         Storage::new(Format::Bsr, shape, block_nnz, parts).map(Self::from_storage)
     }
 
@@ -41,7 +46,11 @@ impl<T: Scalar> BsrMatrix<T> {
         col_indices: &[i32],
         values: &[T],
     ) -> Result<Self> {
-        let parts = Parts { offsets: row_offsets, columns: col_indices, values };
+        let parts = Parts {
+            offsets: row_offsets,
+            columns: col_indices,
+            values,
+        };
         Storage::upload(device, Format::Bsr, shape, parts).map(Self::from_storage)
     }
 

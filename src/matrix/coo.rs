@@ -7,8 +7,8 @@ use crate::error::Result;
 use crate::scalar::Scalar;
 
 typed_matrix! {
-    /// A sparse matrix stored as a list of entries in any order, where repeats sum. Otherwise it follows
-    /// the rules of [`super::CsrMatrix`].
+    /// A sparse matrix stored as a list of entries in any order, where repeats sum. Otherwise it
+    /// follows the rules of [`super::CsrMatrix`].
     CooMatrix {
         /// The row of each entry.
         row_indices,
@@ -18,8 +18,8 @@ typed_matrix! {
 }
 
 impl<T: Scalar> CooMatrix<T> {
-    /// A matrix on the caller's buffers, which may be longer than needed. It has `nnz` entries, or else
-    /// one for each value.
+    /// A matrix on the caller's buffers, which may be longer than needed. It has `nnz` entries, or
+    /// else one for each value.
     pub fn new(
         rows: usize,
         cols: usize,
@@ -28,7 +28,11 @@ impl<T: Scalar> CooMatrix<T> {
         values: &Buffer<T>,
         nnz: Option<usize>,
     ) -> Result<Self> {
-        let parts = Parts { offsets: row_indices.raw(), columns: col_indices.raw(), values: values.raw() };
+        let parts = Parts {
+            offsets: row_indices.raw(),
+            columns: col_indices.raw(),
+            values: values.raw(),
+        };
         Storage::new(Format::Coo, BsrShape::csr(rows, cols), nnz, parts).map(Self::from_storage)
     }
 

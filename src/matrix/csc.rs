@@ -17,8 +17,8 @@ typed_matrix! {
 }
 
 impl<T: Scalar> CscMatrix<T> {
-    /// A matrix on the caller's buffers, which may be longer than needed. It has `nnz` entries, or else
-    /// one for each value.
+    /// A matrix on the caller's buffers, which may be longer than needed. It has `nnz` entries, or
+    /// else one for each value.
     pub fn new(
         rows: usize,
         cols: usize,
@@ -27,7 +27,11 @@ impl<T: Scalar> CscMatrix<T> {
         values: &Buffer<T>,
         nnz: Option<usize>,
     ) -> Result<Self> {
-        let parts = Parts { offsets: col_offsets.raw(), columns: row_indices.raw(), values: values.raw() };
+        let parts = Parts {
+            offsets: col_offsets.raw(),
+            columns: row_indices.raw(),
+            values: values.raw(),
+        };
         Storage::new(Format::Csc, BsrShape::csr(cols, rows), nnz, parts).map(Self::from_storage)
     }
 

@@ -7,8 +7,8 @@ use crate::error::Result;
 use crate::scalar::Scalar;
 
 typed_matrix! {
-    /// A sparse matrix stored row by row. It follows the rules of [`super::BsrMatrix`], and may have no rows
-    /// or no columns.
+    /// A sparse matrix stored row by row. It follows the rules of [`super::BsrMatrix`], and may
+    /// have no rows or no columns.
     CsrMatrix {
         /// Where each row starts among the entries, and then their number.
         row_offsets,
@@ -18,8 +18,8 @@ typed_matrix! {
 }
 
 impl<T: Scalar> CsrMatrix<T> {
-    /// A matrix on the caller's buffers, which may be longer than needed. It has `nnz` entries, or else
-    /// one for each value.
+    /// A matrix on the caller's buffers, which may be longer than needed. It has `nnz` entries, or
+    /// else one for each value.
     pub fn new(
         rows: usize,
         cols: usize,
@@ -28,7 +28,11 @@ impl<T: Scalar> CsrMatrix<T> {
         values: &Buffer<T>,
         nnz: Option<usize>,
     ) -> Result<Self> {
-        let parts = Parts { offsets: row_offsets.raw(), columns: col_indices.raw(), values: values.raw() };
+        let parts = Parts {
+            offsets: row_offsets.raw(),
+            columns: col_indices.raw(),
+            values: values.raw(),
+        };
         Storage::new(Format::Csr, BsrShape::csr(rows, cols), nnz, parts).map(Self::from_storage)
     }
 
@@ -41,8 +45,13 @@ impl<T: Scalar> CsrMatrix<T> {
         col_indices: &[i32],
         values: &[T],
     ) -> Result<Self> {
-        let parts = Parts { offsets: row_offsets, columns: col_indices, values };
-        Storage::upload(device, Format::Csr, BsrShape::csr(rows, cols), parts).map(Self::from_storage)
+        let parts = Parts {
+            offsets: row_offsets,
+            columns: col_indices,
+            values,
+        };
+        Storage::upload(device, Format::Csr, BsrShape::csr(rows, cols), parts)
+            .map(Self::from_storage)
     }
 
     /// The number of stored entries.

@@ -4,7 +4,7 @@ use std::fmt;
 use std::marker::PhantomData;
 
 use super::{Storage, check_size};
-use crate::device::{Buffer, RawBuffer};
+use crate::device::{Buffer, Context, Pod, RawBuffer, View, ViewMut};
 use crate::error::{Error, Result};
 use crate::scalar::Scalar;
 
@@ -16,6 +16,42 @@ pub enum DenseLayout {
     ColumnMajor,
     /// Row by row.
     RowMajor,
+}
+
+/// A dense matrix in a [`View`] or a [`ViewMut`], from its first element to its last.
+#[derive(Clone, Copy)]
+pub(crate) struct Dense<V> {
+    pub values: V,
+    pub rows: usize,
+    pub cols: usize,
+    /// The distance from one row to the next.
+    pub row_step: usize,
+    pub col_step: usize,
+}
+
+impl<'a, T: Pod> Dense<View<'a, T>> {
+    /// The start of a vector, as one column.
+    pub fn column(vector: View<'a, T>, rows: usize) -> Self {
+        Self {
+            values: vector.slice(..rows),
+            rows,
+            cols: 1,
+            row_step: 1,
+            col_step: rows,
+        }
+    }
+}
+
+impl<'a, T: Pod> Dense<ViewMut<'a, T>> {
+    pub fn column_mut(vector: ViewMut<'a, T>, rows: usize) -> Self {
+        Self {
+            values: vector.slice(..rows),
+            rows,
+            cols: 1,
+            row_step: 1,
+            col_step: rows,
+        }
+    }
 }
 
 /// A dense matrix with its element type erased. Its buffer is long enough, and holds scalars.
@@ -39,7 +75,13 @@ impl RawDense {
     ) -> Result<Self> {
         check_size("rows", rows, 0)?;
         check_size("cols", cols, 0)?;
-        let mut dense = Self { buffer: buffer.clone(), rows, cols, layout, stride: 0 };
+        let mut dense = Self {
+            buffer: buffer.clone(),
+            rows,
+            cols,
+            layout,
+            stride: 0,
+        };
         let length = dense.lines().1;
         dense.stride = stride.unwrap_or(length);
         if dense.stride < length {
@@ -53,7 +95,10 @@ impl RawDense {
             dense.stride = length;
         }
         if !buffer.element().is_scalar() {
-            let problem = format!("holds {}, but must hold real or complex numbers", buffer.element());
+            let problem = format!(
+                "holds {}, but must hold real or complex numbers",
+                buffer.element()
+            );
             return Err(Error::argument("buffer", problem));
         }
         buffer.expect("buffer", buffer.device(), buffer.element(), dense.extent())?;
@@ -62,24 +107,52 @@ impl RawDense {
 
     /// The number of lines, and the length of each.
     pub fn lines(&self) -> (usize, usize) {
-        if self.layout == DenseLayout::RowMajor { (self.rows, self.cols) } else { (self.cols, self.rows) }
+        if self.layout == DenseLayout::RowMajor {
+            (self.rows, self.cols)
+        } else {
+            (self.cols, self.rows)
+        }
     }
 
     /// The elements from the first to the last.
     pub fn extent(&self) -> usize {
         match self.lines() {
             (0, _) | (_, 0) => 0,
-            (lines, length) => (lines - 1).saturating_mul(self.stride).saturating_add(length),
+            (lines, length) => (lines - 1)
+                .saturating_mul(self.stride)
+                .saturating_add(length),
         }
     }
 
     /// The distances from one row to the next, and from one column to the next.
     pub fn steps(&self) -> (usize, usize) {
-        if self.layout == DenseLayout::RowMajor { (self.stride, 1) } else { (1, self.stride) }
+        if self.layout == DenseLayout::RowMajor {
+            (self.stride, 1)
+        } else {
+            (1, self.stride)
+        }
     }
 
-    pub fn place(&self, row: usize, column: usize) -> usize {
-        row * self.steps().0 + column * self.steps().1
+    /// For a call that has locked the buffer.
+    pub fn read<'c, T: Scalar>(&self, cx: &'c Context<'_>) -> Result<Dense<View<'c, T>>> {
+        cx.read(&self.buffer, self.extent())
+            .map(|values| self.over(values))
+    }
+
+    pub fn write<'c, T: Scalar>(&self, cx: &'c Context<'_>) -> Result<Dense<ViewMut<'c, T>>> {
+        cx.write(&self.buffer, self.extent())
+            .map(|values| self.over(values))
+    }
+
+    fn over<V>(&self, values: V) -> Dense<V> {
+        let (row_step, col_step) = self.steps();
+        Dense {
+            values,
+            rows: self.rows,
+            cols: self.cols,
+            row_step,
+            col_step,
+        }
     }
 
     /// The same values as the transpose.
@@ -89,16 +162,31 @@ impl RawDense {
         } else {
             DenseLayout::RowMajor
         };
-        Self { rows: self.cols, cols: self.rows, layout, ..self.clone() }
+        Self {
+            rows: self.cols,
+            cols: self.rows,
+            layout,
+            ..self.clone()
+        }
     }
 
     /// Refuses other sizes than these, and another device or type than those of `matrix`.
-    pub fn expect(&self, parameter: &'static str, matrix: &Storage, rows: usize, cols: usize) -> Result<()> {
+    pub fn expect(
+        &self,
+        parameter: &'static str,
+        matrix: &Storage,
+        rows: usize,
+        cols: usize,
+    ) -> Result<()> {
         if (self.rows, self.cols) != (rows, cols) {
-            let problem = format!("is {} x {}, but must be {rows} x {cols}", self.rows, self.cols);
+            let problem = format!(
+                "is {} x {}, but must be {rows} x {cols}",
+                self.rows, self.cols
+            );
             return Err(Error::argument(parameter, problem));
         }
-        self.buffer.expect(parameter, matrix.device(), matrix.element(), 0)
+        self.buffer
+            .expect(parameter, matrix.device(), matrix.element(), 0)
     }
 }
 
@@ -110,8 +198,8 @@ pub struct DenseView<T> {
 }
 
 impl<T: Scalar> DenseView<T> {
-    /// `leading_dimension` is the distance from one column to the next, or for a row-major layout from one
-    /// row to the next. Without it they lie end to end.
+    /// `leading_dimension` is the distance from one column to the next, or for a row-major layout
+    /// from one row to the next. Without it they lie end to end.
     pub fn new(
         buffer: &Buffer<T>,
         rows: usize,
@@ -142,13 +230,17 @@ impl<T: Scalar> DenseView<T> {
         self.raw.layout
     }
 
-    /// The distance from one column to the next, or for a row-major layout from one row to the next.
+    /// The distance from one column to the next, or for a row-major layout from one row to the
+    /// next.
     pub fn leading_dimension(&self) -> usize {
         self.raw.stride
     }
 
     pub(crate) fn from_raw(raw: RawDense) -> Self {
-        Self { raw, element: PhantomData }
+        Self {
+            raw,
+            element: PhantomData,
+        }
     }
 
     pub(crate) fn raw(&self) -> &RawDense {
@@ -158,6 +250,13 @@ impl<T: Scalar> DenseView<T> {
 
 impl<T: Scalar> fmt::Debug for DenseView<T> {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(formatter, "{} x {} {:?} in {:?}", self.rows(), self.cols(), self.layout(), self.buffer())
+        write!(
+            formatter,
+            "{} x {} {:?} in {:?}",
+            self.rows(),
+            self.cols(),
+            self.layout(),
+            self.buffer()
+        )
     }
 }

@@ -3,6 +3,7 @@
 
 mod any;
 mod bsr;
+pub(crate) mod cache;
 pub(crate) mod check;
 mod coo;
 mod csc;
@@ -11,6 +12,7 @@ mod dense;
 mod shape;
 mod storage;
 mod typed;
+mod views;
 
 use std::sync::Arc;
 
@@ -19,18 +21,22 @@ pub use bsr::BsrMatrix;
 pub use coo::CooMatrix;
 pub use csc::CscMatrix;
 pub use csr::CsrMatrix;
-pub(crate) use dense::RawDense;
+pub(crate) use dense::{Dense, RawDense};
 pub use dense::{DenseLayout, DenseView};
 pub use shape::{BlockOrder, BsrShape};
 pub(crate) use shape::{MAX_INDEX, check_size};
-pub(crate) use storage::{Format, Parts, Storage};
+pub(crate) use storage::{Format, Parts, Storage, prefix};
+pub(crate) use views::{BlockRows, Pattern};
 
 use crate::device::Device;
 use crate::error::Result;
 use crate::scalar::Scalar;
 
 /// A sparse matrix of `T` in any of the library's formats.
-#[expect(private_bounds, reason = "the bound keeps other crates from implementing it")]
+#[expect(
+    private_bounds,
+    reason = "the bound keeps other crates from implementing it"
+)]
 pub trait SparseMatrix<T: Scalar>: Stored {
     /// The number of rows.
     fn rows(&self) -> usize {

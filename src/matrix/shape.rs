@@ -2,7 +2,7 @@
 
 use crate::error::{Error, Result};
 
-/// The most block rows, block columns and stored blocks, and the longest side of a block.
+/// The most block rows, block columns and stored blocks, and the most rows or columns of a block.
 pub(crate) const MAX_INDEX: usize = i32::MAX as usize;
 
 /// How the values of one block are laid out.
@@ -39,7 +39,13 @@ impl BsrShape {
         row_block_dim: usize,
         col_block_dim: usize,
     ) -> Self {
-        Self { block_rows, block_cols, row_block_dim, col_block_dim, order: BlockOrder::RowMajor }
+        Self {
+            block_rows,
+            block_cols,
+            row_block_dim,
+            col_block_dim,
+            order: BlockOrder::RowMajor,
+        }
     }
 
     /// The same sizes with blocks in `order`.
@@ -53,9 +59,18 @@ impl BsrShape {
 
     /// The shape in which the same values are the transpose: a block's rows become its columns.
     pub(crate) fn transposed(&self) -> Self {
-        let order =
-            if self.order == BlockOrder::RowMajor { BlockOrder::ColumnMajor } else { BlockOrder::RowMajor };
-        Self::new(self.block_cols, self.block_rows, self.col_block_dim, self.row_block_dim).with_order(order)
+        let order = if self.order == BlockOrder::RowMajor {
+            BlockOrder::ColumnMajor
+        } else {
+            BlockOrder::RowMajor
+        };
+        Self::new(
+            self.block_cols,
+            self.block_rows,
+            self.col_block_dim,
+            self.row_block_dim,
+        )
+        .with_order(order)
     }
 
     pub(crate) fn rows(&self) -> usize {
@@ -64,6 +79,11 @@ impl BsrShape {
 
     pub(crate) fn cols(&self) -> usize {
         self.block_cols * self.col_block_dim
+    }
+
+    /// The order of the square part. Rows or columns beyond it are padding.
+    pub(crate) fn square_size(&self) -> usize {
+        self.rows().min(self.cols())
     }
 
     /// The values in one block.
@@ -98,7 +118,10 @@ impl BsrShape {
 
 pub(crate) fn check_size(parameter: &'static str, size: usize, least: usize) -> Result<()> {
     if !(least..=MAX_INDEX).contains(&size) {
-        return Err(Error::range(parameter, format!("is {size}; it must be from {least} to {MAX_INDEX}")));
+        return Err(Error::range(
+            parameter,
+            format!("is {size}; it must be from {least} to {MAX_INDEX}"),
+        ));
     }
     Ok(())
 }

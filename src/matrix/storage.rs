@@ -1,11 +1,11 @@
 //! The storage behind every format, with its element type erased.
 
-use std::any::Any;
 use std::fmt;
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
+use super::cache::Cache;
 use super::shape::{BsrShape, check_size};
-use crate::device::{Device, RawBuffer, Use, lock};
+use crate::device::{Access, Device, RawBuffer};
 use crate::error::{Error, Result};
 use crate::scalar::{ElementType, Scalar};
 
@@ -53,7 +53,11 @@ impl Format {
 
     /// The used length of the first index array.
     fn first_length(self, shape: &BsrShape, blocks: usize) -> usize {
-        if self == Self::Coo { blocks } else { shape.block_rows + 1 }
+        if self == Self::Coo {
+            blocks
+        } else {
+            shape.block_rows + 1
+        }
     }
 }
 
@@ -62,6 +66,50 @@ pub(crate) struct Parts<Indices, Values> {
     pub offsets: Indices,
     pub columns: Indices,
     pub values: Values,
+}
+
+impl<'a, T> Parts<&'a [i32], &'a [T]> {
+    /// The used part of host arrays, for a matrix of so many blocks.
+    pub fn trimmed(self, format: Format, shape: BsrShape, blocks: usize) -> Result<Self> {
+        format.check_shape(&shape)?;
+        check_size(
+            if format == Format::Bsr {
+                "block_nnz"
+            } else {
+                "nnz"
+            },
+            blocks,
+            0,
+        )?;
+        let [first_name, second_name] = format.arrays();
+        Ok(Self {
+            offsets: prefix(
+                first_name,
+                self.offsets,
+                format.first_length(&shape, blocks),
+            )?,
+            columns: prefix(second_name, self.columns, blocks)?,
+            values: prefix(
+                "values",
+                self.values,
+                blocks.saturating_mul(shape.block_size()),
+            )?,
+        })
+    }
+}
+
+pub(crate) fn prefix<'a, T>(
+    parameter: &'static str,
+    all: &'a [T],
+    needed: usize,
+) -> Result<&'a [T]> {
+    let short = || {
+        Error::argument(
+            parameter,
+            format!("has {} elements, but needs {needed}", all.len()),
+        )
+    };
+    all.get(..needed).ok_or_else(short)
 }
 
 /// Its buffers are long enough for its sizes. Their contents are unchecked, and may change.
@@ -74,58 +122,80 @@ pub(crate) struct Storage {
     pub offsets: RawBuffer,
     pub columns: RawBuffer,
     pub values: RawBuffer,
-    /// What operations have worked out about this matrix, one item of each type.
-    derived: Mutex<Vec<Arc<dyn Any + Send + Sync>>>,
+    pub cache: Cache,
 }
 
 impl Storage {
-    /// Without a count of `blocks`, BSR has one for each column index, and the others one for each value.
+    /// Without a count of `blocks`, BSR has one for each column index, and the others one for each
+    /// value.
     pub fn new(
         format: Format,
         shape: BsrShape,
         blocks: Option<usize>,
         parts: Parts<&RawBuffer, &RawBuffer>,
     ) -> Result<Arc<Self>> {
-        let Parts { offsets, columns, values } = parts;
+        let Parts {
+            offsets,
+            columns,
+            values,
+        } = parts;
         format.check_shape(&shape)?;
         let (blocks, count_name) = match format {
             Format::Bsr => (blocks.unwrap_or(columns.len()), "block_nnz"),
             _ => (blocks.unwrap_or(values.len()), "nnz"),
         };
         check_size(count_name, blocks, 0)?;
-        let (device, element) = (values.device(), values.element());
+        let device = values.device();
+        let element = values.element();
         if !element.is_scalar() {
             return Err(Error::argument(
                 "values",
                 format!("holds {element}, but must hold real or complex numbers"),
             ));
         }
-        offsets.expect(format.arrays()[0], device, ElementType::I32, format.first_length(&shape, blocks))?;
+        offsets.expect(
+            format.arrays()[0],
+            device,
+            ElementType::I32,
+            format.first_length(&shape, blocks),
+        )?;
         columns.expect(format.arrays()[1], device, ElementType::I32, blocks)?;
-        values.expect("values", device, element, blocks.saturating_mul(shape.block_size()))?;
+        values.expect(
+            "values",
+            device,
+            element,
+            blocks.saturating_mul(shape.block_size()),
+        )?;
         let [offsets, columns, values] = [offsets, columns, values].map(RawBuffer::clone);
-        Ok(Arc::new(Self { format, shape, blocks, offsets, columns, values, derived: Mutex::default() }))
+        Ok(Arc::new(Self {
+            format,
+            shape,
+            blocks,
+            offsets,
+            columns,
+            values,
+            cache: Cache::default(),
+        }))
     }
 
-    /// Copies a CSR or BSR matrix from the host. The last offset says how much of the other arrays is used.
+    /// Copies a CSR or BSR matrix from the host. The last offset says how much of the other arrays
+    /// is used.
     pub fn upload<T: Scalar>(
         device: Device,
         format: Format,
         shape: BsrShape,
         parts: Parts<&[i32], &[T]>,
     ) -> Result<Arc<Self>> {
-        fn prefix<'a, T>(parameter: &'static str, all: &'a [T], needed: usize) -> Result<&'a [T]> {
-            let short =
-                || Error::argument(parameter, format!("has {} elements, but needs {needed}", all.len()));
-            all.get(..needed).ok_or_else(short)
-        }
         format.check_shape(&shape)?;
         let offsets = prefix("row_offsets", parts.offsets, shape.block_rows + 1)?;
-        let (last, end) = (shape.block_rows, offsets[shape.block_rows]);
-        let negative = |_| Error::InvalidMatrix(format!("row_offsets[{last}] is {end}, which is negative"));
+        let last = shape.block_rows;
+        let end = offsets[shape.block_rows];
+        let negative =
+            |_| Error::InvalidMatrix(format!("row_offsets[{last}] is {end}, which is negative"));
         let blocks = usize::try_from(end).map_err(negative)?;
-        let columns = prefix("col_indices", parts.columns, blocks)?;
-        let values = prefix("values", parts.values, blocks.saturating_mul(shape.block_size()))?;
+        let Parts {
+            columns, values, ..
+        } = parts.trimmed(format, shape, blocks)?;
         let parts = Parts {
             offsets: &RawBuffer::upload(device, offsets)?,
             columns: &RawBuffer::upload(device, columns)?,
@@ -143,11 +213,19 @@ impl Storage {
     }
 
     pub fn rows(&self) -> usize {
-        if self.format == Format::Csc { self.shape.cols() } else { self.shape.rows() }
+        if self.format == Format::Csc {
+            self.shape.cols()
+        } else {
+            self.shape.rows()
+        }
     }
 
     pub fn cols(&self) -> usize {
-        if self.format == Format::Csc { self.shape.rows() } else { self.shape.cols() }
+        if self.format == Format::Csc {
+            self.shape.rows()
+        } else {
+            self.shape.cols()
+        }
     }
 
     /// The used length of `offsets`.
@@ -160,27 +238,20 @@ impl Storage {
     }
 
     /// What a call that only reads the matrix uses.
-    pub fn reads(&self) -> [Use<'_>; 3] {
-        [&self.offsets, &self.columns, &self.values].map(Use::read)
-    }
-
-    /// Changes whenever the library writes to the offsets or the columns.
-    pub fn pattern_version(&self) -> [u64; 2] {
-        [self.offsets.writes(), self.columns.writes()]
-    }
-
-    /// Whether the offsets or the columns can change unseen.
-    pub fn pattern_is_exposed(&self) -> bool {
-        self.offsets.is_exposed() || self.columns.is_exposed()
+    pub fn reads(&self) -> [Access; 3] {
+        [&self.offsets, &self.columns, &self.values].map(Access::read)
     }
 
     pub fn is_exposed(&self) -> bool {
-        self.pattern_is_exposed() || self.values.is_exposed()
+        self.offsets.is_exposed() || self.columns.is_exposed() || self.values.is_exposed()
     }
 
     /// Refuses sizes that differ by more than padding to whole blocks can make them.
     pub fn expect_square(&self, parameter: &'static str) -> Result<()> {
-        self.expect_sizes_within(parameter, self.shape.row_block_dim.max(self.shape.col_block_dim) - 1)
+        self.expect_sizes_within(
+            parameter,
+            self.shape.row_block_dim.max(self.shape.col_block_dim) - 1,
+        )
     }
 
     pub fn expect_exactly_square(&self, parameter: &'static str) -> Result<()> {
@@ -190,38 +261,44 @@ impl Storage {
     fn expect_sizes_within(&self, parameter: &'static str, difference: usize) -> Result<()> {
         let (rows, cols) = (self.rows(), self.cols());
         if rows.abs_diff(cols) > difference {
-            return Err(Error::argument(parameter, format!("is {rows} x {cols}, but must be square")));
+            return Err(Error::argument(
+                parameter,
+                format!("is {rows} x {cols}, but must be square"),
+            ));
         }
         Ok(())
     }
 
     /// Refuses an output whose first `len` elements overlap this matrix.
-    pub fn expect_apart(&self, parameter: &'static str, output: &RawBuffer, len: usize) -> Result<()> {
+    pub fn expect_apart(
+        &self,
+        parameter: &'static str,
+        output: &RawBuffer,
+        len: usize,
+    ) -> Result<()> {
         let used = [
-            (self.format.arrays()[0], self.offsets.extent(self.offset_count())),
-            (self.format.arrays()[1], self.columns.extent(self.blocks)),
-            ("values", self.values.extent(self.value_count())),
+            (self.format.arrays()[0], &self.offsets, self.offset_count()),
+            (self.format.arrays()[1], &self.columns, self.blocks),
+            ("values", &self.values, self.value_count()),
         ];
-        match used.iter().find(|(_, extent)| output.overlaps(len, extent)) {
-            Some((name, _)) => Err(Error::argument(parameter, format!("overlaps the matrix's {name}"))),
+        match used
+            .iter()
+            .find(|(_, array, used)| output.overlaps(len, array, *used))
+        {
+            Some((name, ..)) => Err(Error::argument(
+                parameter,
+                format!("overlaps the matrix's {name}"),
+            )),
             None => Ok(()),
         }
-    }
-
-    /// This matrix's one `D`, in which an operation keeps what it derives.
-    pub fn derived<D: Any + Default + Send + Sync>(&self) -> Arc<D> {
-        let mut items = lock(&self.derived);
-        items.iter().find_map(|item| Arc::clone(item).downcast().ok()).unwrap_or_else(|| {
-            let item = Arc::<D>::default();
-            items.push(item.clone());
-            item
-        })
     }
 }
 
 impl fmt::Debug for Storage {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let (rows, cols, noun) = (self.rows(), self.cols(), self.format.nouns().0);
+        let rows = self.rows();
+        let cols = self.cols();
+        let noun = self.format.nouns().0;
         write!(
             formatter,
             "{rows} x {cols} of {}, {} {noun}, on {}",

@@ -1,8 +1,10 @@
 //! What the typed matrices share.
 
-/// Defines a typed matrix over [`Storage`](super::Storage), with accessors for its two index arrays.
+/// Defines a typed matrix over [`Storage`](super::Storage), with accessors for its two index
+/// arrays.
 macro_rules! typed_matrix {
-    ($(#[$doc:meta])* $name:ident { $(#[$first_doc:meta])* $first:ident, $(#[$second_doc:meta])* $second:ident }) => {
+    ($(#[$doc:meta])* $name:ident { $(#[$first_doc:meta])* $first:ident,
+        $(#[$second_doc:meta])* $second:ident }) => {
         $(#[$doc])*
         #[derive(Clone, Debug)]
         pub struct $name<T> {

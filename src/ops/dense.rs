@@ -1,11 +1,11 @@
 //! Dense operands with contiguous rows, which is how the kernels read them.
 
-use crate::device::cpu::for_each_range;
-use crate::device::cuda::Launch;
-use crate::device::cuda::table::{Kernel, MAX_THREADS, Plain};
-use crate::device::{RawBuffer, Work};
+use crate::device::cpu::for_each_chunk;
+use crate::device::cuda::{Shape, kernels};
+use crate::device::{Context, View, ViewMut};
 use crate::error::Result;
-use crate::matrix::{MAX_INDEX, RawDense};
+use crate::matrix::{Dense, MAX_INDEX};
+use crate::scalar::Element;
 
 /// The bytes of the widest load.
 pub(super) const VECTOR: usize = 16;
@@ -24,81 +24,89 @@ pub(super) struct RowAccess {
 
 impl RowAccess {
     /// With `aligned`, every row starts on a multiple of the widest load.
-    pub fn new(dense: &RawDense, aligned: bool) -> Self {
-        let (size, (row_step, col_step)) = (dense.buffer.element().size(), dense.steps());
+    pub fn new<T: Element>(dense: Dense<View<'_, T>>, aligned: bool) -> Self {
+        let size = size_of::<T>();
         let unit = if aligned { VECTOR } else { size };
-        if (col_step == 1 || dense.cols == 1)
-            && row_step <= MAX_INDEX
-            && (!aligned || (dense.buffer.address() | (row_step * size)).is_multiple_of(unit))
-        {
-            return Self { stride: row_step, bytes: 0 };
+        let is_contiguous = dense.col_step == 1 || dense.cols == 1;
+        let is_aligned =
+            || dense.values.is_aligned_to(unit) && (dense.row_step * size).is_multiple_of(unit);
+        if is_contiguous && dense.row_step <= MAX_INDEX && (!aligned || is_aligned()) {
+            return Self {
+                stride: dense.row_step,
+                bytes: 0,
+            };
         }
         let stride = dense.cols.next_multiple_of(unit / size);
-        Self { stride, bytes: (dense.rows * stride * size).next_multiple_of(VECTOR) }
-    }
-
-    /// Makes any copy, `skip` bytes into the workspace. Gives the address of the rows.
-    ///
-    /// # Safety
-    /// The workspace has room for the copy, and the turn covers it and the operand.
-    pub unsafe fn prepare(
-        self,
-        dense: &RawDense,
-        workspace: Option<&RawBuffer>,
-        skip: usize,
-        work: &Work<'_>,
-    ) -> Result<usize> {
-        let Some(workspace) = workspace.filter(|_| self.bytes > 0) else { return Ok(dense.buffer.address()) };
-        let (RawDense { rows, cols, .. }, (row_step, col_step), size) =
-            (dense, dense.steps(), dense.buffer.element().size());
-        let (source, target) = (dense.buffer.address(), workspace.address() + skip);
-        // SAFETY: the caller's promises.
-        unsafe {
-            match work.queue() {
-                Some(queue) => {
-                    let tile = if size == 2 { 4 * TILE } else { TILE };
-                    let width = cols.next_power_of_two().min(tile.isqrt());
-                    let threads = rows.div_ceil(tile / width) * cols.div_ceil(width) * MAX_THREADS;
-                    let launch =
-                        Launch::new(queue.function(Kernel::Plain(Plain::PackRows))?, threads, MAX_THREADS)?;
-                    let arguments = [
-                        source,
-                        *rows,
-                        *cols,
-                        row_step,
-                        col_step,
-                        size,
-                        width.ilog2() as usize,
-                        self.stride,
-                        target,
-                    ];
-                    queue.run_as(&Launch { shared_bytes: (tile + width) * size, ..launch }, arguments)?;
-                }
-                None if size == 2 => self.copy::<u16>(dense, target),
-                None if size == 4 => self.copy::<u32>(dense, target),
-                None if size == 8 => self.copy::<[u32; 2]>(dense, target),
-                None => self.copy::<[u64; 2]>(dense, target),
-            }
+        Self {
+            stride,
+            bytes: (dense.rows * stride * size).next_multiple_of(VECTOR),
         }
-        Ok(target)
     }
 
-    /// # Safety
-    /// As for `prepare`, on the CPU, with a `W` of the element's size.
-    unsafe fn copy<W: Copy>(self, dense: &RawDense, target: usize) {
+    /// The rows. Any copy is made at the front of `workspace`, which keeps the rest.
+    pub fn prepare<'a, T: Element>(
+        self,
+        cx: &Context<'_>,
+        dense: Dense<View<'a, T>>,
+        workspace: &mut ViewMut<'a, u8>,
+    ) -> Result<View<'a, T>> {
+        if self.bytes == 0 {
+            return Ok(dense.values);
+        }
+        let mut copy = workspace
+            .take_front(self.bytes)
+            .cast()
+            .slice(..dense.rows * self.stride);
+        match cx.is_gpu() {
+            true => self.copy_on_gpu(cx, dense, copy.by_ref())?,
+            false => self.copy_on_host(dense, copy.by_ref().host()),
+        }
+        Ok(copy.into_view())
+    }
+
+    fn copy_on_gpu<T: Element>(
+        self,
+        cx: &Context<'_>,
+        dense: Dense<View<'_, T>>,
+        target: ViewMut<'_, T>,
+    ) -> Result<()> {
+        let Dense {
+            values: source,
+            rows,
+            cols,
+            row_step,
+            col_step,
+        } = dense;
+        let tile = if size_of::<T>() == 2 { 4 * TILE } else { TILE };
+        let width = cols.next_power_of_two().min(tile.isqrt());
+        let shape = Shape::blocks(rows.div_ceil(tile / width) * cols.div_ceil(width));
+        let width_log2 = width.ilog2() as usize;
+        cx.launch(
+            shape.with_shared_bytes((tile + width) * size_of::<T>()),
+            kernels::PackRows {
+                source,
+                rows,
+                cols,
+                row_step,
+                col_step,
+                width_log2,
+                stride: self.stride,
+                target,
+            },
+        )
+    }
+
+    fn copy_on_host<T: Element>(self, dense: Dense<View<'_, T>>, target: &mut [T]) {
         const COLUMNS: usize = 8;
-        let (source, (row_step, col_step)) = (dense.buffer.address(), dense.steps());
-        for_each_range(dense.rows, TILE / COLUMNS, |rows| {
+        let source = dense.values.host();
+        for_each_chunk(target, TILE / COLUMNS * self.stride, |range, rows| {
             for left in (0..dense.cols).step_by(COLUMNS) {
-                for (row, column) in rows
-                    .clone()
-                    .flat_map(|row| (left..dense.cols.min(left + COLUMNS)).map(move |column| (row, column)))
+                for (row, values) in
+                    (range.start / self.stride..).zip(rows.chunks_exact_mut(self.stride))
                 {
-                    // SAFETY: the caller's promises, and each task writes its own rows.
-                    unsafe {
-                        *(target as *mut W).add(row * self.stride + column) =
-                            *(source as *const W).add(row * row_step + column * col_step)
-                    };
+                    for column in left..dense.cols.min(left + COLUMNS) {
+                        values[column] = source[row * dense.row_step + column * dense.col_step];
+                    }
                 }
             }
         });

@@ -3,41 +3,47 @@
 use std::ops::Range;
 
 use crate::arithmetic::conjugate;
-use crate::device::cpu::{for_each_task, map_parts, split_at_offsets};
-use crate::device::cuda::table::{ENTRIES_PER_THREAD, MAX_THREADS, Plain};
-use crate::device::{RawBuffer, Temporary, Work};
+use crate::device::cpu::{for_each_chunk, map_parts, split_at_offsets};
+use crate::device::cuda::kernels;
+use crate::device::cuda::table::{ENTRIES_PER_THREAD, MAX_THREADS};
+use crate::device::{Array, Context, View, ViewMut};
 use crate::error::Result;
-use crate::scalar::{Element, ElementType, with_scalar};
+use crate::scalar::{Element, Scalar};
 
 /// The items that one CPU task moves.
 const CHUNK: usize = 1 << 14;
 
-/// The row of each of the `count` entries under checked offsets of `rows` rows.
-pub(crate) fn rows_from_offsets<'a>(
-    work: &Work<'a>,
-    offsets: &RawBuffer,
-    rows: usize,
+/// The row of each of the `count` entries under valid offsets.
+pub(crate) fn rows_from_offsets(
+    cx: &Context<'_>,
+    offsets: View<'_, i32>,
     count: usize,
-) -> Result<Temporary<'a>> {
-    let result = work.indices(count)?;
-    // SAFETY: the offsets are checked, the result has a place for each entry, and the turn covers both.
-    unsafe {
-        if let Some(queue) = work.queue() {
-            let arguments = [offsets.address(), rows, count, result.address()];
-            queue.run(Plain::RowsFromOffsets, tile_threads(count), arguments)?;
-        } else {
-            let offsets = offsets.host_slice::<i32>(rows + 1);
-            let parts = row_parts(offsets);
-            let targets = split_by_rows(result.host_slice_mut(count), offsets, &parts, 1);
-            map_parts(parts.iter().zip(targets), |(part, target)| {
-                let first = offsets[part.start] as usize;
-                for row in part.clone() {
-                    target[offsets[row] as usize - first..offsets[row + 1] as usize - first].fill(row as i32);
-                }
-            })
-            .for_each(drop);
-        }
+) -> Result<Array<i32>> {
+    let mut result = cx.array(count)?;
+    if cx.is_gpu() {
+        let rows = offsets.len() - 1;
+        cx.launch(
+            tile_threads(count),
+            kernels::RowsFromOffsets {
+                offsets,
+                rows,
+                count,
+                row_of_entry: result.view_mut(),
+            },
+        )?;
+        return Ok(result);
     }
+    let offsets = offsets.host();
+    let parts = row_parts(offsets);
+    let targets = split_by_rows(result.host_mut(), offsets, &parts, 1);
+    map_parts(parts.iter().zip(targets), |(part, target)| {
+        let first = offsets[part.start] as usize;
+        for row in part.clone() {
+            target[offsets[row] as usize - first..offsets[row + 1] as usize - first]
+                .fill(row as i32);
+        }
+    })
+    .for_each(drop);
     Ok(result)
 }
 
@@ -51,12 +57,17 @@ pub(crate) fn span(offsets: &[i32], row: usize) -> Range<usize> {
     offsets[row] as usize..offsets[row + 1] as usize
 }
 
-/// Cuts checked rows into parts for the CPU's tasks, none with many more entries than another if it can help.
+/// Cuts checked rows into parts for the CPU's tasks, none with many more entries than another if it
+/// can help.
 pub(crate) fn row_parts(offsets: &[i32]) -> Vec<Range<usize>> {
-    let (rows, mut parts, mut first) = (offsets.len() - 1, Vec::new(), 0);
+    let rows = offsets.len() - 1;
+    let mut parts = Vec::new();
+    let mut first = 0;
     while first < rows {
         let ends = &offsets[first + 1..=rows.min(first + CHUNK)];
-        let taken = ends.partition_point(|&end| ((end - offsets[first]) as usize) <= CHUNK).max(1);
+        let taken = ends
+            .partition_point(|&end| ((end - offsets[first]) as usize) <= CHUNK)
+            .max(1);
         parts.push(first..first + taken);
         first += taken;
     }
@@ -70,96 +81,121 @@ pub(crate) fn split_by_rows<'a, T>(
     parts: &[Range<usize>],
     unit: usize,
 ) -> impl Iterator<Item = &'a mut [T]> {
-    split_at_offsets(items, parts.iter().map(move |part| offsets[part.end] as usize * unit))
+    split_at_offsets(
+        items,
+        parts
+            .iter()
+            .map(move |part| offsets[part.end] as usize * unit),
+    )
 }
 
-/// The offsets of `rows` rows, from the sorted rows of `count` entries.
-pub(crate) fn offsets_from_rows<'a>(
-    work: &Work<'a>,
-    sorted: &RawBuffer,
-    count: usize,
+/// The offsets of `rows` rows, from the sorted row of each entry. They are a
+/// [result](Context::result).
+pub(crate) fn offsets_from_rows(
+    cx: &Context<'_>,
+    sorted_rows: View<'_, i32>,
     rows: usize,
-) -> Result<Temporary<'a>> {
-    let result = work.result(ElementType::I32, rows + 1)?;
-    // SAFETY: the arrays have these lengths, under the turn.
-    unsafe {
-        if let Some(queue) = work.queue() {
-            queue.run(Plain::OffsetsFromRows, rows + 1, [sorted.address(), count, rows, result.address()])?;
-        } else {
-            let (sorted, mut start) = (sorted.host_slice::<i32>(count), 0);
-            for (row, offset) in result.host_slice_mut::<i32>(rows + 1).iter_mut().enumerate() {
-                start += sorted[start..].iter().take_while(|&&earlier| (earlier as usize) < row).count();
-                *offset = start as i32;
-            }
-        }
+) -> Result<Array<i32>> {
+    let mut offsets = cx.result(rows + 1)?;
+    if cx.is_gpu() {
+        let count = sorted_rows.len();
+        cx.launch(
+            rows + 1,
+            kernels::OffsetsFromRows {
+                sorted_rows,
+                count,
+                rows,
+                offsets: offsets.view_mut(),
+            },
+        )?;
+        return Ok(offsets);
     }
-    Ok(result)
+    let mut start = 0;
+    for (row, offset) in offsets.host_mut().iter_mut().enumerate() {
+        start += sorted_rows.host()[start..]
+            .iter()
+            .take_while(|&&earlier| (earlier as usize) < row)
+            .count();
+        *offset = start as i32;
+    }
+    Ok(offsets)
 }
 
-/// How items of `unit` elements are copied: item i of the target is item `order[i]` of the source, or
-/// with no order, item i.
-#[derive(Clone)]
-pub(crate) struct Gather {
-    pub order: Option<RawBuffer>,
-    pub count: usize,
+/// Copies items of `unit` elements: item i of the target is item `order[i]` of the source. If the
+/// order is absent, it is item i.
+#[derive(Clone, Copy)]
+pub(crate) struct Gather<'a> {
+    pub order: View<'a, i32>,
     pub unit: usize,
-    /// Only for complex elements.
-    pub conjugate: bool,
 }
 
-impl Gather {
+impl Gather<'_> {
     /// In an order on the CPU, an item of zeros.
     pub const ZERO: i32 = -1;
 
-    /// # Safety
-    /// The order names items of `source`, and `target` is apart from it, of its type, with room for all.
-    pub unsafe fn run(&self, work: &Work<'_>, source: &RawBuffer, target: &RawBuffer) -> Result<()> {
-        let (element, order) = (source.element(), self.order.as_ref().map_or(0, RawBuffer::address));
-        // SAFETY: the caller's promises.
-        unsafe {
-            if let Some(queue) = work.queue() {
-                let (words, flip) = (self.count * self.unit, usize::from(self.conjugate) << 63);
-                return queue.run(
-                    Plain::Gather,
-                    words,
-                    [source.address(), order, words, self.unit, element.size(), flip, target.address()],
-                );
-            }
-            match element {
-                ElementType::I32 => self.on_host::<i32>(source, target, |index| index),
-                ElementType::I64 => self.on_host::<i64>(source, target, |index| index),
-                _ if self.conjugate => {
-                    with_scalar!(element, T => self.on_host::<T>(source, target, conjugate))
-                }
-                _ => with_scalar!(element, T => self.on_host::<T>(source, target, |value| value)),
-            }
-        }
-        Ok(())
+    /// Fills all of `target`.
+    pub fn run<T: Element>(
+        self,
+        cx: &Context<'_>,
+        source: View<'_, T>,
+        target: ViewMut<'_, T>,
+    ) -> Result<()> {
+        self.run_with(cx, source, target, 0, |value| value)
     }
 
-    /// # Safety
-    /// As for `run`, on the CPU.
-    unsafe fn on_host<T: Element>(
-        &self,
-        source: &RawBuffer,
-        target: &RawBuffer,
+    /// The same, conjugating the values, which are complex.
+    pub fn run_conjugating<T: Scalar>(
+        self,
+        cx: &Context<'_>,
+        source: View<'_, T>,
+        target: ViewMut<'_, T>,
+    ) -> Result<()> {
+        assert!(T::TYPE.is_complex());
+        self.run_with(cx, source, target, 1 << 63, conjugate)
+    }
+
+    /// A GPU flips these of each value's top 64 bits, and the CPU applies `map`.
+    fn run_with<T: Element>(
+        self,
+        cx: &Context<'_>,
+        source: View<'_, T>,
+        target: ViewMut<'_, T>,
+        flip: u64,
         map: impl Fn(T) -> T + Sync,
-    ) {
-        // SAFETY: the caller's promises, and each task writes its own items.
-        for_each_task(self.count.div_ceil(CHUNK), &|chunk| unsafe {
-            let order = self.order.as_ref().map(|order| order.host_slice::<i32>(self.count));
-            let (source, target) = (source.address() as *const T, target.address() as *mut T);
-            for item in chunk * CHUNK..self.count.min((chunk + 1) * CHUNK) {
-                let from = order.map_or(item, |order| order[item] as usize);
-                let value = |i| {
-                    if from == Self::ZERO as usize {
-                        T::default()
-                    } else {
-                        map(*source.add(from * self.unit + i))
+    ) -> Result<()> {
+        let Self { order, unit } = self;
+        if cx.is_gpu() {
+            let words = target.len();
+            return cx.launch(
+                words,
+                kernels::Gather {
+                    source,
+                    order,
+                    words,
+                    unit,
+                    flip,
+                    target,
+                },
+            );
+        }
+        let source = source.host();
+        let order = order.present().map(View::host);
+        for_each_chunk(
+            target.host(),
+            CHUNK.next_multiple_of(unit),
+            |range, chunk| {
+                for (item, values) in (range.start / unit..).zip(chunk.chunks_exact_mut(unit)) {
+                    let from = order.map_or(item, |order| order[item] as usize);
+                    for (i, value) in values.iter_mut().enumerate() {
+                        *value = if from == Self::ZERO as usize {
+                            T::default()
+                        } else {
+                            map(source[from * unit + i])
+                        };
                     }
-                };
-                (0..self.unit).for_each(|i| *target.add(item * self.unit + i) = value(i));
-            }
-        });
+                }
+            },
+        );
+        Ok(())
     }
 }

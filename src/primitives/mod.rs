@@ -1,5 +1,4 @@
-//! Building blocks on plain buffers, each on both devices. Those that take a [`Work`](crate::device::Work)
-//! expect it to cover their buffers.
+//! Building blocks on plain arrays, each on both devices.
 
 pub(crate) mod check;
 pub(crate) mod combine;

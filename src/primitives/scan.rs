@@ -1,36 +1,45 @@
 //! Prefix sums.
 
-use crate::device::cuda::table::{MAX_THREADS, Plain};
-use crate::device::{RawBuffer, Work};
+use crate::device::cuda::table::MAX_THREADS;
+use crate::device::cuda::{Shape, kernels};
+use crate::device::{Context, OptionalArray, ViewMut};
 use crate::error::Result;
 
 /// The counts that one thread block takes in kernels/primitives/scan.cuh.
 const TILE: usize = 16 * MAX_THREADS;
 
-/// Replaces each of the first `len` counts with the sum of those before it. The total fits an `i32`.
-pub(crate) fn exclusive(work: &Work<'_>, counts: &RawBuffer, len: usize) -> Result<()> {
-    assert!(len <= counts.len());
-    let Some(queue) = work.queue() else {
-        // SAFETY: the buffer is on the CPU, under the turn.
-        exclusive_on_host(unsafe { counts.host_slice_mut(len) });
+/// Replaces each count with the sum of those before it. The total fits an `i32`.
+pub(crate) fn exclusive(cx: &Context<'_>, counts: ViewMut<'_, i32>) -> Result<()> {
+    if !cx.is_gpu() {
+        exclusive_on_host(counts.host());
         return Ok(());
-    };
-    let tiles = len.div_ceil(TILE);
-    let starts = (tiles > 1).then(|| work.indices(tiles)).transpose()?;
-    // SAFETY: the kernels touch `len` counts, and a start for each tile.
-    unsafe {
-        if let Some(starts) = &starts {
-            queue.run(Plain::ScanTotals, tiles * MAX_THREADS, [counts.address(), len, starts.address()])?;
-            exclusive(work, starts, tiles)?;
-        }
-        queue.run(
-            Plain::ScanTiles,
-            tiles * MAX_THREADS,
-            [counts.address(), len, starts.as_deref().map_or(0, RawBuffer::address)],
-        )
     }
+    let length = counts.len();
+    let tiles = length.div_ceil(TILE);
+    let mut starts = (tiles > 1).then(|| cx.array(tiles)).transpose()?;
+    if let Some(starts) = &mut starts {
+        cx.launch(
+            Shape::blocks(tiles),
+            kernels::ScanTotals {
+                counts: counts.view(),
+                length,
+                totals: starts.view_mut(),
+            },
+        )?;
+        exclusive(cx, starts.view_mut())?;
+    }
+    cx.launch(
+        Shape::blocks(tiles),
+        kernels::ScanTiles {
+            counts,
+            length,
+            starts: starts.view(),
+        },
+    )
 }
 
 pub(crate) fn exclusive_on_host(counts: &mut [i32]) {
-    counts.iter_mut().fold(0, |before, count| before + std::mem::replace(count, before));
+    counts
+        .iter_mut()
+        .fold(0, |before, count| before + std::mem::replace(count, before));
 }

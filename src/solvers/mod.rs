@@ -2,12 +2,17 @@
 
 pub(crate) mod direct;
 pub(crate) mod krylov;
-mod preconditioner;
+mod preconditioners;
 
-pub use preconditioner::Preconditioner;
+pub use preconditioners::Preconditioner;
 
 use crate::error::{Error, Result};
 use crate::matrix::Storage;
+
+/// The length of a solver's vectors for so many unknowns. Each vector then starts on a cache line.
+fn padded_length(unknowns: usize) -> usize {
+    unknowns.max(1).next_multiple_of(32)
+}
 
 fn expect_solvable(matrix: &Storage) -> Result<()> {
     match matrix.element() {
@@ -20,8 +25,9 @@ fn expect_solvable(matrix: &Storage) -> Result<()> {
 
 /// Evaluates `$body` with `$T` as the type of a matrix that [`expect_solvable`] has passed.
 macro_rules! with_solvable {
-    ($tag:expr, $T:ident => $body:expr) => {
-        $crate::scalar::with_scalar!(@arms $tag, $T, $body, F32 f32, F64 f64, ComplexF32 num_complex::Complex32,
+    ($tag:expr, |$T:ident| $body:expr $(,)?) => {
+        $crate::scalar::with_scalar!(@arms $tag, $T, $body, F32 f32, F64 f64,
+            ComplexF32 num_complex::Complex32,
             ComplexF64 num_complex::Complex64)
     };
 }

@@ -46,8 +46,7 @@ static void reads_each_property(const Problem* p) {
   EXPECT(property(p->a, ASHLAR_MATRIX_DEVICE) == device);
   EXPECT(property(p->a, ASHLAR_MATRIX_ROWS) == 4 && property(p->a, ASHLAR_MATRIX_COLS) == 9);
   EXPECT(property(p->a, ASHLAR_MATRIX_BLOCK_ROWS) == 2 && property(p->a, ASHLAR_MATRIX_BLOCK_COLS) == 3);
-  EXPECT(property(p->a, ASHLAR_MATRIX_ROW_BLOCK_DIM) == 2 &&
-         property(p->a, ASHLAR_MATRIX_COL_BLOCK_DIM) == 3);
+  EXPECT(property(p->a, ASHLAR_MATRIX_ROW_BLOCK_DIM) == 2 && property(p->a, ASHLAR_MATRIX_COL_BLOCK_DIM) == 3);
   EXPECT(property(p->a, ASHLAR_MATRIX_BLOCK_NNZ) == 3 && property(p->a, ASHLAR_MATRIX_NNZ) == 18);
   EXPECT(property(p->a, ASHLAR_MATRIX_BLOCK_ORDER) == ASHLAR_COLUMN_MAJOR);
   EXPECT(property(p->a, ASHLAR_MATRIX_EXPOSED) == 0);
@@ -58,8 +57,7 @@ static void reads_each_property(const Problem* p) {
     double values[18];
     void* copy = i < 2 ? (void*)columns : (void*)values;
     SUCCEEDS(ashlar_matrix_part(p->a, parts[i], &part));
-    SUCCEEDS(ashlar_buffer_copy_to_host(part, i < 2 ? ASHLAR_TYPE_I32 : ASHLAR_TYPE_F64, copy, i < 2 ? 3 : 18,
-                                        NULL));
+    SUCCEEDS(ashlar_buffer_copy_to_host(part, i < 2 ? ASHLAR_TYPE_I32 : ASHLAR_TYPE_F64, copy, i < 2 ? 3 : 18, NULL));
     EXPECT(memcmp(copy, contents[i], i < 2 ? sizeof columns : sizeof values) == 0);
     SUCCEEDS(ashlar_buffer_destroy(part));
   }
@@ -67,8 +65,7 @@ static void reads_each_property(const Problem* p) {
 
 static void multiplies(const Problem* p) {
   const AshlarScalar two = {2, 0};
-  const AshlarSpmvOptions options = {
-      sizeof options, ASHLAR_OPERATION_NONE, ASHLAR_SPMV_MERGE_PATH, 0, 0, NULL, NULL};
+  const AshlarSpmvOptions options = {sizeof options, ASHLAR_OPERATION_NONE, ASHLAR_SPMV_MERGE_PATH, 0, 0, NULL, NULL};
   AshlarSpmvPlan* plan = NULL;
   AshlarStream* stream = NULL;
   AshlarMatrix* csr = NULL;
@@ -97,27 +94,22 @@ static void names_bad_arguments(const Problem* p) {
   FAILS(multiply(NULL, p->x, p->y), ASHLAR_ERROR_NULL, "matrix", "matrix is null");
   FAILS(multiply(p->a, p->x, NULL), ASHLAR_ERROR_NULL, "y", "y is null");
   FAILS(ashlar_matrix_get(p->a, ASHLAR_MATRIX_ROWS, NULL), ASHLAR_ERROR_NULL, "result", "is null");
-  FAILS(ashlar_buffer_copy_from_host(p->x, ASHLAR_TYPE_F64, NULL, 1, NULL), ASHLAR_ERROR_NULL, "source",
-        "is null");
+  FAILS(ashlar_buffer_copy_from_host(p->x, ASHLAR_TYPE_F64, NULL, 1, NULL), ASHLAR_ERROR_NULL, "source", "is null");
   FAILS(multiply(p->a, p->y, p->x), ASHLAR_ERROR_INVALID_ARGUMENT, "x", "has 4 elements, but needs 9");
   FAILS(multiply(p->a, floats, p->y), ASHLAR_ERROR_INVALID_ARGUMENT, "x", "holds f32, but must hold f64");
-  FAILS(ashlar_buffer_copy_from_host(p->x, ASHLAR_TYPE_F32, single, 9, NULL), ASHLAR_ERROR_INVALID_ARGUMENT,
-        "buffer", "holds f64");
-  FAILS(multiply((AshlarMatrix*)p->x, p->x, p->y), ASHLAR_ERROR_INVALID_ARGUMENT, "matrix",
-        "is not a matrix");
-  FAILS(ashlar_spmv(p->a, p->x, p->y, imaginary, ZERO, 0, NULL), ASHLAR_ERROR_INVALID_ARGUMENT, "alpha",
-        "is complex");
+  FAILS(ashlar_buffer_copy_from_host(p->x, ASHLAR_TYPE_F32, single, 9, NULL), ASHLAR_ERROR_INVALID_ARGUMENT, "buffer",
+        "holds f64");
+  FAILS(multiply((AshlarMatrix*)p->x, p->x, p->y), ASHLAR_ERROR_INVALID_ARGUMENT, "matrix", "is not a matrix");
+  FAILS(ashlar_spmv(p->a, p->x, p->y, imaginary, ZERO, 0, NULL), ASHLAR_ERROR_INVALID_ARGUMENT, "alpha", "is complex");
   FAILS(ashlar_spmv(p->a, p->x, p->y, ONE, ZERO, 77, NULL), ASHLAR_ERROR_OUT_OF_RANGE, "operation", "is 77");
-  FAILS(ashlar_spmv_plan_create(p->a, &unsized, &plan), ASHLAR_ERROR_INVALID_ARGUMENT, "options",
-        "struct_size");
-  FAILS(ashlar_buffer_create(ASHLAR_DEVICE_CPU, 0, 1, 0, &again), ASHLAR_ERROR_OUT_OF_RANGE, "element_type",
-        "is 0");
+  FAILS(ashlar_spmv_plan_create(p->a, &unsized, &plan), ASHLAR_ERROR_INVALID_ARGUMENT, "options", "struct_size");
+  FAILS(ashlar_buffer_create(ASHLAR_DEVICE_CPU, 0, 1, 0, &again), ASHLAR_ERROR_OUT_OF_RANGE, "element_type", "is 0");
   FAILS(ashlar_buffer_create(99, ASHLAR_TYPE_U8, 1, 0, &again), ASHLAR_ERROR_NO_DEVICE, "", "GPU 99");
 
   FAILS(ashlar_bsr_create(shape, 3, floats, p->columns, p->values, &untouched), ASHLAR_ERROR_INVALID_ARGUMENT,
         "row_offsets", "must hold i32");
-  FAILS(ashlar_bsr_create(shape, 3, p->offsets, p->columns, p->columns, &untouched),
-        ASHLAR_ERROR_INVALID_ARGUMENT, "values", "holds i32");
+  FAILS(ashlar_bsr_create(shape, 3, p->offsets, p->columns, p->columns, &untouched), ASHLAR_ERROR_INVALID_ARGUMENT,
+        "values", "holds i32");
   shape.row_block_dim = -2;
   FAILS(ashlar_bsr_create(shape, 3, p->offsets, p->columns, p->values, &untouched), ASHLAR_ERROR_OUT_OF_RANGE,
         "row_block_dim", "is -2");
@@ -136,11 +128,10 @@ static void names_bad_structure(const Problem* p) {
   const int32_t falling[] = {0, 4, 3}, beyond[] = {2, 3, 1};
   SUCCEEDS(ashlar_buffer_copy_from_host(p->offsets, ASHLAR_TYPE_I32, falling, 3, NULL));
   FAILS(multiply(p->a, p->x, p->y), ASHLAR_ERROR_INVALID_MATRIX, "",
-        "row_offsets[2] is 3, but offsets must not fall");
+        "row_offsets[2] is 3, but offsets must not decrease");
   SUCCEEDS(ashlar_buffer_copy_from_host(p->offsets, ASHLAR_TYPE_I32, OFFSETS, 3, NULL));
   SUCCEEDS(ashlar_buffer_copy_from_host(p->columns, ASHLAR_TYPE_I32, beyond, 3, NULL));
-  FAILS(multiply(p->a, p->x, p->y), ASHLAR_ERROR_INVALID_MATRIX, "",
-        "col_indices[1] is 3, which is out of range");
+  FAILS(multiply(p->a, p->x, p->y), ASHLAR_ERROR_INVALID_MATRIX, "", "col_indices[1] is 3, which is out of range");
   SUCCEEDS(ashlar_buffer_copy_from_host(p->columns, ASHLAR_TYPE_I32, COLUMNS, 3, NULL));
 }
 
@@ -152,8 +143,7 @@ static void transposes_each_format(const Problem* p) {
   SUCCEEDS(ashlar_matrix_transpose(p->a, &flipped));
   for (int i = 0; i < 3; ++i) {
     SUCCEEDS(ashlar_matrix_convert(flipped, formats[i], &converted));
-    EXPECT(property(converted, ASHLAR_MATRIX_FORMAT) == formats[i] &&
-           property(converted, ASHLAR_MATRIX_ROWS) == 9);
+    EXPECT(property(converted, ASHLAR_MATRIX_FORMAT) == formats[i] && property(converted, ASHLAR_MATRIX_ROWS) == 9);
     EXPECT((ashlar_matrix_part(converted, ASHLAR_PART_ROW_INDICES, &rows) == ASHLAR_OK) == (i > 0));
     SUCCEEDS(ashlar_buffer_destroy(rows));
     SUCCEEDS(ashlar_spmv(converted, p->x, p->y, ONE, ONE, ASHLAR_OPERATION_TRANSPOSE, NULL));
@@ -187,8 +177,7 @@ static void reduces_segments(const Problem* p) {
   AshlarLightKernel kernel;
   SUCCEEDS(ashlar_light_kernel_default(&kernel));
   SUCCEEDS(ashlar_light_kernel_init(kernel, p->offsets, &kernel));
-  SUCCEEDS(ashlar_reduce_segments(kernel, p->offsets, 0, 2, p->columns, results, ASHLAR_REDUCE_SUM_OF_SQUARES,
-                                  NULL));
+  SUCCEEDS(ashlar_reduce_segments(kernel, p->offsets, 0, 2, p->columns, results, ASHLAR_REDUCE_SUM_OF_SQUARES, NULL));
   SUCCEEDS(ashlar_buffer_copy_to_host(results, ASHLAR_TYPE_I32, sums, 2, NULL));
   EXPECT(kernel.threads_per_segment == 2 && sums[0] == 4 && sums[1] == 1);
   SUCCEEDS(ashlar_reduce_segments_with(p->offsets, 1, 2, sums, fetch_column, add, keep_sum, &hundred, 4));
@@ -196,8 +185,8 @@ static void reduces_segments(const Problem* p) {
   FAILS(ashlar_reduce_segments_with(p->offsets, 0, 2, NULL, fetch_column, add, keep_sum, &hundred, 4),
         ASHLAR_ERROR_STOPPED, "a callback", "asked to stop");
   kernel.threads_per_segment = 3;
-  FAILS(ashlar_reduce_segments(kernel, p->offsets, 0, 2, p->columns, results, 0, NULL),
-        ASHLAR_ERROR_OUT_OF_RANGE, "threads_per_segment", "is 3");
+  FAILS(ashlar_reduce_segments(kernel, p->offsets, 0, 2, p->columns, results, 0, NULL), ASHLAR_ERROR_OUT_OF_RANGE,
+        "threads_per_segment", "is 3");
   SUCCEEDS(ashlar_buffer_destroy(results));
 }
 

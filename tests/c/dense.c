@@ -12,15 +12,13 @@ int main(void) {
   const AshlarDenseView b = {x, 2, 2, 0, ASHLAR_ROW_MAJOR}, c = {y, 2, 2, 0, ASHLAR_COLUMN_MAJOR};
   AshlarSpmmPlan* plan = NULL;
   AshlarMatrix* a = NULL;
-  SUCCEEDS(ashlar_csr_from_host_triplets(ASHLAR_DEVICE_PREFERRED, ASHLAR_TYPE_F64, 2, 2, 3, rows, columns,
-                                         values, &a));
+  SUCCEEDS(ashlar_csr_from_host_triplets(ASHLAR_DEVICE_PREFERRED, ASHLAR_TYPE_F64, 2, 2, 3, rows, columns, values, &a));
   SUCCEEDS(ashlar_spmm(a, b, c, one, zero, ASHLAR_OPERATION_NONE, NULL));
   EXPECT(holds(y, product, 4));
   SUCCEEDS(ashlar_spmm_plan_create(a, &options, &plan));
   SUCCEEDS(ashlar_spmm_plan_execute(plan, b, c, one, zero, NULL));
   EXPECT(holds(y, transposed, 4));
-  FAILS(ashlar_spmm_plan_execute(plan, b, b, one, zero, NULL), ASHLAR_ERROR_INVALID_ARGUMENT, "c",
-        "overlaps b");
+  FAILS(ashlar_spmm_plan_execute(plan, b, b, one, zero, NULL), ASHLAR_ERROR_INVALID_ARGUMENT, "c", "overlaps b");
   SUCCEEDS(ashlar_sddmm(b, b, a, one, zero, NULL));
   SUCCEEDS(ashlar_matrix_part(a, ASHLAR_PART_VALUES, &stored));
   EXPECT(holds(stored, sampled, 3));

@@ -22,8 +22,8 @@ int main(void) {
   for (i = 0; i < kSize; ++i) values[i] = numbers[i] = i;
   x = upload(ASHLAR_TYPE_F64, values, kSize);
   y = upload(ASHLAR_TYPE_F64, values, kSize);
-  SUCCEEDS(ashlar_csr_from_host_triplets(ASHLAR_DEVICE_PREFERRED, ASHLAR_TYPE_F64, kSize, kSize, kSize,
-                                         numbers, numbers, values, &a));
+  SUCCEEDS(ashlar_csr_from_host_triplets(ASHLAR_DEVICE_PREFERRED, ASHLAR_TYPE_F64, kSize, kSize, kSize, numbers,
+                                         numbers, values, &a));
   SUCCEEDS(ashlar_spmv_plan_create(a, NULL, &plan));
   for (i = 0; i < 20; ++i) SUCCEEDS(ashlar_spmv_plan_execute(plan, x, y, one, one, NULL));
   return summarise();

@@ -72,8 +72,7 @@ static void assembles(void) {
 
   SUCCEEDS(ashlar_assembly_plan_create(ASHLAR_TYPE_F64, shape, rows, columns, &plan));
   SUCCEEDS(ashlar_assembly_plan_assemble(plan, values, NULL));
-  FAILS(ashlar_assembly_plan_assemble_from_host(plan, VALUES, 4), ASHLAR_ERROR_INVALID_ARGUMENT, "blocks",
-        "needs 5");
+  FAILS(ashlar_assembly_plan_assemble_from_host(plan, VALUES, 4), ASHLAR_ERROR_INVALID_ARGUMENT, "blocks", "needs 5");
   SUCCEEDS(ashlar_assembly_plan_matrix(plan, &a));
   SUCCEEDS(ashlar_assembly_plan_destroy(plan));
   SUCCEEDS(ashlar_matrix_diagonal(a, 1, rhs, NULL));
@@ -85,8 +84,7 @@ static void assembles(void) {
 }
 
 static void writes_and_reads(void) {
-  const AshlarMatrixMarketOptions options = {sizeof options, ASHLAR_FIELD_INTEGER, ASHLAR_SYMMETRY_SYMMETRIC,
-                                             0};
+  const AshlarMatrixMarketOptions options = {sizeof options, ASHLAR_FIELD_INTEGER, ASHLAR_SYMMETRY_SYMMETRIC, 0};
   AshlarSource watched = *from_start();
   AshlarMatrix *a = NULL, *back = NULL;
   AshlarBuffer* values = NULL;
@@ -97,24 +95,21 @@ static void writes_and_reads(void) {
   expect_and_destroy(back, SUMS);
 
   SUCCEEDS(ashlar_matrix_market_write(a, empty_file(), &options));
-  EXPECT(strcmp(file.bytes,
-                "%%MatrixMarket matrix coordinate integer symmetric\n2 2 3\n1 1 4\n2 1 2\n2 2 6\n") == 0);
+  EXPECT(strcmp(file.bytes, "%%MatrixMarket matrix coordinate integer symmetric\n2 2 3\n1 1 4\n2 1 2\n2 2 6\n") == 0);
   SUCCEEDS(ashlar_matrix_market_read(DEVICE, ASHLAR_TYPE_F64, from_start(), &back));
   expect_and_destroy(back, SUMS);
-  FAILS(ashlar_matrix_market_read_vector(DEVICE, ASHLAR_TYPE_F64, from_start(), &values),
-        ASHLAR_ERROR_INVALID_FILE, "", "line 2");
+  FAILS(ashlar_matrix_market_read_vector(DEVICE, ASHLAR_TYPE_F64, from_start(), &values), ASHLAR_ERROR_INVALID_FILE, "",
+        "line 2");
   SUCCEEDS(ashlar_matrix_market_read_dense(DEVICE, ASHLAR_TYPE_F64, from_start(), &rows, &cols, &values));
   const AshlarDenseView dense = {values, rows, cols, 0, ASHLAR_COLUMN_MAJOR};
   SUCCEEDS(ashlar_csr_from_dense(dense, NULL, &back));
   expect_and_destroy(back, SUMS);
 
   watched.on_progress = stop;
-  FAILS(ashlar_matrix_market_read(DEVICE, ASHLAR_TYPE_F64, &watched, &back), ASHLAR_ERROR_STOPPED, "",
-        "cancelled");
+  FAILS(ashlar_matrix_market_read(DEVICE, ASHLAR_TYPE_F64, &watched, &back), ASHLAR_ERROR_STOPPED, "", "cancelled");
   EXPECT(file.reports == 1);
   watched.path = "a.mtx";
-  FAILS(ashlar_npz_read(DEVICE, ASHLAR_TYPE_F64, &watched, &back), ASHLAR_ERROR_INVALID_ARGUMENT, "source",
-        "both");
+  FAILS(ashlar_npz_read(DEVICE, ASHLAR_TYPE_F64, &watched, &back), ASHLAR_ERROR_INVALID_ARGUMENT, "source", "both");
   SUCCEEDS(ashlar_buffer_destroy(values));
   SUCCEEDS(ashlar_matrix_destroy(a));
 }

@@ -37,8 +37,8 @@ static void counts(const AshlarMatrix* l, int32_t algorithm) {
   SUCCEEDS(ashlar_triangle_counter_set_matrix(counter, l));
   EXPECT(ashlar_triangle_counter_get(counter, ASHLAR_COUNTER_TRIANGLES, &found) == ASHLAR_OK && found == 1);
   EXPECT(ashlar_triangle_counter_get(counter, ASHLAR_COUNTER_EDGES, &found) == ASHLAR_OK && found == 4);
-  FAILS(ashlar_triangle_counter_vertices(counter, ASHLAR_VERTEX_ID, at_each, 3),
-        ASHLAR_ERROR_INVALID_ARGUMENT, "results", "needs 4");
+  FAILS(ashlar_triangle_counter_vertices(counter, ASHLAR_VERTEX_ID, at_each, 3), ASHLAR_ERROR_INVALID_ARGUMENT,
+        "results", "needs 4");
   SUCCEEDS(ashlar_triangle_counter_vertices(counter, ASHLAR_VERTEX_TRIANGLES, at_each, 4));
   SUCCEEDS(ashlar_triangle_counter_vertices(counter, ASHLAR_VERTEX_CLUSTERING, clustering, 4));
   EXPECT(at_each[2] == 1 && at_each[3] == 0 && clustering[2] == 1.0 / 3);
@@ -47,8 +47,7 @@ static void counts(const AshlarMatrix* l, int32_t algorithm) {
 
 int main(void) {
   AshlarMatrix* l = NULL;
-  SUCCEEDS(ashlar_csr_from_host_triplets(ASHLAR_DEVICE_PREFERRED, ASHLAR_TYPE_F64, 4, 4, 4, ROWS, COLUMNS,
-                                         ONES, &l));
+  SUCCEEDS(ashlar_csr_from_host_triplets(ASHLAR_DEVICE_PREFERRED, ASHLAR_TYPE_F64, 4, 4, 4, ROWS, COLUMNS, ONES, &l));
   squares(l);
   for (int32_t algorithm = ASHLAR_TRIANGLES_AUTO; algorithm <= ASHLAR_TRIANGLES_INTERSECTION; ++algorithm)
     counts(l, algorithm);

@@ -22,19 +22,17 @@ int main(void) {
   AshlarSolveResult result;
   double norm = 0;
   int calls = 0;
-  SUCCEEDS(ashlar_csr_from_host_triplets(ASHLAR_DEVICE_PREFERRED, ASHLAR_TYPE_F64, 2, 2, 4, rows, columns,
-                                         values, &a));
+  SUCCEEDS(ashlar_csr_from_host_triplets(ASHLAR_DEVICE_PREFERRED, ASHLAR_TYPE_F64, 2, 2, 4, rows, columns, values, &a));
   SUCCEEDS(ashlar_vector_norm(b, NULL, &norm));
   EXPECT(norm == 10);
 
-  SUCCEEDS(ashlar_spsv(a, b, x, one, ASHLAR_TRIANGLE_LOWER, ASHLAR_DIAGONAL_NON_UNIT, ASHLAR_OPERATION_NONE,
-                       NULL));
+  SUCCEEDS(ashlar_spsv(a, b, x, one, ASHLAR_TRIANGLE_LOWER, ASHLAR_DIAGONAL_NON_UNIT, ASHLAR_OPERATION_NONE, NULL));
   EXPECT(holds(x, forward, 2));
   FAILS(ashlar_spsv(a, b, x, one, 2, 0, 0, NULL), ASHLAR_ERROR_OUT_OF_RANGE, "triangle", "is 2");
 
   SUCCEEDS(ashlar_iterative_solver_create(a, &iterate, NULL, &iterative));
-  FAILS(ashlar_iterative_solver_solve(iterative, b, x, stop_at_once, &calls, &result), ASHLAR_ERROR_STOPPED,
-        "", "cancelled");
+  FAILS(ashlar_iterative_solver_solve(iterative, b, x, stop_at_once, &calls, &result), ASHLAR_ERROR_STOPPED, "",
+        "cancelled");
   EXPECT(calls == 1 && holds(x, forward, 2));
   SUCCEEDS(ashlar_iterative_solver_solve(iterative, b, x, NULL, NULL, &result));
   EXPECT(result.status == ASHLAR_SOLVE_CONVERGED && result.iterations == 1 && holds(x, solution, 2));

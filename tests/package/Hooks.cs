@@ -23,7 +23,8 @@ internal static class Hooks
     private static void MultiplyForEver()
     {
         int[] all = [.. Enumerable.Range(0, 100_000)];
-        var plan = new SpmvPlan<double>(SparseMatrix.FromTriplets<double>(all.Length, all.Length, all, all, new double[all.Length]));
+        var plan = new SpmvPlan<double>(
+            SparseMatrix.FromTriplets<double>(all.Length, all.Length, all, all, new double[all.Length]));
         while (true)
         {
             plan.Execute(new DeviceBuffer<double>(all.Length), new DeviceBuffer<double>(all.Length), new CudaStream());

@@ -10,7 +10,7 @@ import re
 from pathlib import Path
 
 ROOT = Path(__file__).parents[2]
-PAGES = [ROOT / "README.md", ROOT / "dotnet/Ashlar.Sparse/README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "dotnet/src/Ashlar.Sparse/README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 # The files that the examples read.
 STIFFNESS = "%%MatrixMarket matrix coordinate real symmetric\n2 2 3\n1 1 4\n2 1 2\n2 2 2\n"

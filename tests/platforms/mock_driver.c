@@ -82,9 +82,7 @@ int cuDeviceGetName(char* name, int length, int device) {
 }
 
 int cuDeviceGetAttribute(int* value, int attribute, int device) {
-  *value = attribute == MAJOR   ? gpus[device] / 10
-           : attribute == MINOR ? gpus[device] % 10
-                                : attribute == HAS_POOLS;
+  *value = attribute == MAJOR ? gpus[device] / 10 : attribute == MINOR ? gpus[device] % 10 : attribute == HAS_POOLS;
   return 0;
 }
 
@@ -140,7 +138,6 @@ int cuMemcpyAsync(void* to, const void* from, size_t bytes) {
   return 0;
 }
 
-int cuMemcpyPeerAsync(void* to, const int* to_context, const void* from, const int* from_context,
-                      size_t bytes) {
+int cuMemcpyPeerAsync(void* to, const int* to_context, const void* from, const int* from_context, size_t bytes) {
   return to_context && from_context ? cuMemcpyAsync(to, from, bytes) : INVALID_VALUE;
 }

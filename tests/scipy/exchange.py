@@ -1,4 +1,4 @@
-"""SciPy's side of tests/suite/scipy.rs: `save FOLDER` makes files there, and `load FOLDER` opens all that are there.
+"""SciPy's side of tests/suite/io/scipy.rs: `save FOLDER` makes files there, and `load FOLDER` opens all that are there.
 
 Either way it prints what SciPy reads from each file.
 """

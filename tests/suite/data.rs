@@ -5,32 +5,38 @@ use std::path::PathBuf;
 use std::{env, fs};
 
 use ashlar::{
-    BlockOrder, Buffer, Complex64, CsrMatrix, EdgeList, EdgeListFormat, Error, KrylovMethod, MatrixStructure,
-    MatrixView, Preconditioner, Scalar, SolveResult, SparseMatrix, TriangleCounter, diagonal,
-    read_matrix_market,
+    BlockOrder, Buffer, Complex64, CsrMatrix, EdgeList, EdgeListFormat, Error, KrylovMethod,
+    MatrixStructure, MatrixView, Preconditioner, Scalar, SolveResult, SparseMatrix,
+    TriangleCounter, diagonal, read_matrix_market,
 };
 
+use crate::graph::triangles::ALGORITHMS;
+use crate::solvers::{direct, krylov};
 use crate::support::{buffer, device, product};
-use crate::triangles::ALGORITHMS;
-use crate::{direct, krylov};
 
 type Row = HashMap<String, String>;
 
 fn folder() -> PathBuf {
-    env::var_os("ASHLAR_TEST_DATA").expect("ASHLAR_TEST_DATA names the data folder").into()
+    env::var_os("ASHLAR_TEST_DATA")
+        .expect("ASHLAR_TEST_DATA names the data folder")
+        .into()
 }
 
 fn table(name: &str) -> Vec<Row> {
     let text = fs::read_to_string(folder().join(name)).unwrap();
     let mut lines = text.lines().map(|line| line.split('\t').map(String::from));
     let header: Vec<_> = lines.next().unwrap().collect();
-    let rows: Vec<_> = lines.map(|cells| header.iter().cloned().zip(cells).collect()).collect();
+    let rows: Vec<_> = lines
+        .map(|cells| header.iter().cloned().zip(cells).collect())
+        .collect();
     assert!(!rows.is_empty());
     rows
 }
 
 fn tabled_vector<T: Scalar>(len: usize) -> Vec<T> {
-    (0..len).map(|j| T::from_complex((1.0 + (j % 7) as f64 / 8.0).into())).collect()
+    (0..len)
+        .map(|j| T::from_complex((1.0 + (j % 7) as f64 / 8.0).into()))
+        .collect()
 }
 
 fn check_product<T: Scalar>(a: &impl SparseMatrix<T>, row: &Row, tolerance: f64) {
@@ -38,10 +44,24 @@ fn check_product<T: Scalar>(a: &impl SparseMatrix<T>, row: &Row, tolerance: f64)
     let x = tabled_vector(a.cols());
     let y: Vec<_> = product(a, &x).into_iter().map(T::to_complex).collect();
     let norm = y.iter().map(Complex64::norm_sqr).sum::<f64>().sqrt();
-    let slack = tolerance * number(if row.contains_key("absy_norm2") { "absy_norm2" } else { "y_norm2" });
-    assert!((norm - number("y_norm2")).abs() <= slack, "{}: {norm}", row["file"]);
-    let error = y.iter().sum::<Complex64>() - Complex64::new(number("y_sum_re"), number("y_sum_im"));
-    assert!(error.norm() <= slack * (y.len() as f64).sqrt(), "{}: {error}", row["file"]);
+    let slack = tolerance
+        * number(if row.contains_key("absy_norm2") {
+            "absy_norm2"
+        } else {
+            "y_norm2"
+        });
+    assert!(
+        (norm - number("y_norm2")).abs() <= slack,
+        "{}: {norm}",
+        row["file"]
+    );
+    let error =
+        y.iter().sum::<Complex64>() - Complex64::new(number("y_sum_re"), number("y_sum_im"));
+    assert!(
+        error.norm() <= slack * (y.len() as f64).sqrt(),
+        "{}: {error}",
+        row["file"]
+    );
 }
 
 fn check_sizes<T: Scalar>(a: &CsrMatrix<T>, row: &Row) {
@@ -59,7 +79,8 @@ fn check_matrix<T: Scalar>(row: &Row, tolerance: f64) {
     check_product(&a, row, tolerance);
     check_product(&a.to_csc().unwrap(), row, tolerance);
     check_product(&a.to_coo().unwrap(), row, tolerance);
-    let (tabled, suggested) = (row["block"].parse().unwrap_or(2), a.suggest_block_size().unwrap());
+    let tabled = row["block"].parse().unwrap_or(2);
+    let suggested = a.suggest_block_size().unwrap();
     for (height, width) in [(tabled, tabled), suggested, (3, 5)] {
         for order in [BlockOrder::RowMajor, BlockOrder::ColumnMajor] {
             check_product(&a.to_bsr(height, width, order).unwrap(), row, tolerance);
@@ -111,7 +132,12 @@ fn every_graph_gives_its_edges_and_loops() {
         let a = list.to_csr::<f32>(device(), true).unwrap();
         let ones = Buffer::zeros(device(), a.rows()).unwrap();
         diagonal(&a, &ones, None).unwrap();
-        let loops = ones.to_vec().unwrap().into_iter().filter(|&one| one == 1.0).count();
+        let loops = ones
+            .to_vec()
+            .unwrap()
+            .into_iter()
+            .filter(|&one| one == 1.0)
+            .count();
         assert_eq!(
             [(a.nnz() - loops) / 2, loops],
             ["edges", "self_loops"].map(|name| row[name].parse().unwrap()),
@@ -124,11 +150,14 @@ fn every_graph_gives_its_edges_and_loops() {
 #[test]
 #[ignore = "needs ASHLAR_TEST_DATA"]
 fn every_graph_gives_its_triangles_by_each_algorithm() {
-    for (row, algorithm) in
-        table("graphs.tsv").iter().flat_map(|row| ALGORITHMS.map(|algorithm| (row, algorithm)))
+    for (row, algorithm) in table("graphs.tsv")
+        .iter()
+        .flat_map(|row| ALGORITHMS.map(|algorithm| (row, algorithm)))
     {
         let counter = TriangleCounter::new(device(), algorithm);
-        counter.read_data(folder().join(&row["file"]), EdgeListFormat::Auto).unwrap();
+        counter
+            .read_data(folder().join(&row["file"]), EdgeListFormat::Auto)
+            .unwrap();
         let found = [
             counter.num_edges().unwrap() as u64,
             counter.count().unwrap(),
@@ -154,9 +183,17 @@ fn system<T: Scalar>(file: &str) -> (CsrMatrix<T>, Vec<T>) {
 #[ignore = "needs ASHLAR_TEST_DATA"]
 fn definite_matrices_converge_in_their_tabled_iterations() {
     fn solved<T: Scalar>((a, b): (CsrMatrix<T>, Vec<T>)) -> SolveResult {
-        krylov::solve(&a, &krylov::options(KrylovMethod::ConjugateGradient, Preconditioner::Jacobi), &b).0
+        krylov::solve(
+            &a,
+            &krylov::options(KrylovMethod::ConjugateGradient, Preconditioner::Jacobi),
+            &b,
+        )
+        .0
     }
-    let rows: Vec<_> = table("matrices.tsv").into_iter().filter(|row| row["spd"] == "yes").collect();
+    let rows: Vec<_> = table("matrices.tsv")
+        .into_iter()
+        .filter(|row| row["spd"] == "yes")
+        .collect();
     assert_eq!(rows.len(), 4);
     for row in rows {
         let result = if row["field"] == "complex" {
@@ -186,7 +223,10 @@ fn hard_matrices_converge_with_ilu() {
         {
             let (result, _) = krylov::solve(a, &krylov::options(method, Preconditioner::Ilu0), &b);
             println!("{name}, {method:?}: {result:?}");
-            assert!(result.converged() && result.iterations < 200, "{name}, {method:?}: {result:?}");
+            assert!(
+                result.converged() && result.iterations < 200,
+                "{name}, {method:?}: {result:?}"
+            );
         }
     }
 }
@@ -197,19 +237,42 @@ fn direct_solutions_have_small_backward_errors() {
     fn check<T: Scalar>(name: &str, structure: MatrixStructure) {
         let (a, b) = system::<T>(&format!("matrices/{name}.mtx.gz"));
         let x = buffer(&b);
-        direct::solver(&a, structure, MatrixView::Full).solve(&x, &x, 1).unwrap();
-        let (x, values) = (x.to_vec().unwrap(), a.values().to_vec().unwrap());
+        direct::solver(&a, structure, MatrixView::Full)
+            .solve(&x, &x, 1)
+            .unwrap();
+        let x = x.to_vec().unwrap();
+        let values = a.values().to_vec().unwrap();
         let size = |value: &T| value.to_complex().norm();
         let largest = |values: &[T]| values.iter().map(size).max_by(f64::total_cmp).unwrap();
-        let row_sum = |ends: &[i32]| values[ends[0] as usize..ends[1] as usize].iter().map(size).sum();
-        let a_norm = a.row_offsets().to_vec().unwrap().windows(2).map(row_sum).fold(0.0, f64::max);
-        let residual: Vec<_> = product(&a, &x).into_iter().zip(&b).map(|(ax, &b)| b - ax).collect();
+        let row_sum = |ends: &[i32]| {
+            values[ends[0] as usize..ends[1] as usize]
+                .iter()
+                .map(size)
+                .sum()
+        };
+        let a_norm = a
+            .row_offsets()
+            .to_vec()
+            .unwrap()
+            .windows(2)
+            .map(row_sum)
+            .fold(0.0, f64::max);
+        let residual: Vec<_> = product(&a, &x)
+            .into_iter()
+            .zip(&b)
+            .map(|(ax, &b)| b - ax)
+            .collect();
         let error = largest(&residual) / (a_norm * largest(&x) + largest(&b));
         println!("{name}: a backward error of {error:e}");
         assert!(error < 1e-12, "{name}: {error:e}");
     }
-    for structure in [MatrixStructure::General, MatrixStructure::HermitianPositiveDefinite] {
-        ["bcsstk14", "bcsstk16", "bcsstk18"].into_iter().for_each(|name| check::<f64>(name, structure));
+    for structure in [
+        MatrixStructure::General,
+        MatrixStructure::HermitianPositiveDefinite,
+    ] {
+        ["bcsstk14", "bcsstk16", "bcsstk18"]
+            .into_iter()
+            .for_each(|name| check::<f64>(name, structure));
         check::<Complex64>("mhd1280b", structure);
     }
     ["sherman2", "wang4", "memplus"]

@@ -1,5 +1,5 @@
-//! MKL's inspector-executor product, optimised for many calls. Its arrays live in Ashlar's buffers, so
-//! that both sides get the same alignment and page size.
+//! MKL's inspector-executor product, optimised for many calls. Its arrays live in Ashlar's buffers,
+//! so that both sides get the same alignment and page size.
 
 use std::ffi::{CStr, c_void};
 use std::ptr::null_mut;
@@ -47,25 +47,40 @@ pub struct Product<'a, T> {
 }
 
 impl<T: Scalar> Product<'_, T> {
-    /// C = A B, optimised again for these operands, which share a layout. `None` if MKL has no such product.
+    /// C = A B, optimised again for these operands, which share a layout. `None` if MKL has no such
+    /// product.
     pub fn with_dense<'a>(
         &'a self,
         b: &'a DenseView<T>,
         c: &'a DenseView<T>,
     ) -> Result<Option<impl Fn() -> Result<()> + 'a>> {
-        let (layout, n) =
-            (if b.layout() == DenseLayout::RowMajor { ROW_MAJOR } else { COLUMN_MAJOR }, b.cols() as i32);
-        let name = format!("mkl_sparse_{}_mm", if T::TYPE == ElementType::F64 { 'd' } else { 's' });
+        let layout = if b.layout() == DenseLayout::RowMajor {
+            ROW_MAJOR
+        } else {
+            COLUMN_MAJOR
+        };
+        let n = b.cols() as i32;
+        let name = format!(
+            "mkl_sparse_{}_mm",
+            if T::TYPE == ElementType::F64 {
+                'd'
+            } else {
+                's'
+            }
+        );
         // SAFETY: the signatures are those of mkl_spblas.h, and the views have the matrix's sizes.
         unsafe {
             let status = move || -> Result<i32> {
                 Ok(
-                    call!(self.library, &name, NON_TRANSPOSE => i32, T::one() => T, self.handle => Handle, GENERAL => Descriptor,
-                    layout => i32, b.buffer().expose() => *mut T, n => i32, b.leading_dimension() as i32 => i32, T::zero() => T,
+                    call!(self.library, &name, NON_TRANSPOSE => i32, T::one() => T,
+                        self.handle => Handle, GENERAL => Descriptor,
+                    layout => i32, b.buffer().expose() => *mut T, n => i32,
+                        b.leading_dimension() as i32 => i32, T::zero() => T,
                     c.buffer().expose() => *mut T, c.leading_dimension() as i32 => i32),
                 )
             };
-            let hinted = call!(self.library, "mkl_sparse_set_mm_hint", self.handle => Handle, NON_TRANSPOSE => i32,
+            let hinted = call!(self.library, "mkl_sparse_set_mm_hint", self.handle => Handle,
+                NON_TRANSPOSE => i32,
                 GENERAL => Descriptor, layout => i32, n => i32, EXPECTED_CALLS => i32);
             if hinted != NOT_SUPPORTED {
                 check("mkl_sparse_set_mm_hint", hinted)?;
@@ -107,8 +122,8 @@ impl<T> Drop for Product<'_, T> {
 
 impl Mkl {
     pub fn load(threads: usize) -> Result<Self> {
-        let (library, mut text) =
-            (peer::load(&["libmkl_rt.so.3", "libmkl_rt.so.2", "libmkl_rt.so"])?, [0u8; 200]);
+        let library = peer::load(&["libmkl_rt.so.3", "libmkl_rt.so.2", "libmkl_rt.so"])?;
+        let mut text = [0u8; 200];
         // SAFETY: the signatures are those of mkl_service.h.
         let granted = unsafe {
             library.get::<unsafe extern "C" fn(i32)>("MKL_Set_Dynamic")?(0);
@@ -123,13 +138,22 @@ impl Mkl {
             return Err(format!("it would use {granted} threads, not {threads}").into());
         }
         let text = CStr::from_bytes_until_nul(&text)?.to_string_lossy();
-        let number = text.split_whitespace().skip_while(|&word| word != "Version").nth(1).unwrap_or_default();
-        Ok(Self { version: format!("MKL {}", number.trim_end_matches("-Product")), library })
+        let number = text
+            .split_whitespace()
+            .skip_while(|&word| word != "Version")
+            .nth(1)
+            .unwrap_or_default();
+        Ok(Self {
+            version: format!("MKL {}", number.trim_end_matches("-Product")),
+            library,
+        })
     }
 
     /// An untransposed case in f32 or f64 as BSR, where MKL takes its blocks, and as CSR.
     pub fn prepare<T: Scalar>(&self, case: &Case<T>) -> Result<Vec<Product<'_, T>>> {
-        let (mut offsets, mut columns, mut values) = (vec![0], Vec::new(), Vec::new());
+        let mut offsets = vec![0];
+        let mut columns = Vec::new();
+        let mut values = Vec::new();
         for row in 0..case.rows() {
             case.entries(row).for_each(|(column, place)| {
                 columns.push(column as i32);
@@ -138,15 +162,15 @@ impl Mkl {
             offsets.push(columns.len() as i32);
         }
         let mut csr = self.optimise(case, None, (&offsets, &columns, &values))?;
-        let side = case.shape.row_block_dim;
-        if side == 1 || side != case.shape.col_block_dim {
+        let block_dim = case.shape.row_block_dim;
+        if block_dim == 1 || block_dim != case.shape.col_block_dim {
             csr.is_peer = true;
             return Ok(vec![csr]);
         }
         Ok(vec![
             self.optimise(
                 case,
-                Some(side as i32),
+                Some(block_dim as i32),
                 (&case.pattern.offsets, &case.pattern.columns, &case.values()),
             )?,
             csr,
@@ -156,46 +180,68 @@ impl Mkl {
     fn optimise<T: Scalar>(
         &self,
         case: &Case<T>,
-        side: Option<i32>,
+        block_dim: Option<i32>,
         arrays: (&[i32], &[i32], &[T]),
     ) -> Result<Product<'_, T>> {
-        let (library, device, letter) =
-            (&self.library, Device::cpu(), if T::TYPE == ElementType::F64 { 'd' } else { 's' });
+        let library = &self.library;
+        let device = Device::cpu();
+        let letter = if T::TYPE == ElementType::F64 {
+            'd'
+        } else {
+            's'
+        };
         let column_major = case.shape.order == BlockOrder::ColumnMajor;
         let arrays = (
             Buffer::from_slice(device, arrays.0)?,
             Buffer::from_slice(device, arrays.1)?,
             Buffer::from_slice(device, arrays.2)?,
         );
-        let (offsets, columns, values, mut handle) =
-            (arrays.0.expose(), arrays.1.expose(), arrays.2.expose(), null_mut());
-        let [rows, cols] = [case.rows(), case.x.len()].map(|size| size as i32 / side.unwrap_or(1));
+        let offsets = arrays.0.expose();
+        let columns = arrays.1.expose();
+        let values = arrays.2.expose();
+        let mut handle = null_mut();
+        let [rows, cols] =
+            [case.rows(), case.x.len()].map(|size| size as i32 / block_dim.unwrap_or(1));
         // SAFETY: the signatures are those of mkl_spblas.h, and the product keeps the arrays alive.
         unsafe {
-            let created = match side {
-                Some(side) => {
-                    call!(library, &format!("mkl_sparse_{letter}_create_bsr"), &mut handle => *mut Handle,
-                    ZERO_BASED => i32, if column_major { COLUMN_MAJOR } else { ROW_MAJOR } => i32, rows => i32, cols => i32,
-                    side => i32, offsets => *mut i32, offsets.add(1) => *mut i32, columns => *mut i32, values => *mut T)
+            let created = match block_dim {
+                Some(block_dim) => {
+                    call!(library, &format!("mkl_sparse_{letter}_create_bsr"),
+                        &mut handle => *mut Handle,
+                    ZERO_BASED => i32, if column_major { COLUMN_MAJOR } else { ROW_MAJOR } => i32,
+                        rows => i32, cols => i32,
+                    block_dim => i32, offsets => *mut i32, offsets.add(1) => *mut i32,
+                        columns => *mut i32, values => *mut T)
                 }
                 None => {
-                    call!(library, &format!("mkl_sparse_{letter}_create_csr"), &mut handle => *mut Handle,
-                    ZERO_BASED => i32, rows => i32, cols => i32, offsets => *mut i32, offsets.add(1) => *mut i32,
+                    call!(library, &format!("mkl_sparse_{letter}_create_csr"),
+                        &mut handle => *mut Handle,
+                    ZERO_BASED => i32, rows => i32, cols => i32, offsets => *mut i32,
+                        offsets.add(1) => *mut i32,
                     columns => *mut i32, values => *mut T)
                 }
             };
             check("describing a matrix to MKL", created)?;
-            let hinted = call!(library, "mkl_sparse_set_mv_hint", handle => Handle, NON_TRANSPOSE => i32,
+            let hinted = call!(library, "mkl_sparse_set_mv_hint", handle => Handle,
+                NON_TRANSPOSE => i32,
                 GENERAL => Descriptor, EXPECTED_CALLS => i32);
             check("mkl_sparse_set_mv_hint", hinted)?;
             check(
                 "mkl_sparse_set_memory_hint",
-                call!(library, "mkl_sparse_set_memory_hint", handle => Handle, MEMORY_AGGRESSIVE => i32),
+                call!(library, "mkl_sparse_set_memory_hint", handle => Handle,
+                    MEMORY_AGGRESSIVE => i32),
             )?;
-            check("mkl_sparse_optimize", call!(library, "mkl_sparse_optimize", handle => Handle))?;
+            check(
+                "mkl_sparse_optimize",
+                call!(library, "mkl_sparse_optimize", handle => Handle),
+            )?;
             Ok(Product {
-                name: if side.is_some() { "mkl-bsr" } else { "mkl-csr" },
-                is_peer: side.is_some(),
+                name: if block_dim.is_some() {
+                    "mkl-bsr"
+                } else {
+                    "mkl-csr"
+                },
+                is_peer: block_dim.is_some(),
                 y: case.poisoned_y(device)?,
                 x: Buffer::from_slice(device, &case.x)?,
                 _arrays: arrays,

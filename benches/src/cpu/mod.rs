@@ -31,20 +31,33 @@ pub struct Cpu {
 
 impl Cpu {
     pub fn new() -> Result<Self> {
-        let asked =
-            env::var("ASHLAR_THREADS").ok().and_then(|text| text.trim().parse::<NonZero<usize>>().ok());
+        let asked = env::var("ASHLAR_THREADS")
+            .ok()
+            .and_then(|text| text.trim().parse::<NonZero<usize>>().ok());
         let threads = asked.map_or_else(thread::available_parallelism, Ok)?.get();
-        let mkl = Mkl::load(threads).inspect_err(|error| println!("MKL is left out: {error}")).ok();
+        let mkl = Mkl::load(threads)
+            .inspect_err(|error| println!("MKL is left out: {error}"))
+            .ok();
         let stream = Stream::new(Device::cpu())?;
         let bytes_per_ms = read_bandwidth(&stream, threads)?;
-        let peer = mkl.as_ref().map_or(String::new(), |mkl| format!(", {}", mkl.version));
-        println!("{}: {threads} threads read {:.1} GB/s{peer}", Device::cpu().name(), bytes_per_ms / 1e6);
-        Ok(Self { stream, bytes_per_ms, mkl })
+        let peer = mkl
+            .as_ref()
+            .map_or(String::new(), |mkl| format!(", {}", mkl.version));
+        println!(
+            "{}: {threads} threads read {:.1} GB/s{peer}",
+            Device::cpu().name(),
+            bytes_per_ms / 1e6
+        );
+        Ok(Self {
+            stream,
+            bytes_per_ms,
+            mkl,
+        })
     }
 }
 
-/// Each thread reads one word of every cache line of its share of 1 GiB, at several places at once: one
-/// stream of reads does not use all of a core's bandwidth.
+/// Each thread reads one word of every cache line of its share of 1 GiB, at several places at once:
+/// one stream of reads does not use all of a core's bandwidth.
 fn read_bandwidth(stream: &Stream, threads: usize) -> Result<f64> {
     const BYTES: usize = 1 << 30;
     const STREAMS: usize = 4;
@@ -55,10 +68,16 @@ fn read_bandwidth(stream: &Stream, threads: usize) -> Result<f64> {
         thread::scope(|scope| {
             for share in words.chunks(words.len().div_ceil(threads)) {
                 let part = share.len() / STREAMS;
-                let across =
-                    move |at| (0..STREAMS).fold(0, |folded, stream| folded ^ share[stream * part + at]);
-                scope
-                    .spawn(move || black_box((0..part).step_by(8).fold(0, |folded, at| folded ^ across(at))));
+                let across = move |at| {
+                    (0..STREAMS).fold(0, |folded, stream| folded ^ share[stream * part + at])
+                };
+                scope.spawn(move || {
+                    black_box(
+                        (0..part)
+                            .step_by(8)
+                            .fold(0, |folded, at| folded ^ across(at)),
+                    )
+                });
             }
         });
         Ok(())
@@ -70,9 +89,13 @@ impl Bench for Cpu {
     fn measure<T: Scalar>(&self, case: &Case<T>) -> Result<Measurement> {
         let device = Device::cpu();
         let contender = case.contender(&Buffer::from_slice(device, &case.values())?)?;
-        let products = self.mkl.as_ref().map_or(Ok(Vec::new()), |mkl| mkl.prepare(case))?;
+        let products = self
+            .mkl
+            .as_ref()
+            .map_or(Ok(Vec::new()), |mkl| mkl.prepare(case))?;
 
-        let (mut own, mut others) = (Vec::new(), vec![Vec::new(); products.len()]);
+        let mut own = Vec::new();
+        let mut others = vec![Vec::new(); products.len()];
         for _ in 0..ROUNDS {
             thread::sleep(PAUSE);
             own.extend(samples(&self.stream, || contender.run())?);
@@ -95,7 +118,11 @@ impl Bench for Cpu {
             error: case.error(&contender.y)?,
             floor_ms: Some(case.floor_bytes() as f64 / self.bytes_per_ms),
             plan: Some(contender.planning),
-            ways: products.iter().zip(others).map(way).collect::<Result<_>>()?,
+            ways: products
+                .iter()
+                .zip(others)
+                .map(way)
+                .collect::<Result<_>>()?,
         })
     }
 }

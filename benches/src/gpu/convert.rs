@@ -1,4 +1,5 @@
-//! The convert suite. Ashlar's time includes making its result and its scratch; the peer's does not.
+//! The convert suite. Ashlar's time includes making its result and its scratch; the peer's does
+//! not.
 
 use ashlar::{BlockOrder, BsrMatrix, BsrShape, Buffer, CsrMatrix, Element, Scalar, SparseMatrix};
 
@@ -11,7 +12,7 @@ use crate::report::{Measurement, Way};
 use crate::suites::Runner;
 use crate::timing::long_call;
 
-pub const SIDE: usize = 3;
+pub const BLOCK_DIM: usize = 3;
 
 pub fn copy<T: Element>(buffer: &Buffer<T>) -> Result<Buffer<T>> {
     let copy = Buffer::zeros(buffer.device(), buffer.len())?;
@@ -30,7 +31,12 @@ impl<T: Scalar> Matrix<T> {
     }
 
     pub fn of_bsr(a: &BsrMatrix<T>) -> Self {
-        Self { shape: a.shape(), offsets: a.row_offsets(), columns: a.col_indices(), values: a.values() }
+        Self {
+            shape: a.shape(),
+            offsets: a.row_offsets(),
+            columns: a.col_indices(),
+            values: a.values(),
+        }
     }
 
     pub fn copied(&self) -> Result<Self> {
@@ -43,13 +49,29 @@ impl<T: Scalar> Matrix<T> {
     }
 
     pub fn addresses(&self) -> [u64; 3] {
-        [address(&self.offsets), address(&self.columns), address(&self.values)]
+        [
+            address(&self.offsets),
+            address(&self.columns),
+            address(&self.values),
+        ]
     }
 
     /// Ashlar's own copy, which stays unexposed.
     pub fn to_csr(&self) -> Result<CsrMatrix<T>> {
-        let Self { shape, offsets, columns, values } = self.copied()?;
-        Ok(CsrMatrix::new(shape.block_rows, shape.block_cols, &offsets, &columns, &values, None)?)
+        let Self {
+            shape,
+            offsets,
+            columns,
+            values,
+        } = self.copied()?;
+        Ok(CsrMatrix::new(
+            shape.block_rows,
+            shape.block_cols,
+            &offsets,
+            &columns,
+            &values,
+            None,
+        )?)
     }
 }
 
@@ -75,18 +97,35 @@ impl Gpu {
         })
     }
 
-    fn convert_as<T: Scalar>(&self, runner: &mut Runner, name: &str, pattern: &Pattern) -> Result<()> {
-        let (source, count) = (self.upload::<T>(pattern)?, pattern.columns.len());
-        let (device, rows, cols) = (self.stream.device(), source.shape.block_rows, source.shape.block_cols);
+    fn convert_as<T: Scalar>(
+        &self,
+        runner: &mut Runner,
+        name: &str,
+        pattern: &Pattern,
+    ) -> Result<()> {
+        let source = self.upload::<T>(pattern)?;
+        let count = pattern.columns.len();
+        let device = self.stream.device();
+        let rows = source.shape.block_rows;
+        let cols = source.shape.block_cols;
         let expected = self.audit(&source, false)?;
         // In a list, the first array has each entry's row.
-        let list = Matrix { offsets: Buffer::zeros(device, count)?, ..source.copied()? };
+        let list = Matrix {
+            offsets: Buffer::zeros(device, count)?,
+            ..source.copied()?
+        };
         self.launch(
             c"shuffle",
-            &[&source.addresses()[..], &list.addresses(), &[rows as u64, size_of::<T>() as u64 / 4]].concat(),
+            &[
+                &source.addresses()[..],
+                &list.addresses(),
+                &[rows as u64, size_of::<T>() as u64 / 4],
+            ]
+            .concat(),
         )?;
-        let (own_list, csr) = (list.copied()?, source.to_csr()?);
-        let bsr = csr.to_bsr(SIDE, SIDE, BlockOrder::RowMajor)?;
+        let own_list = list.copied()?;
+        let csr = source.to_csr()?;
+        let bsr = csr.to_bsr(BLOCK_DIM, BLOCK_DIM, BlockOrder::RowMajor)?;
         let blocks = Matrix::of_bsr(&bsr).copied()?;
 
         for (step, conversion, input) in [
@@ -100,7 +139,12 @@ impl Gpu {
                 continue;
             }
             let run = || -> Result<Matrix<T>> {
-                let Matrix { offsets: row_indices, columns, values, .. } = &own_list;
+                let Matrix {
+                    offsets: row_indices,
+                    columns,
+                    values,
+                    ..
+                } = &own_list;
                 Ok(match conversion {
                     Conversion::Triplets => Matrix::of_csr(&CsrMatrix::from_triplet_buffers(
                         rows,
@@ -111,25 +155,51 @@ impl Gpu {
                         None,
                     )?),
                     Conversion::Transpose => Matrix::of_csr(&csr.transpose()?),
-                    Conversion::ToBsr => Matrix::of_bsr(&csr.to_bsr(SIDE, SIDE, BlockOrder::RowMajor)?),
+                    Conversion::ToBsr => {
+                        Matrix::of_bsr(&csr.to_bsr(BLOCK_DIM, BLOCK_DIM, BlockOrder::RowMajor)?)
+                    }
                     Conversion::FromBsr => Matrix::of_csr(&bsr.to_csr()?),
                 })
             };
-            let (ms, own) = (long_call(&self.stream, || Ok(()), || run().map(drop))?, run()?);
-            let judge = |result: &Matrix<T>| self.audit(result, conversion == Conversion::Transpose);
-            let (error, mut ways) = (f64::from(judge(&own)? != expected), Vec::new());
-            for (cusparse, &name) in
-                self.cusparse.iter().flat_map(|peer| conversion.ways().iter().map(move |way| (peer, way)))
+            let ms = long_call(&self.stream, || Ok(()), || run().map(drop))?;
+            let own = run()?;
+            let judge =
+                |result: &Matrix<T>| self.audit(result, conversion == Conversion::Transpose);
+            let error = f64::from(judge(&own)? != expected);
+            let mut ways = Vec::new();
+            for (cusparse, &name) in self
+                .cusparse
+                .iter()
+                .flat_map(|peer| conversion.ways().iter().map(move |way| (peer, way)))
             {
-                let (ms, result) =
-                    Converter { cusparse, stream: &self.stream, input, like: &own }.time(name)?;
+                let (ms, result) = Converter {
+                    cusparse,
+                    stream: &self.stream,
+                    input,
+                    like: &own,
+                }
+                .time(name)?;
                 let [hash, disorder] = judge(&result)?;
                 // A way that leaves its columns unsorted is shown, but does a smaller job.
-                ways.push(Way { name, ms, error: f64::from(hash != expected[0]), is_peer: disorder == 0 });
+                ways.push(Way {
+                    name,
+                    ms,
+                    error: f64::from(hash != expected[0]),
+                    is_peer: disorder == 0,
+                });
             }
-            runner
-                .report
-                .add("convert", Measurement { case, device, ms, error, floor_ms: None, plan: None, ways })?;
+            runner.report.add(
+                "convert",
+                Measurement {
+                    case,
+                    device,
+                    ms,
+                    error,
+                    floor_ms: None,
+                    plan: None,
+                    ways,
+                },
+            )?;
         }
         Ok(())
     }
@@ -137,11 +207,20 @@ impl Gpu {
     /// A hash of the nonzeros and their places, and the number of columns that are out of order.
     fn audit<T: Scalar>(&self, matrix: &Matrix<T>, transposed: bool) -> Result<[i64; 2]> {
         let findings = Buffer::<i64>::zeros(self.stream.device(), 2)?;
-        let sizes =
-            [matrix.shape.block_rows, matrix.shape.row_block_dim, size_of::<T>() / 4, transposed.into()];
+        let sizes = [
+            matrix.shape.block_rows,
+            matrix.shape.row_block_dim,
+            size_of::<T>() / 4,
+            transposed.into(),
+        ];
         self.launch(
             c"audit",
-            &[&matrix.addresses()[..], &sizes.map(|size| size as u64), &[address(&findings)]].concat(),
+            &[
+                &matrix.addresses()[..],
+                &sizes.map(|size| size as u64),
+                &[address(&findings)],
+            ]
+            .concat(),
         )?;
         let findings = findings.to_vec()?;
         Ok([findings[0], findings[1]])

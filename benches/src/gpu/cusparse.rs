@@ -93,11 +93,15 @@ impl Drop for Product<'_> {
 
 impl Cusparse {
     pub fn load(stream: &Stream) -> Result<Self> {
-        let (library, mut handle, mut version) =
-            (peer::load(&["libcusparse.so.12", "libcusparse.so"])?, null_mut(), 0);
+        let library = peer::load(&["libcusparse.so.12", "libcusparse.so"])?;
+        let mut handle = null_mut();
+        let mut version = 0;
         // SAFETY: the signatures are those of cusparse.h.
         unsafe {
-            check("cusparseCreate", call!(library, "cusparseCreate", &mut handle => *mut Handle))?;
+            check(
+                "cusparseCreate",
+                call!(library, "cusparseCreate", &mut handle => *mut Handle),
+            )?;
             check(
                 "cusparseSetStream",
                 call!(library, "cusparseSetStream", handle => Handle, stream.as_raw() => Handle),
@@ -107,7 +111,11 @@ impl Cusparse {
                 call!(library, "cusparseGetVersion", handle => Handle, &mut version => *mut i32),
             )?;
         }
-        Ok(Self { library, handle, version })
+        Ok(Self {
+            library,
+            handle,
+            version,
+        })
     }
 
     /// `None` where cuSPARSE has no such product.
@@ -121,7 +129,9 @@ impl Cusparse {
     ) -> Result<Option<Product<'a>>> {
         match routine {
             Routine::Csr(_) => self.generic(routine, transpose, a, x, y),
-            _ if a.shape.row_block_dim != a.shape.col_block_dim || a.shape.row_block_dim == 1 => Ok(None),
+            _ if a.shape.row_block_dim != a.shape.col_block_dim || a.shape.row_block_dim == 1 => {
+                Ok(None)
+            }
             _ if transpose => Ok(None),
             Routine::GenericBsr => self.generic(routine, transpose, a, x, y),
             Routine::LegacyBsr if T::TYPE == ElementType::F16 => Ok(None),
@@ -149,30 +159,48 @@ impl Cusparse {
             i32,
             *mut c_void,
         ) -> i32;
-        let (library, data_type, sum_type) = (&self.library, type_of::<T>().0, type_of::<T::Sum>().0);
-        let (one, zero) = (Aligned(T::one().widen()), Aligned(T::zero().widen()));
-        let [rows, cols, count, side] =
-            [a.shape.block_rows, a.shape.block_cols, a.columns.len(), a.shape.row_block_dim]
-                .map(|size| size as i64);
-        let (offsets, columns, values) = (a.offsets.expose(), a.columns.expose(), a.values.expose());
+        let library = &self.library;
+        let data_type = type_of::<T>().0;
+        let sum_type = type_of::<T::Sum>().0;
+        let one = Aligned(T::one().widen());
+        let zero = Aligned(T::zero().widen());
+        let [rows, cols, count, block_dim] = [
+            a.shape.block_rows,
+            a.shape.block_cols,
+            a.columns.len(),
+            a.shape.row_block_dim,
+        ]
+        .map(|size| size as i64);
+        let offsets = a.offsets.expose();
+        let columns = a.columns.expose();
+        let values = a.values.expose();
         let [mut matrix, mut input, mut output] = [null_mut(); 3];
         // SAFETY: the signatures are those of cusparse.h, and the product borrows every buffer.
         unsafe {
             let (created, algorithm) = if let Routine::Csr(algorithm) = routine {
-                let status = call!(library, "cusparseCreateCsr", &mut matrix => *mut Handle, rows => i64, cols => i64,
-                    count => i64, offsets => *mut i32, columns => *mut i32, values => *mut T, INDEX_32 => i32,
+                let status = call!(library, "cusparseCreateCsr", &mut matrix => *mut Handle,
+                    rows => i64, cols => i64,
+                    count => i64, offsets => *mut i32, columns => *mut i32, values => *mut T,
+                        INDEX_32 => i32,
                     INDEX_32 => i32, 0 => i32, data_type => i32);
                 (status, algorithm)
             } else {
-                let order = if a.shape.order == BlockOrder::ColumnMajor { 1 } else { 2 };
-                let status = call!(library, "cusparseCreateBsr", &mut matrix => *mut Handle, rows => i64, cols => i64,
-                    count => i64, side => i64, side => i64, offsets => *mut i32, columns => *mut i32, values => *mut T,
+                let order = if a.shape.order == BlockOrder::ColumnMajor {
+                    1
+                } else {
+                    2
+                };
+                let status = call!(library, "cusparseCreateBsr", &mut matrix => *mut Handle,
+                    rows => i64, cols => i64,
+                    count => i64, block_dim => i64, block_dim => i64, offsets => *mut i32,
+                        columns => *mut i32, values => *mut T,
                     INDEX_32 => i32, INDEX_32 => i32, 0 => i32, data_type => i32, order => i32);
                 (status, DEFAULT_ALGORITHM)
             };
             check("describing a matrix to cuSPARSE", created)?;
             for (descriptor, vector) in [(&mut input, x), (&mut output, y)] {
-                let status = call!(library, "cusparseCreateDnVec", descriptor => *mut Handle, vector.len() as i64 => i64,
+                let status = call!(library, "cusparseCreateDnVec", descriptor => *mut Handle,
+                    vector.len() as i64 => i64,
                     vector.expose() => *mut T, data_type => i32);
                 check("cusparseCreateDnVec", status)?;
             }
@@ -181,7 +209,11 @@ impl Cusparse {
                 ("cusparseDestroyDnVec", input),
                 ("cusparseDestroyDnVec", output),
             ];
-            let mut product = Product { library, run: Box::new(|| NOT_SUPPORTED), descriptors };
+            let mut product = Product {
+                library,
+                run: Box::new(|| NOT_SUPPORTED),
+                descriptors,
+            };
             let stage = move |function: Stage<T::Sum>, last| {
                 function(
                     self.handle,
@@ -198,7 +230,10 @@ impl Cusparse {
             };
 
             let mut bytes = 0usize;
-            match stage(*library.get("cusparseSpMV_bufferSize")?, (&raw mut bytes).cast()) {
+            match stage(
+                *library.get("cusparseSpMV_bufferSize")?,
+                (&raw mut bytes).cast(),
+            ) {
                 NOT_SUPPORTED => return Ok(None),
                 status => check("cusparseSpMV_bufferSize", status)?,
             }
@@ -225,17 +260,28 @@ impl Cusparse {
     ) -> Result<Product<'a>> {
         #[rustfmt::skip]
         type Bsrmv<T> = unsafe extern "C" fn(
-            Handle, i32, i32, i32, i32, i32, *const T, Handle, *mut T, *mut i32, *mut i32, i32, *mut T, *const T, *mut T,
+            Handle, i32, i32, i32, i32, i32, *const T, Handle, *mut T, *mut i32, *mut i32, i32,
+                *mut T, *const T, *mut T,
         ) -> i32;
-        let [rows, cols, count, side] =
-            [a.shape.block_rows, a.shape.block_cols, a.columns.len(), a.shape.row_block_dim]
-                .map(|size| size as i32);
-        let (direction, mut descriptor) = (i32::from(a.shape.order == BlockOrder::ColumnMajor), null_mut());
-        let (offsets, columns, values, x, y) =
-            (a.offsets.expose(), a.columns.expose(), a.values.expose(), x.expose(), y.expose());
+        let [rows, cols, count, block_dim] = [
+            a.shape.block_rows,
+            a.shape.block_cols,
+            a.columns.len(),
+            a.shape.row_block_dim,
+        ]
+        .map(|size| size as i32);
+        let direction = i32::from(a.shape.order == BlockOrder::ColumnMajor);
+        let mut descriptor = null_mut();
+        let offsets = a.offsets.expose();
+        let columns = a.columns.expose();
+        let values = a.values.expose();
+        let x = x.expose();
+        let y = y.expose();
         // SAFETY: the signatures are those of cusparse.h, and the product borrows every buffer.
         unsafe {
-            let bsrmv: Bsrmv<T> = *self.library.get(format!("cusparse{}bsrmv", type_of::<T>().1))?;
+            let bsrmv: Bsrmv<T> = *self
+                .library
+                .get(format!("cusparse{}bsrmv", type_of::<T>().1))?;
             check(
                 "cusparseCreateMatDescr",
                 call!(self.library, "cusparseCreateMatDescr", &mut descriptor => *mut Handle),
@@ -253,7 +299,7 @@ impl Cusparse {
                     values,
                     offsets,
                     columns,
-                    side,
+                    block_dim,
                     x,
                     Aligned(T::zero()).pointer(),
                     y,

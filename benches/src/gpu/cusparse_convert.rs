@@ -5,7 +5,7 @@ use std::ptr::null_mut;
 use ashlar::{Buffer, Scalar, Stream};
 
 use super::address;
-use super::convert::SIDE;
+use super::convert::BLOCK_DIM;
 use super::cusparse::{Cusparse, Handle, INDEX_32, Matrix, type_of};
 use crate::Result;
 use crate::peer::{call, check};
@@ -45,7 +45,8 @@ impl Conversion {
 /// Calls a function of cuSPARSE on its handle, as `call!` does, and checks its status.
 macro_rules! checked {
     ($peer:expr, $name:expr $(, $argument:expr => $type:ty)* $(,)?) => {
-        check(&$name, call!($peer.library, &*$name, $peer.handle => Handle $(, $argument => $type)*))
+        check(&$name, call!($peer.library, &*$name, $peer.handle => Handle $(,
+            $argument => $type)*))
     };
 }
 
@@ -59,16 +60,29 @@ pub struct Converter<'a, T> {
 
 impl<T: Scalar> Converter<'_, T> {
     pub fn time(&self, way: &str) -> Result<(f64, Matrix<T>)> {
-        let (device, Matrix { shape, offsets, columns, values }) = (self.stream.device(), self.like);
-        let (offsets, columns) =
-            (Buffer::zeros(device, offsets.len())?, Buffer::zeros(device, columns.len())?);
-        let result = Matrix { shape: *shape, offsets, columns, values: Buffer::zeros(device, values.len())? };
+        let device = self.stream.device();
+        let Matrix {
+            shape,
+            offsets,
+            columns,
+            values,
+        } = self.like;
+        let offsets = Buffer::zeros(device, offsets.len())?;
+        let columns = Buffer::zeros(device, columns.len())?;
+        let result = Matrix {
+            shape: *shape,
+            offsets,
+            columns,
+            values: Buffer::zeros(device, values.len())?,
+        };
         let mut descriptor = null_mut();
-        // SAFETY: the signatures are those of cusparse.h, and every array has the size that it asks for.
+        // SAFETY: the signatures are those of cusparse.h, and every array has the size that it asks
+        // for.
         let ms = unsafe {
             check(
                 "cusparseCreateMatDescr",
-                call!(self.cusparse.library, "cusparseCreateMatDescr", &mut descriptor => *mut Handle),
+                call!(self.cusparse.library, "cusparseCreateMatDescr",
+                    &mut descriptor => *mut Handle),
             )?;
             let ms = match way {
                 BY_ROW | TWICE | THEN_CSR => self.sort(way, descriptor, &result),
@@ -86,8 +100,12 @@ impl<T: Scalar> Converter<'_, T> {
     }
 
     fn sizes(&self) -> [i32; 3] {
-        [self.input.shape.block_rows, self.input.shape.block_cols, self.input.columns.len()]
-            .map(|size| size as i32)
+        [
+            self.input.shape.block_rows,
+            self.input.shape.block_cols,
+            self.input.columns.len(),
+        ]
+        .map(|size| size as i32)
     }
 
     fn workspace(&self, bytes: usize) -> Result<Buffer<u8>> {
@@ -96,31 +114,39 @@ impl<T: Scalar> Converter<'_, T> {
 
     /// The sorts work in place, so their input is restored, untimed, before each call.
     unsafe fn sort(&self, way: &str, descriptor: Handle, result: &Matrix<T>) -> Result<f64> {
-        let ([m, n, nnz], peer, device) = (self.sizes(), self.cusparse, self.stream.device());
-        let (row_list, permutation) =
-            (Buffer::zeros(device, nnz as usize)?, Buffer::<i32>::zeros(device, nnz as usize)?);
-        let ([offsets, columns, values], rows, order) =
-            (result.addresses(), address(&row_list), address(&permutation));
-        let (mut bytes, [mut dense, mut sparse], data_type) =
-            ([0usize; 2], [null_mut(); 2], type_of::<T>().0);
+        let [m, n, nnz] = self.sizes();
+        let peer = self.cusparse;
+        let device = self.stream.device();
+        let row_list = Buffer::zeros(device, nnz as usize)?;
+        let permutation = Buffer::<i32>::zeros(device, nnz as usize)?;
+        let [offsets, columns, values] = result.addresses();
+        let rows = address(&row_list);
+        let order = address(&permutation);
+        let mut bytes = [0usize; 2];
+        let [mut dense, mut sparse] = [null_mut(); 2];
+        let data_type = type_of::<T>().0;
         // SAFETY: as in `time`.
         unsafe {
             for (name, first, bytes) in [
                 ("cusparseXcoosort_bufferSizeExt", rows, &raw mut bytes[0]),
                 ("cusparseXcsrsort_bufferSizeExt", offsets, &raw mut bytes[1]),
             ] {
-                checked!(peer, name, m => i32, n => i32, nnz => i32, first => u64, columns => u64, bytes => *mut usize)?;
+                checked!(peer, name, m => i32, n => i32, nnz => i32, first => u64, columns => u64,
+                    bytes => *mut usize)?;
             }
             let workspace = self.workspace(bytes[0].max(bytes[1]))?;
             check(
                 "cusparseCreateDnVec",
-                call!(peer.library, "cusparseCreateDnVec", &mut dense => *mut Handle, nnz.into() => i64,
+                call!(peer.library, "cusparseCreateDnVec", &mut dense => *mut Handle,
+                    nnz.into() => i64,
                 address(&self.input.values) => u64, data_type => i32),
             )?;
             check(
                 "cusparseCreateSpVec",
-                call!(peer.library, "cusparseCreateSpVec", &mut sparse => *mut Handle, nnz.into() => i64,
-                nnz.into() => i64, order => u64, values => u64, INDEX_32 => i32, ZERO => i32, data_type => i32),
+                call!(peer.library, "cusparseCreateSpVec", &mut sparse => *mut Handle,
+                    nnz.into() => i64,
+                nnz.into() => i64, order => u64, values => u64, INDEX_32 => i32, ZERO => i32,
+                    data_type => i32),
             )?;
             let restore = || {
                 row_list.copy_from(&self.input.offsets, None)?;
@@ -133,17 +159,26 @@ impl<T: Scalar> Converter<'_, T> {
                     .into_iter()
                     .skip(usize::from(way != TWICE))
                 {
-                    checked!(peer, name, m => i32, n => i32, nnz => i32, rows => u64, columns => u64, order => u64, scratch => u64)?;
+                    checked!(peer, name, m => i32, n => i32, nnz => i32, rows => u64,
+                        columns => u64, order => u64, scratch => u64)?;
                 }
-                checked!(peer, "cusparseXcoo2csr", rows => u64, nnz => i32, m => i32, offsets => u64, ZERO => i32)?;
+                checked!(peer, "cusparseXcoo2csr", rows => u64, nnz => i32, m => i32,
+                    offsets => u64, ZERO => i32)?;
                 if way == THEN_CSR {
-                    checked!(peer, "cusparseXcsrsort", m => i32, n => i32, nnz => i32, descriptor => Handle, offsets => u64,
+                    checked!(peer, "cusparseXcsrsort", m => i32, n => i32, nnz => i32,
+                        descriptor => Handle, offsets => u64,
                         columns => u64, order => u64, scratch => u64)?;
                 }
                 checked!(peer, "cusparseGather", dense => Handle, sparse => Handle)
             });
-            check("cusparseDestroyDnVec", call!(peer.library, "cusparseDestroyDnVec", dense => Handle))?;
-            check("cusparseDestroySpVec", call!(peer.library, "cusparseDestroySpVec", sparse => Handle))?;
+            check(
+                "cusparseDestroyDnVec",
+                call!(peer.library, "cusparseDestroyDnVec", dense => Handle),
+            )?;
+            check(
+                "cusparseDestroySpVec",
+                call!(peer.library, "cusparseDestroySpVec", sparse => Handle),
+            )?;
             ms
         }
     }
@@ -151,38 +186,63 @@ impl<T: Scalar> Converter<'_, T> {
     unsafe fn transpose(&self, result: &Matrix<T>) -> Result<f64> {
         const NUMERIC: i32 = 1;
         const ALGORITHM: i32 = 1;
-        let ([m, n, nnz], from, to) = (self.sizes(), self.input.addresses(), result.addresses());
+        let [m, n, nnz] = self.sizes();
+        let from = self.input.addresses();
+        let to = result.addresses();
         // SAFETY: as in `time`.
         let stage = |name: &str, last: u64| unsafe {
-            checked!(self.cusparse, name, m => i32, n => i32, nnz => i32, from[2] => u64, from[0] => u64, from[1] => u64,
-                to[2] => u64, to[0] => u64, to[1] => u64, type_of::<T>().0 => i32, NUMERIC => i32, ZERO => i32,
+            checked!(self.cusparse, name, m => i32, n => i32, nnz => i32, from[2] => u64,
+                from[0] => u64, from[1] => u64,
+                to[2] => u64, to[0] => u64, to[1] => u64, type_of::<T>().0 => i32, NUMERIC => i32,
+                    ZERO => i32,
                 ALGORITHM => i32, last => u64)
         };
         let mut bytes = 0usize;
         stage("cusparseCsr2cscEx2_bufferSize", &raw mut bytes as u64)?;
         let workspace = self.workspace(bytes)?;
-        long_call(self.stream, || Ok(()), || stage("cusparseCsr2cscEx2", address(&workspace)))
+        long_call(
+            self.stream,
+            || Ok(()),
+            || stage("cusparseCsr2cscEx2", address(&workspace)),
+        )
     }
 
-    unsafe fn form_blocks(&self, general: bool, descriptor: Handle, result: &Matrix<T>) -> Result<f64> {
-        let ([m, n, _], from, to) = (self.sizes(), self.input.addresses(), result.addresses());
-        let (peer, letter, side, mut bytes) = (self.cusparse, type_of::<T>().1, SIDE as i32, 0);
+    unsafe fn form_blocks(
+        &self,
+        general: bool,
+        descriptor: Handle,
+        result: &Matrix<T>,
+    ) -> Result<f64> {
+        let [m, n, _] = self.sizes();
+        let from = self.input.addresses();
+        let to = result.addresses();
+        let peer = self.cusparse;
+        let letter = type_of::<T>().1;
+        let block_dim = BLOCK_DIM as i32;
+        let mut bytes = 0;
         // SAFETY: as in `time`.
         unsafe {
-            checked!(peer, format!("cusparse{letter}csr2gebsr_bufferSize"), ZERO => i32, m => i32, n => i32, descriptor => Handle,
-                from[2] => u64, from[0] => u64, from[1] => u64, side => i32, side => i32, &mut bytes => *mut i32)?;
+            checked!(peer, format!("cusparse{letter}csr2gebsr_bufferSize"), ZERO => i32, m => i32,
+                n => i32, descriptor => Handle,
+                from[2] => u64, from[0] => u64, from[1] => u64, block_dim => i32, block_dim => i32,
+                    &mut bytes => *mut i32)?;
             let workspace = self.workspace(bytes as usize)?;
             long_call(
                 self.stream,
                 || Ok(()),
                 || {
-                    let (scratch, mut blocks) = (address(&workspace), 0);
+                    let scratch = address(&workspace);
+                    let mut blocks = 0;
                     if general {
-                        checked!(peer, "cusparseXcsr2gebsrNnz", ZERO => i32, m => i32, n => i32, descriptor => Handle, from[0] => u64,
-                        from[1] => u64, descriptor => Handle, to[0] => u64, side => i32, side => i32, &mut blocks => *mut i32, scratch => u64)?;
+                        checked!(peer, "cusparseXcsr2gebsrNnz", ZERO => i32, m => i32, n => i32,
+                            descriptor => Handle, from[0] => u64,
+                        from[1] => u64, descriptor => Handle, to[0] => u64, block_dim => i32,
+                            block_dim => i32, &mut blocks => *mut i32, scratch => u64)?;
                     } else {
-                        checked!(peer, "cusparseXcsr2bsrNnz", ZERO => i32, m => i32, n => i32, descriptor => Handle, from[0] => u64,
-                        from[1] => u64, side => i32, descriptor => Handle, to[0] => u64, &mut blocks => *mut i32)?;
+                        checked!(peer, "cusparseXcsr2bsrNnz", ZERO => i32, m => i32, n => i32,
+                            descriptor => Handle, from[0] => u64,
+                        from[1] => u64, block_dim => i32, descriptor => Handle, to[0] => u64,
+                            &mut blocks => *mut i32)?;
                     }
                     if blocks as usize != result.columns.len() {
                         return Err(format!(
@@ -192,12 +252,16 @@ impl<T: Scalar> Converter<'_, T> {
                         .into());
                     }
                     if general {
-                        checked!(peer, format!("cusparse{letter}csr2gebsr"), ZERO => i32, m => i32, n => i32, descriptor => Handle, from[2] => u64,
-                        from[0] => u64, from[1] => u64, descriptor => Handle, to[2] => u64, to[0] => u64, to[1] => u64, side => i32,
-                        side => i32, scratch => u64)
+                        checked!(peer, format!("cusparse{letter}csr2gebsr"), ZERO => i32, m => i32,
+                            n => i32, descriptor => Handle, from[2] => u64,
+                        from[0] => u64, from[1] => u64, descriptor => Handle, to[2] => u64,
+                            to[0] => u64, to[1] => u64, block_dim => i32,
+                        block_dim => i32, scratch => u64)
                     } else {
-                        checked!(peer, format!("cusparse{letter}csr2bsr"), ZERO => i32, m => i32, n => i32, descriptor => Handle, from[2] => u64,
-                        from[0] => u64, from[1] => u64, side => i32, descriptor => Handle, to[2] => u64, to[0] => u64, to[1] => u64)
+                        checked!(peer, format!("cusparse{letter}csr2bsr"), ZERO => i32, m => i32,
+                            n => i32, descriptor => Handle, from[2] => u64,
+                        from[0] => u64, from[1] => u64, block_dim => i32, descriptor => Handle,
+                            to[2] => u64, to[0] => u64, to[1] => u64)
                     }
                 },
             )
@@ -205,19 +269,28 @@ impl<T: Scalar> Converter<'_, T> {
     }
 
     unsafe fn expand(&self, general: bool, descriptor: Handle, result: &Matrix<T>) -> Result<f64> {
-        let ([m, n, _], from, to) = (self.sizes(), self.input.addresses(), result.addresses());
-        let (peer, letter, side) = (self.cusparse, type_of::<T>().1, SIDE as i32);
+        let [m, n, _] = self.sizes();
+        let from = self.input.addresses();
+        let to = result.addresses();
+        let peer = self.cusparse;
+        let letter = type_of::<T>().1;
+        let block_dim = BLOCK_DIM as i32;
         // SAFETY: as in `time`.
         long_call(
             self.stream,
             || Ok(()),
             || unsafe {
                 if general {
-                    checked!(peer, format!("cusparse{letter}gebsr2csr"), ZERO => i32, m => i32, n => i32, descriptor => Handle, from[2] => u64,
-                    from[0] => u64, from[1] => u64, side => i32, side => i32, descriptor => Handle, to[2] => u64, to[0] => u64, to[1] => u64)
+                    checked!(peer, format!("cusparse{letter}gebsr2csr"), ZERO => i32, m => i32,
+                        n => i32, descriptor => Handle, from[2] => u64,
+                    from[0] => u64, from[1] => u64, block_dim => i32, block_dim => i32,
+                        descriptor => Handle,
+                        to[2] => u64, to[0] => u64, to[1] => u64)
                 } else {
-                    checked!(peer, format!("cusparse{letter}bsr2csr"), ZERO => i32, m => i32, n => i32, descriptor => Handle, from[2] => u64,
-                    from[0] => u64, from[1] => u64, side => i32, descriptor => Handle, to[2] => u64, to[0] => u64, to[1] => u64)
+                    checked!(peer, format!("cusparse{letter}bsr2csr"), ZERO => i32, m => i32,
+                        n => i32, descriptor => Handle, from[2] => u64,
+                    from[0] => u64, from[1] => u64, block_dim => i32, descriptor => Handle,
+                        to[2] => u64, to[0] => u64, to[1] => u64)
                 }
             },
         )

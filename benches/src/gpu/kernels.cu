@@ -49,8 +49,8 @@ extern "C" __global__ void multiply(const double* __restrict__ x, const double* 
 
 // Writes every value of a BSR matrix as a CSR entry. A warp takes a row; a value is `words` half-words.
 extern "C" __global__ void expand(const int* offsets, const int* columns, const unsigned short* values,
-                                  int* csr_offsets, int* csr_columns, unsigned short* csr_values, u64 rows,
-                                  u64 height, u64 width, u64 column_major, u64 words) {
+                                  int* csr_offsets, int* csr_columns, unsigned short* csr_values, u64 rows, u64 height,
+                                  u64 width, u64 column_major, u64 words) {
   FOR_EACH(thread, rows * 32) {
     const u64 row = thread / 32, r = row % height;
     const u64 first = offsets[row / height], length = (offsets[row / height + 1] - first) * width;
@@ -60,15 +60,14 @@ extern "C" __global__ void expand(const int* offsets, const int* columns, const 
       const u64 block = first + i / width, c = i % width;
       const u64 source = block * height * width + (column_major ? c * height + r : r * width + c);
       csr_columns[start + i] = columns[block] * width + c;
-      for (u64 word = 0; word < words; ++word)
-        csr_values[(start + i) * words + word] = values[source * words + word];
+      for (u64 word = 0; word < words; ++word) csr_values[(start + i) * words + word] = values[source * words + word];
     }
   }
 }
 
 // Lists a CSR matrix's entries in a random order. A warp takes a row; a value is `words` 32-bit words.
-extern "C" __global__ void shuffle(const int* offsets, const int* columns, const unsigned* values,
-                                   int* to_rows, int* to_columns, unsigned* to_values, u64 rows, u64 words) {
+extern "C" __global__ void shuffle(const int* offsets, const int* columns, const unsigned* values, int* to_rows,
+                                   int* to_columns, unsigned* to_values, u64 rows, u64 words) {
   const u64 count = offsets[rows], half = (65 - __clzll(count)) / 2, mask = (1ull << half) - 1;
   FOR_EACH(thread, rows * 32) {
     for (u64 entry = offsets[thread / 32] + thread % 32; entry < offsets[thread / 32 + 1]; entry += 32) {
@@ -88,16 +87,16 @@ extern "C" __global__ void shuffle(const int* offsets, const int* columns, const
 // Adds to findings[0] a hash of the place and the bits of each value that is not zero, and to findings[1] the
 // columns that are out of order. Blocks are square and row-major. A warp takes a block row.
 extern "C" __global__ void audit(const int* offsets, const int* columns, const unsigned* values, u64 rows,
-                                 u64 side, u64 words, u64 transposed, u64* findings) {
+                                 u64 block_dim, u64 words, u64 transposed, u64* findings) {
   u64 hash = 0, disorder = 0;
   FOR_EACH(thread, rows * 32) {
     const u64 first = offsets[thread / 32], end = offsets[thread / 32 + 1];
     for (u64 block = first + thread % 32; block < end; block += 32) {
       disorder += block > first && columns[block] <= columns[block - 1];
-      for (u64 i = 0; i < side * side; ++i) {
-        const unsigned* value = values + (block * side * side + i) * words;
+      for (u64 i = 0; i < block_dim * block_dim; ++i) {
+        const unsigned* value = values + (block * block_dim * block_dim + i) * words;
         const u64 bits = value[0] | (words == 2 ? u64(value[1]) << 32 : 0);
-        const u64 row = thread / 32 * side + i / side, column = columns[block] * side + i % side;
+        const u64 row = thread / 32 * block_dim + i / block_dim, column = columns[block] * block_dim + i % block_dim;
         if (bits != 0) hash += mix(mix(transposed ? column << 32 | row : row << 32 | column) + bits);
       }
     }
@@ -108,8 +107,8 @@ extern "C" __global__ void audit(const int* offsets, const int* columns, const u
 
 // The peer of the triangle count. A warp takes an oriented edge, which has its source in its high half, and
 // looks each neighbour of one end up among the longer list of the other's.
-extern "C" __global__ void plain_triangles(u64 count, const u64* edges, const int* offsets,
-                                           const int* columns, u64* total) {
+extern "C" __global__ void plain_triangles(u64 count, const u64* edges, const int* offsets, const int* columns,
+                                           u64* total) {
   u64 found = 0;
   FOR_EACH(thread, count * 32) {
     const int source = edges[thread / 32] >> 32, target = edges[thread / 32];

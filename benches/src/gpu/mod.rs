@@ -55,14 +55,17 @@ fn address<T: Element>(buffer: &Buffer<T>) -> u64 {
 impl Gpu {
     pub fn new() -> Result<Self> {
         let device = Device::preferred()?;
-        let ordinal =
-            device.ordinal().ok_or(format!("this suite needs a GPU: {}", Device::selection_reason()?))?
-                as i32;
+        let ordinal = device.ordinal().ok_or(format!(
+            "this suite needs a GPU: {}",
+            Device::selection_reason()?
+        ))? as i32;
         if PTX.is_empty() {
             return Err("the benchmark was built without nvcc, so it has no GPU suites".into());
         }
-        let (ptx, mut context, mut module, mut multiprocessors) =
-            (CString::new(PTX)?, null_mut(), null_mut(), 0);
+        let ptx = CString::new(PTX)?;
+        let mut context = null_mut();
+        let mut module = null_mut();
+        let mut multiprocessors = 0;
         // SAFETY: the pointers are to locals, and the PTX ends in a zero.
         unsafe {
             sys::cuDevicePrimaryCtxRetain(&mut context, ordinal).result()?;
@@ -73,17 +76,30 @@ impl Gpu {
         }
         // The peers work through raw pointers, so everything runs on the one stream.
         let stream = device.default_stream()?.clone();
-        let cusparse =
-            Cusparse::load(&stream).inspect_err(|error| println!("cuSPARSE is left out: {error}")).ok();
-        let mut gpu =
-            Self { stream, module, blocks: 32 * multiprocessors as u32, bytes_per_ms: 0.0, cusparse };
+        let cusparse = Cusparse::load(&stream)
+            .inspect_err(|error| println!("cuSPARSE is left out: {error}"))
+            .ok();
+        let mut gpu = Self {
+            stream,
+            module,
+            blocks: 32 * multiprocessors as u32,
+            bytes_per_ms: 0.0,
+            cusparse,
+        };
 
         const BYTES: usize = 2 << 30;
         let data = gpu.noise::<f32>(BYTES / size_of::<f32>())?;
         let read = || gpu.launch(c"read_only", &[address(&data), BYTES as u64 / 16]);
         gpu.bytes_per_ms = BYTES as f64 / median(samples(&gpu.stream, read)?);
-        let peer = gpu.cusparse.as_ref().map_or(String::new(), |peer| format!(", cuSPARSE {}", peer.version));
-        println!("{}: reads {:.0} GB/s{peer}", device.name(), gpu.bytes_per_ms / 1e6);
+        let peer = gpu
+            .cusparse
+            .as_ref()
+            .map_or(String::new(), |peer| format!(", cuSPARSE {}", peer.version));
+        println!(
+            "{}: reads {:.0} GB/s{peer}",
+            device.name(),
+            gpu.bytes_per_ms / 1e6
+        );
         Ok(gpu)
     }
 
@@ -93,9 +109,12 @@ impl Gpu {
     }
 
     fn launch_on(&self, blocks: u32, name: &CStr, arguments: &[u64]) -> Result<()> {
-        let mut pointers: Vec<_> =
-            arguments.iter().map(|argument| std::ptr::from_ref(argument).cast_mut().cast()).collect();
-        let (mut function, stream) = (null_mut(), self.stream.as_raw().cast());
+        let mut pointers: Vec<_> = arguments
+            .iter()
+            .map(|argument| std::ptr::from_ref(argument).cast_mut().cast())
+            .collect();
+        let mut function = null_mut();
+        let stream = self.stream.as_raw().cast();
         // SAFETY: each caller passes what its kernel takes.
         unsafe {
             sys::cuModuleGetFunction(&mut function, self.module, name.as_ptr()).result()?;
@@ -122,20 +141,45 @@ impl Gpu {
         let part = size_of::<T>().min(8);
         self.launch(
             c"fill",
-            &[address(&values), (count * size_of::<T>() / part) as u64, VALUE_SEED, part as u64],
+            &[
+                address(&values),
+                (count * size_of::<T>() / part) as u64,
+                VALUE_SEED,
+                part as u64,
+            ],
         )?;
         Ok(values)
     }
 
     fn expand<T: Scalar>(&self, bsr: &Matrix<T>) -> Result<Matrix<T>> {
-        let (device, count, BsrShape { row_block_dim: height, col_block_dim: width, .. }) =
-            (self.stream.device(), bsr.values.len(), bsr.shape);
-        let shape = BsrShape::new(bsr.shape.block_rows * height, bsr.shape.block_cols * width, 1, 1);
-        let (offsets, columns) =
-            (Buffer::zeros(device, shape.block_rows + 1)?, Buffer::zeros(device, count)?);
-        let csr = Matrix { shape, offsets, columns, values: Buffer::zeros(device, count)? };
-        let arrays = [bsr, &csr]
-            .map(|matrix| [address(&matrix.offsets), address(&matrix.columns), address(&matrix.values)]);
+        let device = self.stream.device();
+        let count = bsr.values.len();
+        let BsrShape {
+            row_block_dim: height,
+            col_block_dim: width,
+            ..
+        } = bsr.shape;
+        let shape = BsrShape::new(
+            bsr.shape.block_rows * height,
+            bsr.shape.block_cols * width,
+            1,
+            1,
+        );
+        let offsets = Buffer::zeros(device, shape.block_rows + 1)?;
+        let columns = Buffer::zeros(device, count)?;
+        let csr = Matrix {
+            shape,
+            offsets,
+            columns,
+            values: Buffer::zeros(device, count)?,
+        };
+        let arrays = [bsr, &csr].map(|matrix| {
+            [
+                address(&matrix.offsets),
+                address(&matrix.columns),
+                address(&matrix.values),
+            ]
+        });
         let sizes = [
             shape.block_rows,
             height,
@@ -143,7 +187,10 @@ impl Gpu {
             usize::from(bsr.shape.order == BlockOrder::ColumnMajor),
             size_of::<T>() / 2,
         ];
-        self.launch(c"expand", &[arrays.as_flattened(), &sizes.map(|size| size as u64)].concat())?;
+        self.launch(
+            c"expand",
+            &[arrays.as_flattened(), &sizes.map(|size| size as u64)].concat(),
+        )?;
         Ok(csr)
     }
 
@@ -154,20 +201,37 @@ impl Gpu {
         values: Buffer<T>,
     ) -> Result<Vec<Way>> {
         let device = self.stream.device();
-        let (offsets, columns) = (
-            Buffer::from_slice(device, &case.pattern.offsets)?,
-            Buffer::from_slice(device, &case.pattern.columns)?,
-        );
-        let bsr = Matrix { shape: case.shape, offsets, columns, values };
-        let expanded = (bsr.values.len() > bsr.columns.len()).then(|| self.expand(&bsr)).transpose()?;
-        let (csr, x) = (expanded.as_ref().unwrap_or(&bsr), Buffer::from_slice(device, &case.x)?);
+        let offsets = Buffer::from_slice(device, &case.pattern.offsets)?;
+        let columns = Buffer::from_slice(device, &case.pattern.columns)?;
+        let bsr = Matrix {
+            shape: case.shape,
+            offsets,
+            columns,
+            values,
+        };
+        let expanded = (bsr.values.len() > bsr.columns.len())
+            .then(|| self.expand(&bsr))
+            .transpose()?;
+        let csr = expanded.as_ref().unwrap_or(&bsr);
+        let x = Buffer::from_slice(device, &case.x)?;
         let mut ways = Vec::new();
         for (name, routine) in cusparse::ROUTINES {
-            let matrix = if matches!(routine, Routine::Csr(_)) { csr } else { &bsr };
+            let matrix = if matches!(routine, Routine::Csr(_)) {
+                csr
+            } else {
+                &bsr
+            };
             let y = case.poisoned_y(device)?;
-            if let Some(product) = cusparse.prepare(routine, case.call == Call::Transposed, matrix, &x, &y)? {
+            if let Some(product) =
+                cusparse.prepare(routine, case.call == Call::Transposed, matrix, &x, &y)?
+            {
                 let ms = median(samples(&self.stream, || product.run())?);
-                ways.push(Way { name, ms, error: case.error(&y)?, is_peer: true });
+                ways.push(Way {
+                    name,
+                    ms,
+                    error: case.error(&y)?,
+                    is_peer: true,
+                });
             }
         }
         Ok(ways)
@@ -192,10 +256,9 @@ impl Bench for Gpu {
             error: case.error(&own.y)?,
             floor_ms: Some(case.floor_bytes() as f64 / self.bytes_per_ms),
             plan: Some(own.planning),
-            ways: self
-                .cusparse
-                .as_ref()
-                .map_or(Ok(Vec::new()), |cusparse| self.time_peer(cusparse, case, peers_values))?,
+            ways: self.cusparse.as_ref().map_or(Ok(Vec::new()), |cusparse| {
+                self.time_peer(cusparse, case, peers_values)
+            })?,
         })
     }
 }

@@ -1,11 +1,12 @@
-//! The suites of the triangular solve and of conjugate gradients, in f64. An error is the true relative residual.
+//! The suites of the triangular solve and of conjugate gradients, in f64. An error is the true
+//! relative residual.
 
 use std::path::Path;
 use std::time::Instant;
 
 use ashlar::{
-    BsrMatrix, BsrShape, Buffer, IterativeSolver, IterativeSolverOptions, KrylovMethod, Preconditioner,
-    SparseMatrix, Triangular, read_matrix_market, spsv,
+    BsrMatrix, BsrShape, Buffer, IterativeSolver, IterativeSolverOptions, KrylovMethod,
+    Preconditioner, SparseMatrix, Triangular, read_matrix_market, spsv,
 };
 use rayon::prelude::*;
 
@@ -23,7 +24,7 @@ pub const TOLERANCE: f64 = 1e-8;
 /// A symmetric system on the host, in square row-major blocks.
 struct System {
     pattern: Pattern,
-    side: usize,
+    block_dim: usize,
     values: Vec<f64>,
     b: Vec<f64>,
 }
@@ -34,36 +35,56 @@ fn weight(seed: usize) -> f64 {
 }
 
 impl System {
-    fn new(pattern: Pattern, side: usize, values: Vec<f64>) -> Self {
-        Self { b: (0..pattern.cols * side).map(|row| weight(row) - 1.0).collect(), pattern, side, values }
+    fn new(pattern: Pattern, block_dim: usize, values: Vec<f64>) -> Self {
+        Self {
+            b: (0..pattern.cols * block_dim)
+                .map(|row| weight(row) - 1.0)
+                .collect(),
+            pattern,
+            block_dim,
+            values,
+        }
     }
 
     /// Diffusion with random coefficients, held at zero beyond the mesh's boundary.
-    fn diffusion(mesh: &Pattern, side: usize) -> Self {
-        let lengths = || mesh.offsets.windows(2).map(|ends| (ends[1] - ends[0]) as usize);
-        let (longest, mut values) =
-            (lengths().max().unwrap_or(0), vec![0.0; mesh.columns.len() * side * side]);
+    fn diffusion(mesh: &Pattern, block_dim: usize) -> Self {
+        let lengths = || {
+            mesh.offsets
+                .windows(2)
+                .map(|ends| (ends[1] - ends[0]) as usize)
+        };
+        let longest = lengths().max().unwrap_or(0);
+        let mut values = vec![0.0; mesh.columns.len() * block_dim * block_dim];
         let mut rest = &mut values[..];
-        let block_rows: Vec<_> =
-            lengths().filter_map(|length| rest.split_off_mut(..length * side * side)).collect();
-        block_rows.into_par_iter().enumerate().for_each(|(block_row, values)| {
-            let columns =
-                &mesh.columns[mesh.offsets[block_row] as usize..mesh.offsets[block_row + 1] as usize];
-            for r in 0..side {
-                let (row, mut sum, mut diagonal) =
-                    (block_row * side + r, ((longest - columns.len()) * side) as f64, 0);
-                for entry in 0..columns.len() * side {
-                    let (column, place) = (
-                        columns[entry / side] as usize * side + entry % side,
-                        (entry / side * side + r) * side + entry % side,
-                    );
-                    values[place] = -weight(row.min(column) << 32 | row.max(column));
-                    if row == column { diagonal = place } else { sum -= values[place] }
+        let block_rows: Vec<_> = lengths()
+            .filter_map(|length| rest.split_off_mut(..length * block_dim * block_dim))
+            .collect();
+        block_rows
+            .into_par_iter()
+            .enumerate()
+            .for_each(|(block_row, values)| {
+                let columns = &mesh.columns
+                    [mesh.offsets[block_row] as usize..mesh.offsets[block_row + 1] as usize];
+                for r in 0..block_dim {
+                    let row = block_row * block_dim + r;
+                    let mut sum = ((longest - columns.len()) * block_dim) as f64;
+                    let mut diagonal = 0;
+                    for entry in 0..columns.len() * block_dim {
+                        let column =
+                            columns[entry / block_dim] as usize * block_dim + entry % block_dim;
+                        let place =
+                            (entry / block_dim * block_dim + r) * block_dim + entry % block_dim;
+                        values[place] = -weight(row.min(column) << 32 | row.max(column));
+                        if row == column {
+                            diagonal = place
+                        } else {
+                            sum -= values[place]
+                        }
+                    }
+                    values[diagonal] = sum;
                 }
-                values[diagonal] = sum;
-            }
-        });
-        Self::new(mesh.filtered(|_, _| true), side, values)
+            });
+        Self::new(mesh.filtered(|_, _| true), block_dim, values)
     }
 
     fn read(gpu: &Gpu, path: &Path) -> Result<Self> {
@@ -78,11 +99,17 @@ impl System {
 
     /// The columns and values of a row.
     fn row(&self, row: usize) -> impl Iterator<Item = (usize, f64)> {
-        let (side, Pattern { offsets, columns, .. }) = (self.side, &self.pattern);
-        let blocks = offsets[row / side] as usize..offsets[row / side + 1] as usize;
+        let block_dim = self.block_dim;
+        let Pattern {
+            offsets, columns, ..
+        } = &self.pattern;
+        let blocks = offsets[row / block_dim] as usize..offsets[row / block_dim + 1] as usize;
         blocks.flat_map(move |block| {
-            (0..side).map(move |c| {
-                (columns[block] as usize * side + c, self.values[(block * side + row % side) * side + c])
+            (0..block_dim).map(move |c| {
+                (
+                    columns[block] as usize * block_dim + c,
+                    self.values[(block * block_dim + row % block_dim) * block_dim + c],
+                )
             })
         })
     }
@@ -95,24 +122,51 @@ impl System {
                 .map(|(column, value)| value * x[column])
                 .sum::<f64>()
         };
-        let wrong: f64 = self.b.par_iter().enumerate().map(|(row, b)| (b - product(row)).powi(2)).sum();
+        let wrong: f64 = self
+            .b
+            .par_iter()
+            .enumerate()
+            .map(|(row, b)| (b - product(row)).powi(2))
+            .sum();
         Ok((wrong / self.b.iter().map(|b| b * b).sum::<f64>()).sqrt())
     }
 
     fn upload(&self, gpu: &Gpu) -> Result<(Matrix<f64>, [Buffer<f64>; 2])> {
-        let (device, Pattern { cols, offsets, columns }) = (gpu.stream.device(), &self.pattern);
+        let device = gpu.stream.device();
+        let Pattern {
+            cols,
+            offsets,
+            columns,
+        } = &self.pattern;
         let matrix = Matrix {
-            shape: BsrShape::new(*cols, *cols, self.side, self.side),
+            shape: BsrShape::new(*cols, *cols, self.block_dim, self.block_dim),
             offsets: Buffer::from_slice(device, offsets)?,
             columns: Buffer::from_slice(device, columns)?,
             values: Buffer::from_slice(device, &self.values)?,
         };
-        Ok((matrix, [Buffer::from_slice(device, &self.b)?, Buffer::zeros(device, self.b.len())?]))
+        Ok((
+            matrix,
+            [
+                Buffer::from_slice(device, &self.b)?,
+                Buffer::zeros(device, self.b.len())?,
+            ],
+        ))
     }
 
     fn upload_own(&self, gpu: &Gpu) -> Result<(BsrMatrix<f64>, [Buffer<f64>; 2])> {
-        let (Matrix { shape, offsets, columns, values }, vectors) = self.upload(gpu)?;
-        Ok((BsrMatrix::new(shape, &offsets, &columns, &values, None)?, vectors))
+        let (
+            Matrix {
+                shape,
+                offsets,
+                columns,
+                values,
+            },
+            vectors,
+        ) = self.upload(gpu)?;
+        Ok((
+            BsrMatrix::new(shape, &offsets, &columns, &values, None)?,
+            vectors,
+        ))
     }
 }
 
@@ -126,27 +180,47 @@ impl Gpu {
             let system = System::diffusion(&runner.pattern(generator), 1);
             let (a, [b, x]) = system.upload_own(self)?;
             let solve = || Ok(spsv(&a, &b, &x, 1.0, Triangular::default(), None)?);
-            let first_ms =
-                long_call(&self.stream, || Ok(a.row_offsets().copy_from_host(&[0], None)?), solve)?;
-            let (ms, mut ways) = (median(samples(&self.stream, solve)?), Vec::new());
+            let first_ms = long_call(
+                &self.stream,
+                || Ok(a.row_offsets().copy_from_host(&[0], None)?),
+                solve,
+            )?;
+            let ms = median(samples(&self.stream, solve)?);
+            let mut ways = Vec::new();
             print!("analysis {:.2} ms", first_ms - ms);
             if let Some(peer) = &self.cusparse {
                 let (a, [b, x]) = system.upload(self)?;
                 let [analysis_ms, ms] = self.time_spsv(peer, &a, [&b, &x])?;
                 print!(", cuSPARSE's {analysis_ms:.2}");
-                ways.push(Way { name: "cusparse", ms, error: system.residual(&x, true)?, is_peer: true });
+                ways.push(Way {
+                    name: "cusparse",
+                    ms,
+                    error: system.residual(&x, true)?,
+                    is_peer: true,
+                });
             }
             println!();
-            let (device, error) = (self.stream.device(), system.residual(&x, true)?);
-            runner
-                .report
-                .add("trisolve", Measurement { case, device, ms, error, floor_ms: None, plan: None, ways })?;
+            let device = self.stream.device();
+            let error = system.residual(&x, true)?;
+            runner.report.add(
+                "trisolve",
+                Measurement {
+                    case,
+                    device,
+                    ms,
+                    error,
+                    floor_ms: None,
+                    plan: None,
+                    ways,
+                },
+            )?;
         }
         runner.report.summarise();
         Ok(())
     }
 
-    /// Each side solves to the tolerance from zero, and its whole time is divided by its own iterations.
+    /// Each side solves to the tolerance from zero, and its whole time is divided by its own
+    /// iterations.
     pub fn cg(&self, runner: &mut Runner) -> Result<()> {
         for (case, mesh) in [
             ("poisson32", Some((Mesh7(32), 1))),
@@ -158,28 +232,44 @@ impl Gpu {
                 continue;
             }
             let system = match mesh {
-                Some((generator, side)) => System::diffusion(&runner.pattern(generator), side),
+                Some((generator, block_dim)) => {
+                    System::diffusion(&runner.pattern(generator), block_dim)
+                }
                 None => System::read(self, &data_folder()?.join("matrices/bcsstk16.mtx.gz"))?,
             };
             let (a, [b, x]) = system.upload_own(self)?;
             let mut options = IterativeSolverOptions::default();
-            (options.method, options.preconditioner, options.tolerance) =
-                (KrylovMethod::ConjugateGradient, Preconditioner::Jacobi, Some(TOLERANCE));
-            let (start, mut iterations, mut ways) = (Instant::now(), 0, Vec::new());
+            options.method = KrylovMethod::ConjugateGradient;
+            options.preconditioner = Preconditioner::Jacobi;
+            options.tolerance = Some(TOLERANCE);
+            let start = Instant::now();
+            let mut iterations = 0;
+            let mut ways = Vec::new();
             let solver = IterativeSolver::new(&a, &options, None)?;
             let setup_ms = start.elapsed().as_secs_f64() * 1e3;
             let ms = long_call(
                 &self.stream,
                 || Ok(x.clear(None)?),
-                || Ok(solver.solve(&b, &x).map(|result| iterations = result.iterations)?),
+                || {
+                    Ok(solver
+                        .solve(&b, &x)
+                        .map(|result| iterations = result.iterations)?)
+                },
             )?;
             print!("set-up {setup_ms:.1} ms, {iterations} iterations");
             if let Some(peer) = &self.cusparse {
-                let inverse =
-                    |row| system.row(row).find(|entry| entry.0 == row).map_or(1.0, |entry| 1.0 / entry.1);
+                let inverse = |row| {
+                    system
+                        .row(row)
+                        .find(|entry| entry.0 == row)
+                        .map_or(1.0, |entry| 1.0 / entry.1)
+                };
                 let jacobi = Buffer::from_slice(
                     self.stream.device(),
-                    &(0..system.b.len()).into_par_iter().map(inverse).collect::<Vec<_>>(),
+                    &(0..system.b.len())
+                        .into_par_iter()
+                        .map(inverse)
+                        .collect::<Vec<_>>(),
                 )?;
                 let (a, [b, x]) = system.upload(self)?;
                 let (name, ms, iterations) = self.time_textbook_cg(peer, &a, [&jacobi, &b, &x])?;
@@ -192,11 +282,20 @@ impl Gpu {
                 });
             }
             println!();
-            let (device, error, ms) =
-                (self.stream.device(), system.residual(&x, false)?, ms / iterations as f64);
+            let device = self.stream.device();
+            let error = system.residual(&x, false)?;
+            let ms = ms / iterations as f64;
             runner.report.add(
                 "cg",
-                Measurement { case: case.into(), device, ms, error, floor_ms: None, plan: None, ways },
+                Measurement {
+                    case: case.into(),
+                    device,
+                    ms,
+                    error,
+                    floor_ms: None,
+                    plan: None,
+                    ways,
+                },
             )?;
         }
         runner.report.summarise();

@@ -18,18 +18,29 @@ const ZERO: i32 = 0;
 
 impl Gpu {
     pub fn spgemm(&self, runner: &mut Runner) -> Result<()> {
-        for generator in [Generator::Mesh27(64), Generator::ThinUniform, Generator::LowerRmat(16)] {
-            let (case, device) = (format!("{}-f32", generator.name()), self.stream.device());
+        for generator in [
+            Generator::Mesh27(64),
+            Generator::ThinUniform,
+            Generator::LowerRmat(16),
+        ] {
+            let case = format!("{}-f32", generator.name());
+            let device = self.stream.device();
             if !case.contains(&runner.only) {
                 continue;
             }
             let pattern = runner.pattern(generator);
             let source = self.upload::<f32>(&pattern)?;
-            let (a, values) = (source.to_csr()?, source.values.to_vec()?);
+            let a = source.to_csr()?;
+            let values = source.values.to_vec()?;
             let (product, bytes) = self.peak_memory(|| Ok(spgemm(&a, &a, 1.0, None)?))?;
-            let (entries, error) = (product.nnz(), self.square_error(&pattern, &values, &product)?);
+            let entries = product.nnz();
+            let error = self.square_error(&pattern, &values, &product)?;
             drop(product);
-            let ms = long_call(&self.stream, || Ok(()), || Ok(spgemm(&a, &a, 1.0, None).map(drop)?))?;
+            let ms = long_call(
+                &self.stream,
+                || Ok(()),
+                || Ok(spgemm(&a, &a, 1.0, None).map(drop)?),
+            )?;
             let plan = SpgemmPlan::new(&a, &a)?;
             let again = long_call(&self.stream, || Ok(()), || Ok(plan.execute(1.0, None)?))?;
             let mut ways = vec![Way {
@@ -45,29 +56,54 @@ impl Gpu {
                 } else {
                     1.0
                 };
-                ways.push(Way { name: "cusparse-compute", ms, error, is_peer: true });
+                ways.push(Way {
+                    name: "cusparse-compute",
+                    ms,
+                    error,
+                    is_peer: true,
+                });
             }
             println!(
                 "{case}: {entries} entries in {} MB; {} MB at the peak",
                 8 * entries / 1_000_000,
                 bytes / 1_000_000
             );
-            runner
-                .report
-                .add("spgemm", Measurement { case, device, ms, error, floor_ms: None, plan: None, ways })?;
+            runner.report.add(
+                "spgemm",
+                Measurement {
+                    case,
+                    device,
+                    ms,
+                    error,
+                    floor_ms: None,
+                    plan: None,
+                    ways,
+                },
+            )?;
         }
         runner.report.summarise();
         Ok(())
     }
 
     /// How far the square times a random vector is from A (A x) in double precision.
-    fn square_error(&self, pattern: &Pattern, values: &[f32], square: &CsrMatrix<f32>) -> Result<f64> {
-        let (x, y) = (self.noise::<f32>(square.cols())?, Buffer::zeros(square.device(), square.rows())?);
+    fn square_error(
+        &self,
+        pattern: &Pattern,
+        values: &[f32],
+        square: &CsrMatrix<f32>,
+    ) -> Result<f64> {
+        let x = self.noise::<f32>(square.cols())?;
+        let y = Buffer::zeros(square.device(), square.rows())?;
         spmv(square, &x, &y, 1.0, 0.0, Operation::None, None)?;
         let times = |x: Vec<f64>| -> Vec<f64> {
-            let term =
-                |entry: i32| f64::from(values[entry as usize]) * x[pattern.columns[entry as usize] as usize];
-            pattern.offsets.windows(2).map(|ends| (ends[0]..ends[1]).map(term).sum()).collect()
+            let term = |entry: i32| {
+                f64::from(values[entry as usize]) * x[pattern.columns[entry as usize] as usize]
+            };
+            pattern
+                .offsets
+                .windows(2)
+                .map(|ends| (ends[0]..ends[1]).map(term).sum())
+                .collect()
         };
         let exact = times(times(x.to_vec()?.into_iter().map(f64::from).collect()));
         let wrong: f64 = y
@@ -80,18 +116,24 @@ impl Gpu {
     }
 
     fn peer_square(&self, peer: &Cusparse, a: &Matrix<f32>) -> Result<(f64, Matrix<f32>)> {
-        let (library, device, rows) = (&peer.library, self.stream.device(), a.shape.block_rows);
-        let ([mut factor, mut product, mut state], offsets) =
-            ([null_mut(); 3], Buffer::<i32>::zeros(device, rows + 1)?);
-        // SAFETY: the signatures are those of cusparse.h, and every array has the size that it asks for.
+        let library = &peer.library;
+        let device = self.stream.device();
+        let rows = a.shape.block_rows;
+        let [mut factor, mut product, mut state] = [null_mut(); 3];
+        let offsets = Buffer::<i32>::zeros(device, rows + 1)?;
+        // SAFETY: the signatures are those of cusparse.h, and every array has the size that it asks
+        // for.
         unsafe {
-            for (descriptor, count, arrays) in
-                [(&mut factor, a.columns.len(), a.addresses()), (&mut product, 0, [address(&offsets), 0, 0])]
-            {
+            for (descriptor, count, arrays) in [
+                (&mut factor, a.columns.len(), a.addresses()),
+                (&mut product, 0, [address(&offsets), 0, 0]),
+            ] {
                 check(
                     "cusparseCreateCsr",
-                    call!(library, "cusparseCreateCsr", descriptor => *mut Handle, rows => usize, rows => usize, count => usize,
-                    arrays[0] => u64, arrays[1] => u64, arrays[2] => u64, INDEX_32 => i32, INDEX_32 => i32, ZERO => i32, ZERO => i32),
+                    call!(library, "cusparseCreateCsr", descriptor => *mut Handle, rows => usize,
+                        rows => usize, count => usize,
+                    arrays[0] => u64, arrays[1] => u64, arrays[2] => u64, INDEX_32 => i32,
+                        INDEX_32 => i32, ZERO => i32, ZERO => i32),
                 )?;
             }
             check(
@@ -102,8 +144,10 @@ impl Gpu {
             let step = |name: &str, bytes: &mut usize, workspace: u64| -> Result<()> {
                 check(
                     name,
-                    call!(library, name, peer.handle => Handle, ZERO => i32, ZERO => i32, &1.0 => *const f32, factor => Handle, factor => Handle,
-                    &0.0 => *const f32, product => Handle, ZERO => i32, ZERO => i32, state => Handle, bytes => *mut usize, workspace => u64),
+                    call!(library, name, peer.handle => Handle, ZERO => i32, ZERO => i32,
+                        &1.0 => *const f32, factor => Handle, factor => Handle,
+                    &0.0 => *const f32, product => Handle, ZERO => i32, ZERO => i32,
+                        state => Handle, bytes => *mut usize, workspace => u64),
                 )
             };
             let sized = |name: &str| -> Result<_> {
@@ -112,8 +156,8 @@ impl Gpu {
                 let workspace = Buffer::<u8>::zeros(device, bytes + 16)?;
                 step(name, &mut bytes, address(&workspace)).map(|()| (bytes, workspace))
             };
-            let (_estimate, (mut bytes, workspace)) =
-                (sized("cusparseSpGEMM_workEstimation")?, sized("cusparseSpGEMM_compute")?);
+            let _estimate = sized("cusparseSpGEMM_workEstimation")?;
+            let (mut bytes, workspace) = sized("cusparseSpGEMM_compute")?;
             let ms = long_call(
                 &self.stream,
                 || Ok(()),
@@ -124,7 +168,8 @@ impl Gpu {
             let [height, width, count] = sizes.each_mut();
             check(
                 "cusparseSpMatGetSize",
-                call!(library, "cusparseSpMatGetSize", product => Handle, height => *mut usize, width => *mut usize, count => *mut usize),
+                call!(library, "cusparseSpMatGetSize", product => Handle, height => *mut usize,
+                    width => *mut usize, count => *mut usize),
             )?;
             let result = Matrix {
                 shape: BsrShape::new(rows, rows, 1, 1),
@@ -135,7 +180,8 @@ impl Gpu {
             let to = result.addresses();
             check(
                 "cusparseCsrSetPointers",
-                call!(library, "cusparseCsrSetPointers", product => Handle, to[0] => u64, to[1] => u64, to[2] => u64),
+                call!(library, "cusparseCsrSetPointers", product => Handle, to[0] => u64,
+                    to[1] => u64, to[2] => u64),
             )?;
             step("cusparseSpGEMM_copy", &mut 0, 0)?;
             self.stream.synchronize()?;

@@ -16,7 +16,8 @@ const GRAPHS: [(u32, u64); 3] = [(18, 82_902_306), (20, 423_774_148), (22, 2_111
 impl Gpu {
     pub fn triangles(&self, runner: &mut Runner) -> Result<()> {
         for (scale, expected) in GRAPHS {
-            let (case, device) = (Generator::Rmat(scale).name(), self.stream.device());
+            let case = Generator::Rmat(scale).name();
+            let device = self.stream.device();
             if !case.contains(&runner.only) {
                 continue;
             }
@@ -27,10 +28,14 @@ impl Gpu {
                 .zip(0i64..)
                 .flat_map(|(ends, row)| (ends[0]..ends[1]).map(move |_| row))
                 .collect();
-            let targets: Vec<_> = oriented.columns.iter().map(|&column| i64::from(column)).collect();
+            let targets: Vec<_> = oriented
+                .columns
+                .iter()
+                .map(|&column| i64::from(column))
+                .collect();
             let (peer_ms, peer_count) = self.plain_count(&oriented, &sources)?;
-            let (sources, targets) =
-                (Buffer::from_slice(device, &sources)?, Buffer::from_slice(device, &targets)?);
+            let sources = Buffer::from_slice(device, &sources)?;
+            let targets = Buffer::from_slice(device, &targets)?;
             let set_up = |algorithm| {
                 let counter = TriangleCounter::new(device, algorithm);
                 counter.set_edge_buffers(&sources, &targets)?;
@@ -46,10 +51,15 @@ impl Gpu {
                 ))
             };
             let (ms, error, bytes) = measure(TriangleAlgorithm::Auto)?;
-            let setup_ms =
-                long_call(&self.stream, || Ok(()), || Ok(set_up(TriangleAlgorithm::Auto).map(drop)?))?;
-            let mut description =
-                format!("{:.1} bytes an edge at the peak", bytes as f64 / sources.len() as f64);
+            let setup_ms = long_call(
+                &self.stream,
+                || Ok(()),
+                || Ok(set_up(TriangleAlgorithm::Auto).map(drop)?),
+            )?;
+            let mut description = format!(
+                "{:.1} bytes an edge at the peak",
+                bytes as f64 / sources.len() as f64
+            );
             let mut ways = vec![Way {
                 name: "plain-kernel",
                 ms: peer_ms,
@@ -63,7 +73,12 @@ impl Gpu {
             for (name, algorithm) in others.into_iter().filter(|_| scale == 18) {
                 let (ms, error, bytes) = measure(algorithm)?;
                 description += &format!("; {name} {} MB", bytes / 1_000_000);
-                ways.push(Way { name, ms, error, is_peer: false });
+                ways.push(Way {
+                    name,
+                    ms,
+                    error,
+                    is_peer: false,
+                });
             }
             println!("{case}: {description}");
             let plan = Some(Planning {
@@ -71,9 +86,18 @@ impl Gpu {
                 ms: setup_ms,
                 memory: bytes as f64 / (16 * sources.len()) as f64,
             });
-            runner
-                .report
-                .add("triangles", Measurement { case, device, ms, error, floor_ms: None, plan, ways })?;
+            runner.report.add(
+                "triangles",
+                Measurement {
+                    case,
+                    device,
+                    ms,
+                    error,
+                    floor_ms: None,
+                    plan,
+                    ways,
+                },
+            )?;
         }
         runner.report.summarise();
         Ok(())
@@ -86,11 +110,17 @@ impl Gpu {
             .zip(&oriented.columns)
             .map(|(source, &target)| source << 32 | i64::from(target))
             .collect();
-        let (edges, total) = (Buffer::from_slice(device, &edges)?, Buffer::<i64>::zeros(device, 1)?);
-        let (offsets, columns) =
-            (Buffer::from_slice(device, &oriented.offsets)?, Buffer::from_slice(device, &oriented.columns)?);
-        let arguments =
-            [sources.len() as u64, address(&edges), address(&offsets), address(&columns), address(&total)];
+        let edges = Buffer::from_slice(device, &edges)?;
+        let total = Buffer::<i64>::zeros(device, 1)?;
+        let offsets = Buffer::from_slice(device, &oriented.offsets)?;
+        let columns = Buffer::from_slice(device, &oriented.columns)?;
+        let arguments = [
+            sources.len() as u64,
+            address(&edges),
+            address(&offsets),
+            address(&columns),
+            address(&total),
+        ];
         let ms = long_call(
             &self.stream,
             || Ok(total.clear(None)?),
@@ -99,25 +129,28 @@ impl Gpu {
         Ok((ms, total.to_vec()?[0] as u64))
     }
 
-    /// The most GPU memory that `call` takes. Ashlar's pool keeps what was used, and a request that no GPU can
-    /// meet empties it beforehand.
+    /// The most GPU memory that `call` takes. Ashlar's pool keeps what was used, and a request that
+    /// no GPU can meet empties it beforehand.
     pub fn peak_memory<R>(&self, call: impl FnOnce() -> Result<R>) -> Result<(R, usize)> {
         let free = || -> Result<usize> {
-            let (mut free, mut total) = (0, 0);
+            let mut free = 0;
+            let mut total = 0;
             self.stream.synchronize()?;
             // SAFETY: the pointers are to locals.
             unsafe { sys::cuMemGetInfo_v2(&mut free, &mut total).result()? };
             Ok(free)
         };
         let _ = Buffer::<u8>::zeros(self.stream.device(), 1 << 44);
-        let (before, result) = (free()?, call()?);
+        let before = free()?;
+        let result = call()?;
         Ok((result, before.saturating_sub(free()?)))
     }
 }
 
 /// Each edge of a symmetric pattern, from its end of lower degree.
 fn oriented(graph: &Pattern) -> Pattern {
-    let row =
-        |vertex: usize| &graph.columns[graph.offsets[vertex] as usize..graph.offsets[vertex + 1] as usize];
+    let row = |vertex: usize| {
+        &graph.columns[graph.offsets[vertex] as usize..graph.offsets[vertex + 1] as usize]
+    };
     graph.filtered(|vertex, other| (row(vertex).len(), vertex) < (row(other).len(), other))
 }

@@ -14,7 +14,9 @@ pub fn generate(items: &[Item]) -> Result<String> {
     let files = RustLibrary::builder(ashlar::inventory())
         .dll_name("ashlar")
         .dispatch(Dispatch::single_file("Ashlar.Native"))
-        .headers(HeaderConfig { emit_version: false })
+        .headers(HeaderConfig {
+            emit_version: false,
+        })
         .build()
         .process()?;
     let (_, generated) = files.iter().next().ok_or("interoptopus wrote no file")?;
@@ -41,7 +43,7 @@ pub fn generate(items: &[Item]) -> Result<String> {
             Item::Fn(function) if ffi_attribute(&function.attrs).is_some() => {
                 let name = &function.sig.ident;
                 if !generated.contains(&format!("\"{name}\"")) {
-                    return Err(format!("{name} is missing from src/ffi/inventory.rs").into());
+                    return Err(format!("bindings/exports.rs did not find {name}").into());
                 }
             }
             _ => {}

@@ -1,7 +1,7 @@
-//! The C header. `#[ffi]` adds `extern "C"` and `repr(C)` itself, and cbindgen must see them written, so
-//! cbindgen reads a rewritten copy of the exports.
+//! The C header. `#[ffi]` adds `extern "C"` and `repr(C)` itself, and cbindgen must see them
+//! written, so cbindgen reads a rewritten copy of the exports.
 
-use std::{env, fs, process};
+use std::fs;
 
 use quote::ToTokens;
 use syn::{Item, Meta, Visibility, parse_quote};
@@ -15,7 +15,8 @@ pub fn generate(items: &[Item]) -> Result<String> {
         .filter_map(spell_out)
         .map(|item| item.to_token_stream().to_string() + "\n")
         .collect();
-    let copy = env::temp_dir().join(format!("ashlar-exports-{}.rs", process::id()));
+    let folder = tempfile::tempdir()?;
+    let copy = folder.path().join("exports.rs");
     fs::write(&copy, source)?;
 
     let config = cbindgen::Config {
@@ -27,10 +28,12 @@ pub fn generate(items: &[Item]) -> Result<String> {
         cpp_compat: true,
         ..Default::default()
     };
-    let bindings = cbindgen::Builder::new().with_config(config).with_src(&copy).generate();
-    fs::remove_file(copy)?;
+    let bindings = cbindgen::Builder::new()
+        .with_config(config)
+        .with_src(&copy)
+        .generate()?;
     let mut text = Vec::new();
-    bindings?.write(&mut text);
+    bindings.write(&mut text);
     Ok(String::from_utf8(text)?)
 }
 
@@ -50,7 +53,9 @@ fn spell_out(item: Item) -> Option<Item> {
             }
             Some(structure.into())
         }
-        Item::Const(constant) if matches!(constant.vis, Visibility::Public(_)) => Some(constant.into()),
+        Item::Const(constant) if matches!(constant.vis, Visibility::Public(_)) => {
+            Some(constant.into())
+        }
         _ => None,
     }
 }

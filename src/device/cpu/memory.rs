@@ -15,16 +15,24 @@ pub(in crate::device) struct HostMemory {
 
 impl HostMemory {
     pub fn zeroed(bytes: usize) -> Result<Self> {
-        let alignment = if bytes >= 2 * HUGE_PAGE { HUGE_PAGE } else { CACHE_LINE };
+        let alignment = if bytes >= 2 * HUGE_PAGE {
+            HUGE_PAGE
+        } else {
+            CACHE_LINE
+        };
         // Aligning by hand keeps the system's calloc, which does not touch fresh pages.
-        let layout =
-            Layout::array::<u8>(bytes.saturating_add(alignment)).map_err(|_| Error::host_memory(bytes))?;
+        let layout = Layout::array::<u8>(bytes.saturating_add(alignment))
+            .map_err(|_| Error::host_memory(bytes))?;
         // SAFETY: the size is not zero.
         let start = unsafe { alloc::alloc_zeroed(layout) } as usize;
         if start == 0 {
             return Err(Error::host_memory(bytes));
         }
-        let memory = Self { start, layout, alignment };
+        let memory = Self {
+            start,
+            layout,
+            alignment,
+        };
         advise_huge_pages(memory.address(), bytes);
         Ok(memory)
     }
@@ -47,11 +55,15 @@ pub(crate) fn reserve_huge<T>(vector: &mut Vec<T>, len: usize) -> Result<()> {
 }
 
 /// The range is memory of the caller's.
-#[cfg_attr(not(target_os = "linux"), expect(unused_variables, reason = "only Linux takes the advice"))]
+#[cfg_attr(
+    not(target_os = "linux"),
+    expect(unused_variables, reason = "only Linux takes the advice")
+)]
 fn advise_huge_pages(address: usize, bytes: usize) {
     #[cfg(target_os = "linux")]
     if bytes >= 2 * HUGE_PAGE {
-        let (start, end) = (address.next_multiple_of(HUGE_PAGE), (address + bytes) / HUGE_PAGE * HUGE_PAGE);
+        let start = address.next_multiple_of(HUGE_PAGE);
+        let end = (address + bytes) / HUGE_PAGE * HUGE_PAGE;
         // SAFETY: the advice changes no contents.
         unsafe { libc::madvise(start as *mut _, end - start, libc::MADV_HUGEPAGE) };
     }

@@ -4,13 +4,16 @@ mod memory;
 mod parts;
 mod pool;
 pub(crate) mod simd;
-mod workspaces;
+mod task_arrays;
 
 pub(super) use memory::HostMemory;
 pub(crate) use memory::reserve_huge;
-pub(crate) use parts::{Scattered, for_each_range, map_parts, ranges, split_at_offsets};
+pub(crate) use parts::{
+    Chunks, Columns, Scattered, Spans, atomic_counts, for_each_chunk, for_each_part, map_parts,
+    ranges, split_at_offsets,
+};
 pub(crate) use pool::{for_each_task, for_each_task_beside};
-pub(crate) use workspaces::Workspaces;
+pub(crate) use task_arrays::TaskArrays;
 
 /// Asks for the cache line of `items[place]`, which need not exist.
 #[inline(always)]
@@ -26,16 +29,11 @@ pub(crate) fn prefetch<T>(items: &[T], place: usize) {
 /// The processor's model, where it tells.
 pub(super) fn name() -> String {
     #[cfg(target_arch = "x86_64")]
+    if let Some(brand) = raw_cpuid::CpuId::new()
+        .get_processor_brand_string()
+        .filter(|brand| !brand.as_str().is_empty())
     {
-        use std::arch::x86_64::__cpuid;
-        const BRAND: std::ops::RangeInclusive<u32> = 0x8000_0002..=0x8000_0004;
-        if __cpuid(0x8000_0000).eax >= *BRAND.end() {
-            let words = BRAND.map(__cpuid).flat_map(|leaf| [leaf.eax, leaf.ebx, leaf.ecx, leaf.edx]);
-            let bytes: Vec<_> = words.flat_map(u32::to_le_bytes).take_while(|&byte| byte != 0).collect();
-            if !bytes.trim_ascii().is_empty() {
-                return String::from_utf8_lossy(bytes.trim_ascii()).into_owned();
-            }
-        }
+        return brand.as_str().into();
     }
     format!("{} CPU", std::env::consts::ARCH)
 }

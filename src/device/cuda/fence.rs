@@ -1,9 +1,9 @@
 //! Keeps calls on one allocation in order across streams.
 //!
-//! Every call records one event, its fence, and leaves it with each allocation that it touched. A later
-//! call on another stream waits for the last write, and if it writes, for the reads since. On an H100
-//! the record adds nothing measurable to a launch and its wait. Fences are recycled, so a steady stream
-//! of calls allocates nothing.
+//! Every call records one event, its fence, and leaves it with each allocation that it touched. A
+//! later call on another stream waits for the last write, and if it writes, for the reads since. On
+//! an H100 the record adds nothing measurable to a launch and its wait. Fences are recycled, so a
+//! steady stream of calls allocates nothing.
 
 use std::sync::Arc;
 
@@ -22,14 +22,14 @@ const USUAL_READERS: usize = 4;
 
 /// A GPU's events for fences.
 #[derive(Default)]
-pub(super) struct Spares {
+pub(super) struct EventPool {
     free: Vec<Arc<NativeEvent>>,
     /// Free or in use. `free` has room for them all.
     total: usize,
     allocations: usize,
 }
 
-impl Spares {
+impl EventPool {
     fn grow(&mut self, gpu: &'static Gpu) -> Result<()> {
         self.free.reserve(self.total + 1 - self.free.len());
         self.free.push(Arc::new(NativeEvent::create(gpu, false)?));
@@ -58,18 +58,25 @@ pub(in crate::device) struct Fence {
 impl Fence {
     pub fn record(queue: &Queue<'_>, stream: u64) -> Result<Self> {
         let gpu = queue.stream.gpu;
-        let event = lock(&gpu.spares).take(gpu)?;
+        let event = lock(&gpu.events).take(gpu)?;
         let recorded = queue.stream.record(&event);
-        let fence = Self { event: Some(event), stream };
+        let fence = Self {
+            event: Some(event),
+            stream,
+        };
         recorded.map(|()| fence)
     }
 
     pub fn wait(&self) -> Result<()> {
-        self.event.as_ref().map_or(Ok(()), |event| event.synchronize())
+        self.event
+            .as_ref()
+            .map_or(Ok(()), |event| event.synchronize())
     }
 
     fn is_passed(&self) -> bool {
-        self.event.as_ref().is_none_or(|event| matches!(event.is_passed(), Ok(true)))
+        self.event
+            .as_ref()
+            .is_none_or(|event| matches!(event.is_passed(), Ok(true)))
     }
 }
 
@@ -77,8 +84,12 @@ impl Drop for Fence {
     fn drop(&mut self) {
         if let Some(event) = self.event.take() {
             // Under the lock, exactly one of an event's holders finds that it is the last.
-            let mut spares = lock(&event.gpu.spares);
-            if Arc::strong_count(&event) == 1 { spares.free.push(event) } else { drop(event) }
+            let mut events = lock(&event.gpu.events);
+            if Arc::strong_count(&event) == 1 {
+                events.free.push(event)
+            } else {
+                drop(event)
+            }
         }
     }
 }
@@ -94,10 +105,10 @@ impl History {
     /// Allocates now what calls would otherwise allocate later.
     pub fn prepare(&mut self, gpu: &'static Gpu) -> Result<()> {
         self.reads.reserve(USUAL_READERS);
-        let mut spares = lock(&gpu.spares);
-        spares.allocations += 1;
-        while spares.total < spares.allocations * FENCES_PER_ALLOCATION + EXTRA_FENCES.start {
-            spares.grow(gpu)?;
+        let mut events = lock(&gpu.events);
+        events.allocations += 1;
+        while events.total < events.allocations * FENCES_PER_ALLOCATION + EXTRA_FENCES.start {
+            events.grow(gpu)?;
         }
         Ok(())
     }
@@ -105,10 +116,15 @@ impl History {
     /// Makes `queue`, which is the stream numbered `stream`, wait for what must precede its use.
     pub fn order_before(&self, queue: &Queue<'_>, stream: u64, writes: bool) -> Result<()> {
         // A stream that has read since the write has already waited for it.
-        let write = self.write.iter().filter(|_| self.reads.iter().all(|read| read.stream != stream));
+        let write = self
+            .write
+            .iter()
+            .filter(|_| self.reads.iter().all(|read| read.stream != stream));
         let reads = self.reads.iter().filter(|_| writes);
-        let mut events =
-            write.chain(reads).filter(|fence| fence.stream != stream).flat_map(|fence| &fence.event);
+        let mut events = write
+            .chain(reads)
+            .filter(|fence| fence.stream != stream)
+            .flat_map(|fence| &fence.event);
         events.try_for_each(|event| queue.stream.wait(event))
     }
 
@@ -116,7 +132,11 @@ impl History {
         if writes {
             self.reads.clear();
             self.write = Some(fence.clone());
-        } else if let Some(read) = self.reads.iter_mut().find(|read| read.stream == fence.stream) {
+        } else if let Some(read) = self
+            .reads
+            .iter_mut()
+            .find(|read| read.stream == fence.stream)
+        {
             *read = fence.clone();
         } else {
             if self.reads.len() == self.reads.capacity() {
@@ -133,12 +153,12 @@ impl History {
     /// Undoes `prepare`, and lets go of every fence.
     pub fn retire(&mut self, gpu: &'static Gpu) {
         *self = Self::default();
-        let mut spares = lock(&gpu.spares);
-        spares.allocations -= 1;
-        while spares.total > spares.allocations * FENCES_PER_ALLOCATION + EXTRA_FENCES.end
-            && spares.free.pop().is_some()
+        let mut events = lock(&gpu.events);
+        events.allocations -= 1;
+        while events.total > events.allocations * FENCES_PER_ALLOCATION + EXTRA_FENCES.end
+            && events.free.pop().is_some()
         {
-            spares.total -= 1;
+            events.total -= 1;
         }
     }
 }

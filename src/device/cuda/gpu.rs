@@ -9,8 +9,8 @@ use cudarc::driver::sys::{self, CUdevice_attribute as Attribute};
 
 use super::NativeStream;
 use super::driver::{self, version_name};
-use super::fence::Spares;
-use super::kernels::{Modules, embedded_target};
+use super::fence::EventPool;
+use super::modules::{Modules, embedded_target};
 use super::target::Target;
 use crate::error::Result;
 
@@ -44,7 +44,7 @@ pub(crate) struct Gpu {
     pub(super) pool: OnceLock<Option<usize>>,
     /// Zeroes new buffers, and so never has other work to wait for. Made on first use.
     pub(super) zeroing_stream: OnceLock<NativeStream>,
-    pub(super) spares: Mutex<Spares>,
+    pub(super) events: Mutex<EventPool>,
     pub(super) modules: Mutex<Modules>,
 }
 
@@ -57,27 +57,37 @@ pub(in crate::device) fn driver_version() -> u32 {
 pub(in crate::device) fn discover() -> Result<Vec<Gpu>, String> {
     let version = driver::version()?;
     if version < OLDEST_DRIVER {
-        return Err(format!("the NVIDIA driver supports CUDA {}, and 12.0 is needed", version_name(version)));
+        return Err(format!(
+            "the NVIDIA driver supports CUDA {}, and 12.0 is needed",
+            version_name(version)
+        ));
     }
     let mut count = 0;
     // SAFETY: the driver is present, and the pointer is to a local.
-    let started = unsafe { driver!(cuInit(0)).and_then(|()| driver!(cuDeviceGetCount(&mut count))) };
+    let started =
+        unsafe { driver!(cuInit(0)).and_then(|()| driver!(cuDeviceGetCount(&mut count))) };
     let gpus = started.and_then(|()| (0..count).map(Gpu::describe).collect());
     gpus.map_err(|error| format!("the NVIDIA driver is not usable: {error}"))
 }
 
 impl Gpu {
     fn describe(ordinal: i32) -> Result<Self> {
-        let (mut handle, mut name) = (0, [0u8; 256]);
+        let mut handle = 0;
+        let mut name = [0u8; 256];
         // SAFETY: the pointers are to locals, and the name's length is given.
         unsafe {
             driver!(cuDeviceGet(&mut handle, ordinal))?;
-            driver!(cuDeviceGetName(name.as_mut_ptr().cast(), name.len() as i32 - 1, handle))?;
+            driver!(cuDeviceGetName(
+                name.as_mut_ptr().cast(),
+                name.len() as i32 - 1,
+                handle
+            ))?;
         }
         let attribute = |which| {
             let mut value = 0;
             // SAFETY: the pointer is to a local.
-            unsafe { driver!(cuDeviceGetAttribute(&mut value, which, handle)) }.map(|()| value as u32)
+            unsafe { driver!(cuDeviceGetAttribute(&mut value, which, handle)) }
+                .map(|()| value as u32)
         };
         let capability = 10 * attribute(Attribute::CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR)?
             + attribute(Attribute::CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR)?;
@@ -87,16 +97,22 @@ impl Gpu {
             target,
             ordinal: ordinal as usize,
             handle,
-            name: CStr::from_bytes_until_nul(&name).unwrap_or_default().to_string_lossy().into_owned(),
-            has_memory_pools: attribute(Attribute::CU_DEVICE_ATTRIBUTE_MEMORY_POOLS_SUPPORTED)? != 0,
+            name: CStr::from_bytes_until_nul(&name)
+                .unwrap_or_default()
+                .to_string_lossy()
+                .into_owned(),
+            has_memory_pools: attribute(Attribute::CU_DEVICE_ATTRIBUTE_MEMORY_POOLS_SUPPORTED)?
+                != 0,
             limits: Limits {
                 architecture: match target {
                     Some(Target::Ptx(older @ ..90)) => older,
                     _ => capability,
                 },
-                multiprocessors: attribute(Attribute::CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT)? as usize,
-                shared_bytes: attribute(Attribute::CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN)?
+                multiprocessors: attribute(Attribute::CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT)?
                     as usize,
+                shared_bytes: attribute(
+                    Attribute::CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN,
+                )? as usize,
             },
             max_blocks: [
                 attribute(Attribute::CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_X)?,
@@ -106,7 +122,7 @@ impl Gpu {
             context: OnceLock::new(),
             pool: OnceLock::new(),
             zeroing_stream: OnceLock::new(),
-            spares: Mutex::default(),
+            events: Mutex::default(),
             modules: Mutex::default(),
         })
     }
@@ -121,12 +137,18 @@ impl Gpu {
 
     /// Why the library cannot use this GPU at all, if it cannot.
     pub(in crate::device) fn shortcoming(&self) -> Option<String> {
-        (self.capability < OLDEST_ARCHITECTURE).then(|| format!("{}, and 7.5 is needed", self.introduction()))
+        (self.capability < OLDEST_ARCHITECTURE)
+            .then(|| format!("{}, and 7.5 is needed", self.introduction()))
     }
 
     /// How a message about this GPU's kernels begins.
     pub(super) fn introduction(&self) -> String {
-        format!("{} has compute capability {}.{}", self.name, self.capability / 10, self.capability % 10)
+        format!(
+            "{} has compute capability {}.{}",
+            self.name,
+            self.capability / 10,
+            self.capability % 10
+        )
     }
 
     /// Whether this GPU can read and write the memory of another.
@@ -142,7 +164,10 @@ impl Gpu {
         let _context = self.enter()?;
         // SAFETY: the peer's context is never released.
         let result = unsafe { driver!(cuCtxEnablePeerAccess(peer.context()?, 0)) };
-        if !driver::failed_with(&result, sys::CUresult::CUDA_ERROR_PEER_ACCESS_ALREADY_ENABLED) {
+        if !driver::failed_with(
+            &result,
+            sys::CUresult::CUDA_ERROR_PEER_ACCESS_ALREADY_ENABLED,
+        ) {
             result?;
         }
         peer.share_pool_with(self)
@@ -160,8 +185,9 @@ impl Gpu {
 
     /// Makes this GPU's context current on this thread, until the result is dropped.
     ///
-    /// Meanwhile the thread's capture mode is relaxed. Otherwise querying an event, waiting, allocating or freeing
-    /// would invalidate any graph that the process is capturing in global mode, even on another thread and stream.
+    /// Meanwhile the thread's capture mode is relaxed. Otherwise querying an event, waiting,
+    /// allocating or freeing would invalidate any graph that the process is capturing in global
+    /// mode, even on another thread and stream.
     pub(in crate::device) fn enter(&self) -> Result<Entered> {
         let context = self.context()?;
         let mut current = null_mut();
@@ -170,7 +196,11 @@ impl Gpu {
         unsafe {
             driver!(cuCtxGetCurrent(&mut current))?;
             driver!(cuThreadExchangeStreamCaptureMode(&mut capture_mode))?;
-            let mut entered = Entered { pushed: false, capture_mode, on_one_thread: PhantomData };
+            let mut entered = Entered {
+                pushed: false,
+                capture_mode,
+                on_one_thread: PhantomData,
+            };
             if current != context {
                 driver!(cuCtxPushCurrent_v2(context))?;
                 entered.pushed = true;

@@ -1,12 +1,15 @@
-//! The CUDA backend: thin, checked wrappers over the driver. Nothing else in the crate names cudarc.
+//! The CUDA backend: thin, checked wrappers over the driver. Nothing else in the crate names
+//! cudarc.
 
 #[macro_use]
 mod driver;
 
 mod fence;
 mod gpu;
-mod kernels;
+pub(crate) mod kernels;
+mod launch;
 mod memory;
+mod modules;
 mod nvrtc;
 mod queue;
 mod stream;
@@ -15,17 +18,16 @@ pub(crate) mod table;
 #[path = "../../../kernels/target.rs"]
 mod target;
 pub(crate) mod time_slice;
-mod value;
 
 use driver::failed_with;
 pub(super) use fence::{Fence, History};
 pub(crate) use gpu::{Gpu, Limits};
 pub(super) use gpu::{discover, driver_version};
-pub(super) use kernels::ARCHITECTURES;
-pub(crate) use kernels::Function;
-#[cfg(test)]
-pub(crate) use kernels::ptx;
+pub(crate) use launch::{Launch, Shape, instance, kernel_value};
 pub(super) use memory::GpuMemory;
-pub(crate) use queue::{Launch, Queue};
+pub(super) use modules::ARCHITECTURES;
+pub(crate) use modules::Function;
+#[cfg(test)]
+pub(crate) use modules::ptx;
+pub(super) use queue::Queue;
 pub(super) use stream::{NativeEvent, NativeStream};
-pub(crate) use value::{Factor, kernel_value};

@@ -20,30 +20,46 @@ pub(in crate::device) struct NativeStream {
 
 impl NativeStream {
     pub fn create(gpu: &'static Gpu, blocking: bool) -> Result<Self> {
-        let flags =
-            if blocking { CUstream_flags::CU_STREAM_DEFAULT } else { CUstream_flags::CU_STREAM_NON_BLOCKING };
-        let (_context, mut handle) = (gpu.enter()?, null_mut());
+        let flags = if blocking {
+            CUstream_flags::CU_STREAM_DEFAULT
+        } else {
+            CUstream_flags::CU_STREAM_NON_BLOCKING
+        };
+        let _context = gpu.enter()?;
+        let mut handle = null_mut();
         // SAFETY: the pointer is to a local.
         unsafe { driver!(cuStreamCreate(&mut handle, flags as u32))? };
-        Ok(Self { gpu, handle: handle as usize, owned: true })
+        Ok(Self {
+            gpu,
+            handle: handle as usize,
+            owned: true,
+        })
     }
 
     /// # Safety
     /// `handle` must be null or a live stream while the result is used.
     pub unsafe fn borrow(gpu: &'static Gpu, handle: *mut c_void) -> Result<Self> {
         if handle as usize == PER_THREAD {
-            let problem =
-                "is CUDA's per-thread stream, which is another stream on each thread; create a stream";
+            let problem = "is CUDA's per-thread stream, which is another stream on each thread; \
+             create a stream";
             return Err(Error::argument("handle", problem));
         }
-        let (_context, mut context) = (gpu.enter()?, null_mut());
-        // SAFETY: the caller vouches for the handle, and the pointer is to a local.
+        let _context = gpu.enter()?;
+        let mut context = null_mut();
+        // SAFETY: the caller promises a valid handle, and the pointer is to a local.
         unsafe { driver!(cuStreamGetCtx(handle.cast(), &mut context))? };
         if context != gpu.context()? {
-            let problem = format!("is not a stream of the primary context of GPU {}", gpu.ordinal());
+            let problem = format!(
+                "is not a stream of the primary context of GPU {}",
+                gpu.ordinal()
+            );
             return Err(Error::argument("handle", problem));
         }
-        Ok(Self { gpu, handle: handle as usize, owned: false })
+        Ok(Self {
+            gpu,
+            handle: handle as usize,
+            owned: false,
+        })
     }
 
     pub fn as_raw(&self) -> *mut c_void {
@@ -57,7 +73,8 @@ impl NativeStream {
     /// Whether work goes into a CUDA graph instead of running. The context must be current.
     pub(super) fn is_capturing(&self) -> Result<bool> {
         let mut status = 0u32;
-        // SAFETY: the stream is live, and the pointer is to a local of the size of the driver's enum.
+        // SAFETY: the stream is live, and the pointer is to a local of the size of the driver's
+        // enum.
         unsafe { driver!(cuStreamIsCapturing(self.handle(), (&raw mut status).cast()))? };
         Ok(status != sys::CUstreamCaptureStatus::CU_STREAM_CAPTURE_STATUS_NONE as u32)
     }
@@ -83,7 +100,9 @@ impl NativeStream {
         let _context = self.gpu.enter()?;
         self.forbid_capture()?;
         // SAFETY: the stream is live.
-        readiness("cuStreamQuery", unsafe { driver!(@code cuStreamQuery(self.handle())) })
+        readiness("cuStreamQuery", unsafe {
+            driver!(@code cuStreamQuery(self.handle()))
+        })
     }
 
     pub fn record(&self, event: &NativeEvent) -> Result<()> {
@@ -117,12 +136,19 @@ pub(in crate::device) struct NativeEvent {
 
 impl NativeEvent {
     pub fn create(gpu: &'static Gpu, timed: bool) -> Result<Self> {
-        let flags =
-            if timed { CUevent_flags::CU_EVENT_DEFAULT } else { CUevent_flags::CU_EVENT_DISABLE_TIMING };
-        let (_context, mut handle) = (gpu.enter()?, null_mut());
+        let flags = if timed {
+            CUevent_flags::CU_EVENT_DEFAULT
+        } else {
+            CUevent_flags::CU_EVENT_DISABLE_TIMING
+        };
+        let _context = gpu.enter()?;
+        let mut handle = null_mut();
         // SAFETY: the pointer is to a local.
         unsafe { driver!(cuEventCreate(&mut handle, flags as u32))? };
-        Ok(Self { gpu, handle: handle as usize })
+        Ok(Self {
+            gpu,
+            handle: handle as usize,
+        })
     }
 
     pub fn as_raw(&self) -> *mut c_void {
@@ -142,16 +168,25 @@ impl NativeEvent {
     pub fn is_passed(&self) -> Result<bool> {
         let _context = self.gpu.enter()?;
         // SAFETY: the event is live.
-        readiness("cuEventQuery", unsafe { driver!(@code cuEventQuery(self.handle())) })
+        readiness("cuEventQuery", unsafe {
+            driver!(@code cuEventQuery(self.handle()))
+        })
     }
 
     /// Waits for both events. `None` if one was never recorded.
     pub fn elapsed_ms(&self, start: &Self) -> Result<Option<f32>> {
-        let (_context, mut elapsed) = (self.gpu.enter()?, 0.0);
+        let _context = self.gpu.enter()?;
+        let mut elapsed = 0.0;
         start.synchronize()?;
         self.synchronize()?;
         // SAFETY: the events are live, and the pointer is to a local.
-        let result = unsafe { driver!(cuEventElapsedTime(&mut elapsed, start.handle(), self.handle())) };
+        let result = unsafe {
+            driver!(cuEventElapsedTime(
+                &mut elapsed,
+                start.handle(),
+                self.handle()
+            ))
+        };
         if failed_with(&result, CUresult::CUDA_ERROR_INVALID_HANDLE) {
             return Ok(None);
         }
@@ -169,5 +204,9 @@ impl Drop for NativeEvent {
 }
 
 fn readiness(call: &'static str, code: u32) -> Result<bool> {
-    if code == CUresult::CUDA_ERROR_NOT_READY as u32 { Ok(false) } else { check(call, code).map(|()| true) }
+    if code == CUresult::CUDA_ERROR_NOT_READY as u32 {
+        Ok(false)
+    } else {
+        check(call, code).map(|()| true)
+    }
 }

@@ -1,47 +1,48 @@
-//! Cuts work that may run for seconds into short launches. kernels/common/time_slice.cuh says why and how.
+//! Cuts work that may run for seconds into short launches. kernels/common/time_slice.cuh says why
+//! and how.
 
-use crate::device::Work;
+use super::kernels::{TicketCounters, Tickets};
+use crate::device::{Context, ViewMut};
 use crate::error::Result;
 
-/// A launch's time. Unit tests take a few microseconds, so that small matrices are interrupted often.
-pub(crate) const SLICE_NANOSECONDS: u32 = if cfg!(test) { 5_000 } else { 100_000_000 };
+/// A launch's time. Unit tests take a few microseconds, so that small matrices are interrupted
+/// often.
+pub(crate) const SLICE_NANOSECONDS: usize = if cfg!(test) { 5_000 } else { 100_000_000 };
 
-/// Mirrors `Tickets`.
-#[derive(Clone, Copy, Default)]
-#[repr(C)]
-pub(crate) struct Tickets {
-    counters: usize,
-    first: u32,
-    count: u32,
-    nanoseconds: u32,
-}
-
-impl Tickets {
-    pub fn remaining(self) -> usize {
-        (self.count - self.first) as usize
+impl Tickets<'_> {
+    pub fn remaining(&self) -> usize {
+        self.count - self.first
     }
 }
 
-/// Calls `launch` until `count` tickets are finished, and waits. Each launch gets its tickets and the address of two
-/// zeroed 32-bit counters of its own. This gives what each launch left in those.
+/// Calls `launch` until `count` tickets are finished, and waits. Each launch gets its tickets, and
+/// two zeroed counters of its own. This gives what each launch left in those.
 pub(crate) fn finish_tickets(
-    work: &Work<'_>,
+    cx: &Context<'_>,
     count: usize,
-    launch: impl Fn(Tickets, usize) -> Result<()>,
+    mut launch: impl FnMut(Tickets<'_>, ViewMut<'_, u32>) -> Result<()>,
 ) -> Result<Vec<[u32; 2]>> {
-    let count = u32::try_from(count).expect("there is at most one ticket for each row");
+    const TICKET_WORDS: usize = size_of::<TicketCounters>() / size_of::<u32>();
     let mut results = Vec::new();
     let mut remaining = count;
     while remaining > 0 {
-        let first = count - remaining;
-        // `Tickets::Counters` takes four words, and the launch's own follow.
-        let words = work.count(|counters| {
-            let tickets = Tickets { counters, first, count, nanoseconds: SLICE_NANOSECONDS };
-            launch(tickets, counters + size_of::<[u32; 4]>())
+        let words: [u32; TICKET_WORDS + 2] = cx.counters(|words| {
+            let (counters, own) = words.split_at(TICKET_WORDS);
+            let first = count - remaining;
+            launch(
+                Tickets {
+                    counters: counters.cast(),
+                    first,
+                    count,
+                    nanoseconds: SLICE_NANOSECONDS,
+                },
+                own,
+            )
         })?;
-        let [_, _, _, unfinished, own @ ..]: [u32; 6] = words.map(i32::cast_unsigned);
-        results.push(own);
-        remaining = unfinished;
+        // The last of the tickets' counters is the number that are unfinished.
+        let [.., unfinished, first_own, second_own] = words;
+        results.push([first_own, second_own]);
+        remaining = unfinished as usize;
     }
     Ok(results)
 }

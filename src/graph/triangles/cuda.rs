@@ -1,83 +1,96 @@
 //! The launches of kernels/triangles/count.cuh that count by intersection.
 
 use super::wedges::Wedges;
-use crate::device::cuda::Queue;
-use crate::device::cuda::table::{MAX_THREADS, Plain};
-use crate::device::{RawBuffer, Work};
+use crate::device::cuda::{Shape, kernels};
+use crate::device::{Array, Context, View, ViewMut};
 use crate::error::Result;
 use crate::graph::lower::Lower;
 use crate::primitives::indices::{offsets_from_rows, rows_from_offsets};
 use crate::primitives::scan;
-use crate::primitives::sort::address;
-use crate::scalar::ElementType::I32;
 
 /// From this degree on, a middle vertex is busy: it is worth a thread block and a bitmap.
 const BUSY_DEGREE: usize = 48;
 
 /// The busy vertices' edges, in shares for thread blocks.
 pub(super) struct Tasks {
-    offsets: RawBuffer,
-    vertices: RawBuffer,
-    count: usize,
+    offsets: Array<i32>,
+    vertices: Array<i32>,
     /// The first edge whose middle vertex is not busy.
     first_quiet: usize,
 }
 
 impl Tasks {
-    pub fn new(lower: &Lower, edge_offsets: &RawBuffer, work: &Work<'_>, queue: &Queue<'_>) -> Result<Self> {
-        let word = |buffer: &RawBuffer, place| work.read_words(buffer, place).map(|[word]| word as usize);
+    pub fn new(cx: &Context<'_>, lower: &Lower, edge_offsets: View<'_, i32>) -> Result<Self> {
+        // The busy vertices come first.
         let quiet_key = lower.vertices.saturating_sub(BUSY_DEGREE);
-        let busy = word(&*offsets_from_rows(work, &lower.keys, lower.vertices, quiet_key)?, quiet_key)?;
-        let offsets = work.zeros(I32, busy + 1)?;
-        // SAFETY: the busy vertices come first, and each has offsets of both kinds.
-        unsafe {
-            queue.run(
-                Plain::CountTasks,
+        let busy = cx.get(
+            offsets_from_rows(cx, lower.keys.view(), quiet_key)?.view(),
+            quiet_key,
+        )? as usize;
+        let mut offsets = cx.zeros(busy + 1)?;
+        cx.launch(
+            busy,
+            kernels::CountTasks {
+                offsets: lower.offsets.view(),
+                edge_offsets,
                 busy,
-                [lower.offsets.address(), edge_offsets.address(), busy, offsets.address()],
-            )?
-        };
-        scan::exclusive(work, &offsets, busy + 1)?;
-        let count = word(&offsets, busy)?;
-        let vertices = rows_from_offsets(work, &offsets, busy, count)?.keep();
-        Ok(Self { offsets: offsets.keep(), vertices, count, first_quiet: word(edge_offsets, busy)? })
+                tasks: offsets.view_mut(),
+            },
+        )?;
+        scan::exclusive(cx, offsets.view_mut())?;
+        let vertices =
+            rows_from_offsets(cx, offsets.view(), cx.get(offsets.view(), busy)? as usize)?;
+        Ok(Self {
+            offsets,
+            vertices,
+            first_quiet: cx.get(edge_offsets, busy)? as usize,
+        })
     }
 
     pub fn count(
         &self,
+        cx: &Context<'_>,
         lower: &Lower,
         wedges: &Wedges,
-        per_vertex: Option<&RawBuffer>,
-        work: &Work<'_>,
-        queue: &Queue<'_>,
+        mut per_vertex: ViewMut<'_, u64>,
     ) -> Result<u64> {
-        let [offsets, columns, starts, ends, middles] =
-            [&lower.offsets, &lower.columns, &wedges.starts, &wedges.ends, &wedges.middles]
-                .map(RawBuffer::address);
-        let [edge_offsets, task_offsets, task_vertices] =
-            [&wedges.offsets, &self.offsets, &self.vertices].map(RawBuffer::address);
-        let (vertices, edges, counts, first) =
-            (lower.vertices, lower.edges, address(per_vertex), self.first_quiet);
-        // SAFETY: the wedges and the tasks are those of this graph.
-        work.total(|total| unsafe {
-            let arguments = [
+        let Lower {
+            vertices, edges, ..
+        } = *lower;
+        let offsets = lower.offsets.view();
+        let columns = lower.columns();
+        let starts = wedges.starts.view();
+        let ends = wedges.ends.view();
+        let [total] = cx.counters(|mut total| {
+            let busy = kernels::CountBusy {
                 offsets,
                 columns,
                 starts,
                 ends,
                 vertices,
-                counts,
-                edge_offsets,
-                task_offsets,
-                task_vertices,
+                per_vertex: per_vertex.by_ref(),
+                edge_offsets: wedges.offsets.view(),
+                task_offsets: self.offsets.view(),
+                task_vertices: self.vertices.view(),
+                total: total.by_ref(),
+            };
+            cx.launch(Shape::blocks(self.vertices.len()), busy)?;
+            let middles = wedges.middles.view();
+            let first = self.first_quiet;
+            let quiet = kernels::CountQuiet {
+                offsets,
+                columns,
+                starts,
+                ends,
+                vertices,
+                per_vertex,
+                middles,
+                first,
+                edges,
                 total,
-            ];
-            queue.run(Plain::CountBusy, self.count * MAX_THREADS, arguments)?;
-            queue.run(
-                Plain::CountQuiet,
-                edges - first,
-                [offsets, columns, starts, ends, vertices, counts, middles, first, edges, total],
-            )
-        })
+            };
+            cx.launch(edges - first, quiet)
+        })?;
+        Ok(total)
     }
 }

@@ -11,18 +11,18 @@ use wedges::Wedges;
 
 use super::lower::Lower;
 use super::numbering::{Numbered, VertexIds, check_edge_count};
-use crate::device::{Buffer, Device, RawBuffer, Use, Work, lock};
-use crate::error::{Error, Result, filled};
+use crate::device::{Access, Array, Buffer, Context, Device, RawBuffer, ViewMut, lock};
+use crate::error::{Error, Result, collected, filled};
 use crate::io::Source;
 use crate::io::edges::{EdgeListFormat, Listed};
 use crate::matrix::{SparseMatrix, Storage};
 use crate::ops::assembly::triplets::expect_length;
-use crate::ops::convert::{entry_rows, reading};
+use crate::ops::convert::{converting, entry_rows};
 use crate::scalar::ElementType::I64;
-use crate::scalar::Scalar;
+use crate::scalar::{Scalar, with_scalar};
 
-/// How triangles are counted. L is the strict lower triangle of the adjacency matrix, with the vertices in the
-/// order of falling degree.
+/// How triangles are counted. L is the strict lower triangle of the adjacency matrix, with the
+/// vertices in the order of decreasing degree.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum TriangleAlgorithm {
@@ -39,56 +39,66 @@ pub enum TriangleAlgorithm {
 
 /// Counts the triangles of an undirected graph exactly, on one device.
 ///
-/// Edges may come in any order and direction; loops and repeats are dropped. The counter takes a copy of them, and
-/// each new set replaces the last. Every query runs the set-up if that is missing.
+/// Edges may come in any order and direction; loops and repeats are dropped. The counter takes a
+/// copy of them, and each new set replaces the last. Every query runs the set-up if that is
+/// missing.
 pub struct TriangleCounter {
     device: Device,
     algorithm: TriangleAlgorithm,
     graph: Mutex<Graph>,
 }
 
-/// Every call waits for its work, so these buffers need no turn.
+/// Every call waits for its work, so no queued work uses these arrays.
 #[expect(clippy::large_enum_variant, reason = "a counter has one")]
 enum Graph {
     Missing,
-    /// So many sources, and then as many targets.
-    Ids(RawBuffer, usize),
+    /// The sources, and then as many targets.
+    Ids(Array<i64>),
     Numbered(Numbered),
-    Ready(Lower, Option<Wedges>),
+    Ready(ReadyGraph),
+}
+
+struct ReadyGraph {
+    ids: VertexIds,
+    lower: Lower,
+    wedges: Option<Wedges>,
 }
 
 impl TriangleCounter {
     /// A counter with no graph yet.
     pub fn new(device: Device, algorithm: TriangleAlgorithm) -> Self {
-        Self { device, algorithm, graph: Mutex::new(Graph::Missing) }
+        Self {
+            device,
+            algorithm,
+            graph: Mutex::new(Graph::Missing),
+        }
     }
 
     /// Takes the edges of a file, as [`EdgeList::read`](crate::EdgeList::read) reads them.
-    pub fn read_data<'a>(&self, source: impl Into<Source<'a>>, format: EdgeListFormat) -> Result<()> {
+    pub fn read_data<'a>(
+        &self,
+        source: impl Into<Source<'a>>,
+        format: EdgeListFormat,
+    ) -> Result<()> {
         match Listed::read(source.into(), format)? {
             Listed::Ids([sources, targets]) => self.set_edges(&sources, &targets),
-            Listed::Matrix(vertices, [rows, columns]) => {
-                let work = self.begin()?;
-                self.replace(
-                    Graph::Numbered(Numbered::from_host(
-                        vertices,
-                        VertexIds::From(1),
-                        [&rows, &columns],
-                        &work,
-                    )?),
-                    work,
-                )
-            }
+            Listed::Matrix(vertices, [rows, columns]) => self.replace([], |cx| {
+                Numbered::from_host(cx, vertices, VertexIds::From(1), &rows, &columns)
+                    .map(Graph::Numbered)
+            }),
         }
     }
 
     /// Takes an edge for each pair of ids, of which there may be 2^30 - 1.
     pub fn set_edges(&self, sources: &[i64], targets: &[i64]) -> Result<()> {
         expect_length("targets", targets.len(), "sources", sources.len())?;
-        // SAFETY: both slices have that many ids.
-        unsafe {
-            self.copy_ids([sources, targets].map(|ids| ids.as_ptr() as usize), sources.len(), self.begin()?)
-        }
+        check_edge_count("sources", sources.len())?;
+        self.replace([], |cx| {
+            let mut ids = cx.array(2 * sources.len())?;
+            cx.copy_from_host(sources, ids.view_mut())?;
+            cx.copy_from_host(targets, ids.view_mut().slice(sources.len()..))?;
+            Ok(Graph::Ids(ids))
+        })
     }
 
     /// The same from buffers on the counter's device.
@@ -100,9 +110,14 @@ impl TriangleCounter {
         sources.expect("sources", self.device, I64, 0)?;
         targets.expect("targets", self.device, I64, 0)?;
         expect_length("targets", targets.len(), "sources", sources.len())?;
-        let work = Work::begin(self.device.default_stream()?, [sources, targets].map(Use::read))?;
-        // SAFETY: both buffers have that many ids, under the turn.
-        unsafe { self.copy_ids([sources, targets].map(RawBuffer::address), sources.len(), work) }
+        let count = sources.len();
+        check_edge_count("sources", count)?;
+        self.replace([sources, targets].map(Access::read), |cx| {
+            let mut ids = cx.array(2 * count)?;
+            cx.copy(cx.read(sources, count)?, ids.view_mut())?;
+            cx.copy(cx.read(targets, count)?, ids.view_mut().slice(count..))?;
+            Ok(Graph::Ids(ids))
+        })
     }
 
     /// Takes an edge for each value of a square matrix that is not zero. A vertex's id is its row.
@@ -113,44 +128,54 @@ impl TriangleCounter {
     pub(crate) fn set_raw_matrix(&self, matrix: &Storage) -> Result<()> {
         self.device.expect("matrix", matrix.device())?;
         matrix.expect_square("matrix")?;
-        let work = reading(matrix, None)?;
-        self.replace(Graph::Numbered(Numbered::from_matrix(entry_rows(matrix, false, &work)?, &work)?), work)
+        let numbered = converting(matrix, None, |cx| {
+            with_scalar!(matrix.element(), |T| Numbered::from_matrix(
+                cx,
+                entry_rows::<T>(cx, matrix, false)?.view()
+            ))
+        })?;
+        *lock(&self.graph) = Graph::Numbered(numbered);
+        Ok(())
     }
 
     /// Numbers the vertices, cleans the edges and orients them, on the device.
     pub fn setup_data(&self) -> Result<()> {
-        self.with_graph(self.intersects(), |_, _, _| Ok(()))
+        self.with_graph(self.intersects(), |_, _| Ok(()))
     }
 
     /// The number of triangles.
     pub fn count(&self) -> Result<u64> {
-        self.with_graph(self.intersects(), |lower, wedges, work| match wedges.filter(|_| self.intersects()) {
-            Some(wedges) => wedges.count(lower, None, work),
-            None => products::count(
-                lower,
-                (self.algorithm == TriangleAlgorithm::SpGemm).then_some(products::BATCH_ENTRIES),
-                work,
-            ),
+        self.with_graph(self.intersects(), |cx, graph| {
+            match graph.wedges.as_ref().filter(|_| self.intersects()) {
+                Some(wedges) => wedges.count(cx, &graph.lower, ViewMut::default()),
+                None => {
+                    let batch_entries = (self.algorithm == TriangleAlgorithm::SpGemm)
+                        .then_some(products::BATCH_ENTRIES);
+                    products::count(cx, &graph.lower, batch_entries)
+                }
+            }
         })
     }
 
     /// The number of distinct edges that are no loops.
     pub fn num_edges(&self) -> Result<usize> {
-        self.with_graph(false, |lower, _, _| Ok(lower.edges))
+        self.with_graph(false, |_, graph| Ok(graph.lower.edges))
     }
 
     /// The number of vertices.
     pub fn num_vertices(&self) -> Result<usize> {
-        self.with_graph(false, |lower, _, _| Ok(lower.vertices))
+        self.with_graph(false, |_, graph| Ok(graph.lower.vertices))
     }
 
-    /// The ids of the vertices, rising. The results for each vertex are in this order.
+    /// The ids of the vertices, sorted. The results for each vertex are in this order.
     pub fn vertex_ids(&self) -> Result<Vec<i64>> {
-        self.with_graph(false, |lower, _, work| match &lower.ids {
-            VertexIds::Listed(ids) => work.download(ids, lower.vertices),
+        self.with_graph(false, |cx, graph| match &graph.ids {
+            VertexIds::Listed(ids) => cx.download(ids.view()),
             &VertexIds::From(first) => {
-                let mut ids = filled(0, lower.vertices)?;
-                ids.iter_mut().zip(first..).for_each(|(id, number)| *id = number);
+                let mut ids = filled(0, graph.lower.vertices)?;
+                ids.iter_mut()
+                    .zip(first..)
+                    .for_each(|(id, number)| *id = number);
                 Ok(ids)
             }
         })
@@ -161,88 +186,102 @@ impl TriangleCounter {
         self.per_vertex(|triangles, _| triangles)
     }
 
-    /// For each vertex, the share of the pairs of its neighbours that an edge joins; 0 with fewer than two.
+    /// For each vertex, the share of the pairs of its neighbours that an edge joins; 0 with fewer
+    /// than two.
     pub fn clustering_coefficients(&self) -> Result<Vec<f64>> {
-        self.per_vertex(
-            |triangles, degree| {
-                if degree < 2 { 0.0 } else { triangles as f64 / (degree * (degree - 1) / 2) as f64 }
-            },
-        )
+        self.per_vertex(|triangles, degree| {
+            if degree < 2 {
+                0.0
+            } else {
+                triangles as f64 / (degree * (degree - 1) / 2) as f64
+            }
+        })
     }
 
     /// What `result` makes of each vertex's triangles and degree.
-    fn per_vertex<R: Clone + Default>(&self, result: impl Fn(u64, u64) -> R) -> Result<Vec<R>> {
-        self.with_graph(true, |lower, wedges, work| {
-            let (counts, vertices) = (work.zeros(I64, lower.vertices)?, lower.vertices);
-            wedges.expect("they were asked for").count(lower, Some(&counts), work)?;
-            let (counts, mut results) =
-                (work.download::<i64>(&counts, vertices)?, filled(R::default(), vertices)?);
-            let vertices = work
-                .download::<i32>(&lower.ranks, vertices)?
-                .into_iter()
-                .zip(work.download::<i32>(&lower.degrees, vertices)?);
-            results
-                .iter_mut()
-                .zip(vertices)
-                .for_each(|(to, (rank, degree))| *to = result(counts[rank as usize] as u64, degree as u64));
-            Ok(results)
+    fn per_vertex<R>(&self, result: impl Fn(u64, u64) -> R) -> Result<Vec<R>> {
+        self.with_graph(true, |cx, ReadyGraph { lower, wedges, .. }| {
+            let mut counts = cx.zeros(lower.vertices)?;
+            wedges
+                .as_ref()
+                .expect("they were asked for")
+                .count(cx, lower, counts.view_mut())?;
+            let counts = cx.download(counts.view())?;
+            let ranks = cx.download(lower.ranks.view())?;
+            let degrees = cx.download(lower.degrees.view())?;
+            collected(
+                ranks
+                    .into_iter()
+                    .zip(degrees)
+                    .map(|(rank, degree)| result(counts[rank as usize], degree as u64)),
+            )
         })
     }
 
     fn intersects(&self) -> bool {
-        matches!(self.algorithm, TriangleAlgorithm::Auto | TriangleAlgorithm::Intersection)
+        matches!(
+            self.algorithm,
+            TriangleAlgorithm::Auto | TriangleAlgorithm::Intersection
+        )
     }
 
-    fn begin(&self) -> Result<Work<'static>> {
-        Work::begin(self.device.default_stream()?, [])
+    fn replace(
+        &self,
+        accesses: impl IntoIterator<Item = Access>,
+        make: impl FnOnce(&Context<'_>) -> Result<Graph>,
+    ) -> Result<()> {
+        let graph = Context::run_and_wait(self.device.default_stream()?, accesses, |cx| make(cx))?;
+        *lock(&self.graph) = graph;
+        Ok(())
     }
 
-    /// # Safety
-    /// Each address has `count` ids, on the host or under the turn.
-    unsafe fn copy_ids(&self, [sources, targets]: [usize; 2], count: usize, work: Work<'_>) -> Result<()> {
-        check_edge_count("sources", count)?;
-        let (ids, bytes) = (work.temporary(I64, 2 * count)?, count * size_of::<i64>());
-        // SAFETY: the caller's promise, and keeping the copy waits for it.
-        unsafe {
-            work.copy(ids.address(), sources, bytes)?;
-            work.copy(ids.address() + bytes, targets, bytes)?;
-        }
-        self.replace(Graph::Ids(ids.keep(), count), work)
-    }
-
-    fn replace(&self, graph: Graph, work: Work<'_>) -> Result<()> {
-        work.stream().synchronize()?;
-        work.finish().map(|()| *lock(&self.graph) = graph)
-    }
-
-    /// Runs the missing stages of the set-up, and then `query`. A stage that fails leaves the one before it.
+    /// Runs the missing stages of the set-up, and then `query`. A stage that fails leaves the one
+    /// before it.
     fn with_graph<R>(
         &self,
         needs_wedges: bool,
-        query: impl FnOnce(&Lower, Option<&Wedges>, &Work<'_>) -> Result<R>,
+        query: impl FnOnce(&Context<'_>, &ReadyGraph) -> Result<R>,
     ) -> Result<R> {
-        let (mut graph, work) = (lock(&self.graph), self.begin()?);
-        loop {
-            match &mut *graph {
-                Graph::Missing => {
-                    return Err(Error::InvalidOperation(
-                        "the counter has no graph yet; give it a file, edges or a matrix".into(),
-                    ));
+        let mut graph = lock(&self.graph);
+        Context::run_and_wait(self.device.default_stream()?, [], |cx| {
+            loop {
+                match &mut *graph {
+                    Graph::Missing => {
+                        return Err(Error::InvalidOperation(
+                            "the counter has no graph yet; give it a file, edges or a matrix"
+                                .into(),
+                        ));
+                    }
+                    Graph::Ids(ids) => {
+                        *graph = Graph::Numbered(Numbered::from_ids(cx, ids.view())?)
+                    }
+                    Graph::Numbered(numbered) => {
+                        let lower = Lower::new(cx, numbered)?;
+                        let ids = std::mem::replace(&mut numbered.ids, VertexIds::From(0));
+                        *graph = Graph::Ready(ReadyGraph {
+                            ids,
+                            lower,
+                            wedges: None,
+                        });
+                    }
+                    Graph::Ready(ReadyGraph {
+                        lower,
+                        wedges: wedges @ None,
+                        ..
+                    }) if needs_wedges => *wedges = Some(Wedges::new(cx, lower)?),
+                    Graph::Ready(ready) => return query(cx, ready),
                 }
-                Graph::Ids(ids, count) => *graph = Graph::Numbered(Numbered::from_ids(ids, *count, &work)?),
-                Graph::Numbered(numbered) => *graph = Graph::Ready(Lower::new(numbered, &work)?, None),
-                Graph::Ready(lower, wedges @ None) if needs_wedges => {
-                    *wedges = Some(Wedges::new(lower, &work)?)
-                }
-                Graph::Ready(lower, wedges) => return query(lower, wedges.as_ref(), &work),
             }
-            work.stream().synchronize()?;
-        }
+        })
     }
 }
 
 impl fmt::Debug for TriangleCounter {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(formatter, "TriangleCounter({:?} on {})", self.algorithm, self.device)
+        write!(
+            formatter,
+            "TriangleCounter({:?} on {})",
+            self.algorithm, self.device
+        )
     }
 }

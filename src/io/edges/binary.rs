@@ -18,18 +18,30 @@ pub(super) fn read(input: impl Read, origin: &Origin, may_be_gzipped: bool) -> R
     if may_be_gzipped {
         input = unzipped(input).map_err(damaged)?.0;
     }
-    let (mut all, mut bytes) = (Ids::default(), Vec::new());
+    let mut all = Ids::default();
+    let mut bytes = Vec::new();
     loop {
         bytes.clear();
-        if input.by_ref().take((CHUNK * RECORD) as u64).read_to_end(&mut bytes).map_err(damaged)? == 0 {
+        if input
+            .by_ref()
+            .take((CHUNK * RECORD) as u64)
+            .read_to_end(&mut bytes)
+            .map_err(damaged)?
+            == 0
+        {
             return Ok(all);
         }
-        let (mut part, (records, rest)) = (Ids::default(), bytes.as_chunks::<RECORD>());
+        let mut part = Ids::default();
+        let (records, rest) = bytes.as_chunks::<RECORD>();
         let refuse = |within: usize, problem: &str| {
-            origin.invalid(None, format!("record {} {problem}", all.0[0].len() + within + 1))
+            origin.invalid(
+                None,
+                format!("record {} {problem}", all.0[0].len() + within + 1),
+            )
         };
         for (within, record) in records.iter().enumerate() {
-            let [target, source] = [0, 1].map(|field| i64::from_le_bytes(record.as_chunks().0[field]));
+            let [target, source] =
+                [0, 1].map(|field| i64::from_le_bytes(record.as_chunks().0[field]));
             if source.min(target) < 0 {
                 return Err(refuse(within, "has an id of 2^63 or more"));
             }

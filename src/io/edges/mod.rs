@@ -9,10 +9,10 @@ use std::sync::Arc;
 
 use super::text::Text;
 use super::{Source, matrix_market};
-use crate::device::{Device, Work};
+use crate::device::{Context, Device};
 use crate::error::{Error, Result, append, filled, reserve};
 use crate::matrix::{BsrShape, CsrMatrix, Format, MAX_INDEX, Storage};
-use crate::ops::convert::Rows;
+use crate::ops::convert::CanonicalRows;
 use crate::primitives::compress::Entries;
 use crate::scalar::Scalar;
 
@@ -20,18 +20,19 @@ use crate::scalar::Scalar;
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum EdgeListFormat {
-    /// `Bel` if the path ends in `.bel`; `MatrixMarket` if there is a banner; `GraphChallenge` if the path ends in
-    /// `.tsv` and the lines have three fields and no header; otherwise `Text`.
+    /// `Bel` if the path ends in `.bel`; `MatrixMarket` if there is a banner; `GraphChallenge` if
+    /// the path ends in `.tsv` and the lines have three fields and no header; otherwise `Text`.
     #[default]
     Auto,
-    /// SNAP text or CSV: the source, the target and any other fields, unless a header names them otherwise.
+    /// SNAP text or CSV: the source, the target and any other fields, unless a header names them
+    /// otherwise.
     Text,
     /// Text with the target first and the source second.
     GraphChallenge,
     /// Records of three little-endian 64-bit integers: the target, the source and a weight.
     Bel,
-    /// A square matrix, whose entry (i, j) is an edge from i to j. Its vertices count from 1, and all exist. A
-    /// symmetric file has each edge in both directions.
+    /// A square matrix, whose entry (i, j) is an edge from i to j. Its vertices count from 1, and
+    /// all exist. A symmetric file has each edge in both directions.
     MatrixMarket,
 }
 
@@ -43,7 +44,10 @@ pub struct EdgeList {
     ends: [Vec<i32>; 2],
 }
 
-#[expect(clippy::len_without_is_empty, reason = "a list with no edges may still have vertices")]
+#[expect(
+    clippy::len_without_is_empty,
+    reason = "a list with no edges may still have vertices"
+)]
 impl EdgeList {
     /// Reads a file of edges. Ids are any 64-bit integers, and weights are ignored.
     ///
@@ -54,12 +58,17 @@ impl EdgeList {
             Listed::Ids([sources, targets]) => renumber::in_order([&sources, &targets])?,
             Listed::Matrix(vertices, ends) => {
                 let mut ids = filled(0, vertices)?;
-                ids.iter_mut().zip(1..).for_each(|(id, number)| *id = number);
+                ids.iter_mut()
+                    .zip(1..)
+                    .for_each(|(id, number)| *id = number);
                 (ids, ends)
             }
         };
         if vertex_ids.len() > MAX_INDEX {
-            return Err(Error::argument("source", format!("has more than {MAX_INDEX} vertices")));
+            return Err(Error::argument(
+                "source",
+                format!("has more than {MAX_INDEX} vertices"),
+            ));
         }
         Ok(Self { vertex_ids, ends })
     }
@@ -69,18 +78,25 @@ impl EdgeList {
         self.ends[0].len()
     }
 
-    /// The ids of the vertices, rising. Row and column i of the matrix stand for the i-th.
+    /// The ids of the vertices, sorted. Row and column i of the matrix stand for the i-th.
     pub fn vertex_ids(&self) -> &[i64] {
         &self.vertex_ids
     }
 
-    /// The adjacency matrix: a 1 at (source, target) for each distinct edge, and if `symmetric` at (target, source).
+    /// The adjacency matrix: a 1 at (source, target) for each distinct edge, and if `symmetric` at
+    /// (target, source).
     pub fn to_csr<T: Scalar>(&self, device: Device, symmetric: bool) -> Result<CsrMatrix<T>> {
-        self.adjacency::<T>(device, symmetric).map(CsrMatrix::from_storage)
+        self.adjacency::<T>(device, symmetric)
+            .map(CsrMatrix::from_storage)
     }
 
-    pub(crate) fn adjacency<T: Scalar>(&self, device: Device, symmetric: bool) -> Result<Arc<Storage>> {
-        let ([sources, targets], count) = (&self.ends, self.len() << usize::from(symmetric));
+    pub(crate) fn adjacency<T: Scalar>(
+        &self,
+        device: Device,
+        symmetric: bool,
+    ) -> Result<Arc<Storage>> {
+        let [sources, targets] = &self.ends;
+        let count = self.len() << usize::from(symmetric);
         if count > MAX_INDEX {
             return Err(Error::argument(
                 "symmetric",
@@ -89,23 +105,32 @@ impl EdgeList {
         }
         let mut both = [Vec::new(), Vec::new()];
         if symmetric {
-            for (list, parts) in both.iter_mut().zip([[sources, targets], [targets, sources]]) {
+            for (list, parts) in both
+                .iter_mut()
+                .zip([[sources, targets], [targets, sources]])
+            {
                 reserve(list, count)?;
                 parts.into_iter().try_for_each(|part| append(list, part))?;
             }
         }
         let [rows, columns] = if symmetric { &both } else { &self.ends };
-        let (work, vertices) = (Work::begin(device.default_stream()?, [])?, self.vertex_ids.len());
-        // SAFETY: the lists are only read, during this call.
-        let [rows, columns] = &unsafe { [work.lend(rows)?, work.lend(columns)?] };
-        let entries =
-            Entries { rows, columns, count, row_count: vertices, col_count: vertices, columns_rise: false };
-        let (offsets, columns, count) = entries.distinct(&work)?;
-        let ones = filled(T::one(), count)?;
-        // SAFETY: as above.
-        let values = work.duplicate(&*unsafe { work.lend(&ones)? }, count)?;
-        Rows::made(BsrShape::csr(vertices, vertices), count, [offsets, columns, values])
-            .publish(Format::Csr, &work)
+        let vertices = self.vertex_ids.len();
+        Context::run_and_wait(device.default_stream()?, [], |cx| {
+            let rows = cx.import(rows)?;
+            let columns = cx.import(columns)?;
+            let entries = Entries {
+                rows: rows.view(),
+                columns: columns.view(),
+                row_count: vertices,
+                col_count: vertices,
+                has_sorted_columns: false,
+            };
+            let pattern = entries.distinct(cx)?;
+            let mut ones = cx.result(pattern.columns.len())?;
+            cx.copy_from_host(&filled(T::one(), ones.len())?, ones.view_mut())?;
+            CanonicalRows::owned(BsrShape::csr(vertices, vertices), pattern, ones)
+                .publish(cx, Format::Csr)
+        })
     }
 }
 
@@ -120,15 +145,21 @@ impl Listed {
     pub fn read(source: Source<'_>, format: EdgeListFormat) -> Result<Self> {
         source.read(|input, origin| {
             let (extension, is_named_gz) = extension(&origin.name);
-            if format == EdgeListFormat::Bel || format == EdgeListFormat::Auto && extension == "bel" {
+            if format == EdgeListFormat::Bel || format == EdgeListFormat::Auto && extension == "bel"
+            {
                 // The first id of a plain file may look like the start of gzip.
-                return Ok(Self::Ids(binary::read(input, origin, is_named_gz || extension != "bel")?.0));
+                return Ok(Self::Ids(
+                    binary::read(input, origin, is_named_gz || extension != "bel")?.0,
+                ));
             }
             let text = &mut Text::open(input, origin)?;
             if format == EdgeListFormat::MatrixMarket || matrix_market::has_banner(text) {
-                return matrix_market::read_graph(text).map(|(vertices, ends)| Self::Matrix(vertices, ends));
+                return matrix_market::read_graph(text)
+                    .map(|(vertices, ends)| Self::Matrix(vertices, ends));
             }
-            Ok(Self::Ids(delimited::read(text, format, extension == "tsv")?.0))
+            Ok(Self::Ids(
+                delimited::read(text, format, extension == "tsv")?.0,
+            ))
         })
     }
 }
@@ -162,7 +193,18 @@ fn too_many_edges() -> String {
 
 /// A path's extension before any `.gz`, in lower case, and whether it has that.
 fn extension(path: &Path) -> (String, bool) {
-    let name = path.file_name().unwrap_or_default().to_string_lossy().to_lowercase();
+    let name = path
+        .file_name()
+        .unwrap_or_default()
+        .to_string_lossy()
+        .to_lowercase();
     let inner = name.strip_suffix(".gz");
-    (inner.unwrap_or(&name).rsplit_once('.').map_or("", |parts| parts.1).into(), inner.is_some())
+    (
+        inner
+            .unwrap_or(&name)
+            .rsplit_once('.')
+            .map_or("", |parts| parts.1)
+            .into(),
+        inner.is_some(),
+    )
 }

@@ -22,16 +22,21 @@ pub(super) struct Triplets<T> {
 }
 
 impl<T: Scalar> Triplets<T> {
-    /// Reads what follows the size line, where the text is, and mirrors a triangle. The zeros of an array are
-    /// left out unless it `keeps_zeros`. Memory grows with what the file holds, not with what it promises.
+    /// Reads what follows the size line, where the text is, and mirrors a triangle. The zeros of an
+    /// array are left out unless it `keeps_zeros`. Memory grows with what the file holds, not with
+    /// what it promises.
     pub fn read(text: &mut Text<'_>, header: &Header, keeps_zeros: bool) -> Result<Self> {
-        let (mut all, mut done) = (Self::default(), 0);
-        let (mut stored_below, mut position) = (None, (header.symmetry.first_row(0), 0));
+        let mut all = Self::default();
+        let mut done = 0;
+        let mut stored_below = None;
+        let mut position = (header.symmetry.first_row(0), 0);
         // Room is made at once for as many entries as the stored bytes could hold.
         let lines = if header.is_array {
             0
         } else {
-            header.entries.min(text.origin.length.unwrap_or(0) as usize / SHORT_LINE)
+            header
+                .entries
+                .min(text.origin.length.unwrap_or(0) as usize / SHORT_LINE)
         };
         let room = lines << usize::from(header.symmetry != Symmetry::General);
         reserve_huge(&mut all.rows, room)?;
@@ -39,14 +44,18 @@ impl<T: Scalar> Triplets<T> {
         reserve_huge(&mut all.values, room)?;
         text.skip_line();
         let take = |part: &mut Self| {
-            let (count, room) = (part.values.len(), header.entries - done);
+            let count = part.values.len();
+            let room = header.entries - done;
             if header.symmetry != Symmetry::General {
                 part.check_triangle(room, &mut stored_below)?;
             }
             if count > room {
                 return Err(Refusal::Record(
                     room,
-                    format!("the file has more than the {} entries of its size line", header.entries),
+                    format!(
+                        "the file has more than the {} entries of its size line",
+                        header.entries
+                    ),
                 ));
             }
             done += count;
@@ -70,26 +79,40 @@ impl<T: Scalar> Triplets<T> {
         };
         text.records(|line, part: &mut Self| part.parse(line, header), take)?;
         if done < header.entries {
-            return Err(text.invalid(format!("the file ends after {done} of its {} entries", header.entries)));
+            return Err(text.invalid(format!(
+                "the file ends after {done} of its {} entries",
+                header.entries
+            )));
         }
         Ok(all)
     }
 
     #[inline(always)]
     fn parse(&mut self, line: &mut Cursor<'_>, header: &Header) -> Result<(), String> {
-        let row = if header.is_array { 0 } else { index(line, "row", header.rows)? };
-        let column =
-            if header.is_array || header.is_vector { 0 } else { index(line, "column", header.cols)? };
+        let row = if header.is_array {
+            0
+        } else {
+            index(line, "row", header.rows)?
+        };
+        let column = if header.is_array || header.is_vector {
+            0
+        } else {
+            index(line, "column", header.cols)?
+        };
         let exact = match header.field {
             Field::Pattern => Complex64::ONE,
             Field::Real => real::<T>(line, "value")?.into(),
-            Field::Complex => {
-                Complex64::new(real::<T>(line, "real part")?, real::<T>(line, "imaginary part")?)
-            }
+            Field::Complex => Complex64::new(
+                real::<T>(line, "real part")?,
+                real::<T>(line, "imaginary part")?,
+            ),
             Field::Integer => whole(line)?.into(),
         };
         if !line.at_end() {
-            return Err(format!("{} is one item more than the banner allows", quoted(line.word())));
+            return Err(format!(
+                "{} is one item more than the banner allows",
+                quoted(line.word())
+            ));
         }
         self.values.push(nearest(exact)?);
         if !header.is_array {
@@ -104,14 +127,27 @@ impl<T: Scalar> Triplets<T> {
         let strays = |(row, column): (&i32, &i32)| {
             row != column && *stored_below.get_or_insert(row > column) != (row > column)
         };
-        let problem = "the banner declares a symmetry, but entries lie on both sides of the diagonal; \
+        let problem = "the banner declares a symmetry, but entries lie on both sides of the \
+         diagonal; \
                        store one triangle, or declare the matrix general";
-        let stray = self.rows.iter().zip(&self.columns).take(limit).position(strays);
-        stray.map_or(Ok(()), |record| Err(Refusal::Record(record, problem.into())))
+        let stray = self
+            .rows
+            .iter()
+            .zip(&self.columns)
+            .take(limit)
+            .position(strays);
+        stray.map_or(Ok(()), |record| {
+            Err(Refusal::Record(record, problem.into()))
+        })
     }
 
     /// An array's values with their places, which run down each column from `position` on.
-    fn placed(&self, header: &Header, (row, column): &mut (usize, usize), keeps_zeros: bool) -> Self {
+    fn placed(
+        &self,
+        header: &Header,
+        (row, column): &mut (usize, usize),
+        keeps_zeros: bool,
+    ) -> Self {
         let mut placed = Self::default();
         for &value in &self.values {
             if keeps_zeros || !value.is_zero() {
@@ -179,6 +215,11 @@ fn real<T: Scalar>(line: &mut Cursor<'_>, what: &str) -> Result<f64, String> {
 
 #[inline(always)]
 fn whole(line: &mut Cursor<'_>) -> Result<f64, String> {
-    let refuse = |word| format!("the banner says integer, but {} is not a 64-bit integer", quoted(word));
+    let refuse = |word| {
+        format!(
+            "the banner says integer, but {} is not a 64-bit integer",
+            quoted(word)
+        )
+    };
     Ok(line.integer("value")?.map_err(refuse)? as f64)
 }

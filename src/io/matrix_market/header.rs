@@ -73,7 +73,11 @@ const FORMATS: [(&str, bool); 2] = [("coordinate", false), ("array", true)];
 const OBJECTS: [(&str, bool); 2] = [("matrix", false), ("vector", true)];
 
 fn word_for<V: PartialEq>(table: &[(&'static str, V)], value: V) -> &'static str {
-    table.iter().find(|row| row.1 == value).expect("the table has every value").0
+    table
+        .iter()
+        .find(|row| row.1 == value)
+        .expect("the table has every value")
+        .0
 }
 
 #[derive(Clone, Copy)]
@@ -90,11 +94,15 @@ pub(super) struct Header {
 }
 
 pub(in crate::io) fn has_banner(text: &Text<'_>) -> bool {
-    matches!(&text.line().word().to_ascii_lowercase()[..], b"%%matrixmarket" | b"%matrixmarket")
+    matches!(
+        &text.line().word().to_ascii_lowercase()[..],
+        b"%%matrixmarket" | b"%matrixmarket"
+    )
 }
 
 impl Header {
-    /// Leaves the text at the size line. `complex_allowed` says whether the caller can hold complex values.
+    /// Leaves the text at the size line. `complex_allowed` says whether the caller can hold complex
+    /// values.
     pub fn read(text: &mut Text<'_>, complex_allowed: bool) -> Result<Self> {
         let mut header = Self::from_banner(text).map_err(|problem| text.invalid(problem))?;
         if header.field == Field::Complex && !complex_allowed {
@@ -104,33 +112,51 @@ impl Header {
         if !text.find_record()? {
             return Err(text.invalid("the file ends before its size line"));
         }
-        header.read_sizes(text).map_err(|problem| text.invalid(problem))?;
+        header
+            .read_sizes(text)
+            .map_err(|problem| text.invalid(problem))?;
         Ok(header)
     }
 
     fn from_banner(text: &Text<'_>) -> Result<Self, String> {
         fn choose<V: Copy>(what: &str, word: &[u8], table: &[(&str, V)]) -> Result<V, String> {
-            let found = table.iter().find(|row| word.eq_ignore_ascii_case(row.0.as_bytes()));
+            let found = table
+                .iter()
+                .find(|row| word.eq_ignore_ascii_case(row.0.as_bytes()));
             found.map(|row| row.1).ok_or_else(|| {
                 let known: Vec<_> = table.iter().take(4).map(|row| row.0).collect();
-                format!("the {what} is {}; expected one of {}", quoted(word), known.join(", "))
+                format!(
+                    "the {what} is {}; expected one of {}",
+                    quoted(word),
+                    known.join(", ")
+                )
             })
         }
         let words: Vec<_> = text.line().words().take(6).collect();
         let (true, [_, object, format, field, symmetry]) = (has_banner(text), &words[..]) else {
-            return Err("expected a banner such as `%%MatrixMarket matrix coordinate real general`".into());
+            return Err(
+                "expected a banner such as `%%MatrixMarket matrix coordinate real general`".into(),
+            );
         };
-        let (is_vector, is_array) =
-            (choose("object", object, &OBJECTS)?, choose("format", format, &FORMATS)?);
-        let (field, symmetry) =
-            (choose("field", field, &FIELDS)?, choose("symmetry", symmetry, &SYMMETRIES)?);
+        let is_vector = choose("object", object, &OBJECTS)?;
+        let is_array = choose("format", format, &FORMATS)?;
+        let field = choose("field", field, &FIELDS)?;
+        let symmetry = choose("symmetry", symmetry, &SYMMETRIES)?;
         if is_vector && symmetry != Symmetry::General {
             return Err("a vector has no symmetry; declare it general".into());
         }
         if is_array && field == Field::Pattern {
             return Err("an array needs values, so its field cannot be pattern".into());
         }
-        Ok(Self { is_vector, is_array, field, symmetry, rows: 0, cols: 1, entries: 0 })
+        Ok(Self {
+            is_vector,
+            is_array,
+            field,
+            symmetry,
+            rows: 0,
+            cols: 1,
+            entries: 0,
+        })
     }
 
     fn read_sizes(&mut self, text: &Text<'_>) -> Result<(), String> {
@@ -139,27 +165,45 @@ impl Header {
             ("columns", &mut self.cols, !self.is_vector),
             ("entries", &mut self.entries, !self.is_array),
         ];
-        let (sizes, words): (Vec<_>, Vec<_>) =
-            (sizes.into_iter().filter(|size| size.2).collect(), text.line().words().take(4).collect());
+        let sizes: Vec<_> = sizes.into_iter().filter(|size| size.2).collect();
+        let words: Vec<_> = text.line().words().take(4).collect();
         if words.len() != sizes.len() {
             let names: Vec<_> = sizes.iter().map(|size| size.0).collect();
-            return Err(format!("the size line must have these numbers and no others: {}", names.join(", ")));
+            return Err(format!(
+                "the size line must have these numbers and no others: {}",
+                names.join(", ")
+            ));
         }
         for ((what, size, _), word) in sizes.into_iter().zip(words) {
-            let problem =
-                || format!("the number of {what} is {}; it must be from 0 to {MAX_INDEX}", quoted(word));
-            *size =
-                integer(word).filter(|&size| size as u64 <= MAX_INDEX as u64).ok_or_else(problem)? as usize;
+            let problem = || {
+                format!(
+                    "the number of {what} is {}; it must be from 0 to {MAX_INDEX}",
+                    quoted(word)
+                )
+            };
+            *size = integer(word)
+                .filter(|&size| size as u64 <= MAX_INDEX as u64)
+                .ok_or_else(problem)? as usize;
         }
-        let Self { rows, cols, symmetry, .. } = *self;
+        let Self {
+            rows,
+            cols,
+            symmetry,
+            ..
+        } = *self;
         if symmetry != Symmetry::General && rows != cols {
-            return Err(format!("the banner declares a symmetry, but the matrix is {rows} x {cols}"));
+            return Err(format!(
+                "the banner declares a symmetry, but the matrix is {rows} x {cols}"
+            ));
         }
         if self.is_array {
             self.entries = Self::array_entries(rows, cols, symmetry);
         }
         // A line has at least one digit and its end.
-        if text.most_bytes.is_some_and(|bytes| self.entries as u64 > bytes / 2) {
+        if text
+            .most_bytes
+            .is_some_and(|bytes| self.entries as u64 > bytes / 2)
+        {
             return Err(format!(
                 "the size line promises {} entries, which a file of this size cannot hold",
                 self.entries
@@ -178,8 +222,13 @@ impl Header {
 
     /// The banner and the size line of a matrix.
     pub fn lines(&self) -> String {
-        let (format, field) = (word_for(&FORMATS, self.is_array), word_for(&FIELDS, self.field));
-        let entries = if self.is_array { String::new() } else { format!(" {}", self.entries) };
+        let format = word_for(&FORMATS, self.is_array);
+        let field = word_for(&FIELDS, self.field);
+        let entries = if self.is_array {
+            String::new()
+        } else {
+            format!(" {}", self.entries)
+        };
         format!(
             "%%MatrixMarket matrix {format} {field} {}\n{} {}{entries}\n",
             self.symmetry.word(),

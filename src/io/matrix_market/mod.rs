@@ -11,7 +11,9 @@ pub use header::MatrixMarketSymmetry;
 pub(super) use header::has_banner;
 use header::{Field, Header};
 use num_complex::Complex64;
-pub use write::{MatrixMarketField, MatrixMarketOptions, write_matrix_market, write_matrix_market_dense};
+pub use write::{
+    MatrixMarketField, MatrixMarketOptions, write_matrix_market, write_matrix_market_dense,
+};
 pub(crate) use write::{write_dense, write_sparse};
 
 use super::Source;
@@ -24,8 +26,9 @@ use crate::scalar::Scalar;
 
 /// Reads a Matrix Market file, gzipped or not, of any format, field and symmetry.
 ///
-/// A stored triangle is mirrored and its diagonal kept as it is. Repeated entries are summed, and a pattern's
-/// entries are 1. Zeros are kept from a coordinate file, and left out of an array. A vector is one column.
+/// A stored triangle is mirrored and its diagonal kept as it is. Repeated entries are summed, and a
+/// pattern's entries are 1. Zeros are kept from a coordinate file, and left out of an array. A
+/// vector is one column.
 ///
 /// # Errors
 /// [`Error::InvalidFile`](crate::Error::InvalidFile) names the line and the cause when the file is
@@ -54,10 +57,19 @@ pub fn read_matrix_market_vector<'a, T: Scalar>(
 }
 
 pub(crate) fn read_sparse<T: Scalar>(device: Device, source: Source<'_>) -> Result<Arc<Storage>> {
-    let (header, Triplets { rows, columns, values }) = source.read(|input, origin| {
+    let (
+        header,
+        Triplets {
+            rows,
+            columns,
+            values,
+        },
+    ) = source.read(|input, origin| {
         let text = &mut Text::open(input, origin)?;
         let header = Header::read(text, T::TYPE.is_complex())?;
-        origin.allow(header.rows, "rows", header.entries).map_err(|problem| text.invalid(problem))?;
+        origin
+            .allow(header.rows, "rows", header.entries)
+            .map_err(|problem| text.invalid(problem))?;
         Ok((header, Triplets::<T>::read(text, &header, false)?))
     })?;
     triplets::from_host(
@@ -67,16 +79,27 @@ pub(crate) fn read_sparse<T: Scalar>(device: Device, source: Source<'_>) -> Resu
     )
 }
 
-pub(crate) fn read_dense<T: Scalar>(device: Device, source: Source<'_>, as_vector: bool) -> Result<RawDense> {
+pub(crate) fn read_dense<T: Scalar>(
+    device: Device,
+    source: Source<'_>,
+    as_vector: bool,
+) -> Result<RawDense> {
     let (Header { rows, cols, .. }, triplets) = source.read(|input, origin| {
         let text = &mut Text::open(input, origin)?;
-        let header @ Header { rows, cols, entries, .. } = Header::read(text, T::TYPE.is_complex())?;
+        let header @ Header {
+            rows,
+            cols,
+            entries,
+            ..
+        } = Header::read(text, T::TYPE.is_complex())?;
         if as_vector && rows.min(cols) != 1 {
-            return Err(
-                text.invalid(format!("the matrix is {rows} x {cols}, but a vector is one column or one row"))
-            );
+            return Err(text.invalid(format!(
+                "the matrix is {rows} x {cols}, but a vector is one column or one row"
+            )));
         }
-        origin.allow(rows * cols, "dense values", entries).map_err(|problem| text.invalid(problem))?;
+        origin
+            .allow(rows * cols, "dense values", entries)
+            .map_err(|problem| text.invalid(problem))?;
         Ok((header, Triplets::<T>::read(text, &header, true)?))
     })?;
     let mut values = filled(T::zero(), rows * cols)?;
@@ -86,16 +109,32 @@ pub(crate) fn read_dense<T: Scalar>(device: Device, source: Source<'_>, as_vecto
         *sum = if sum.is_zero() { value } else { *sum + value };
     }
     drop(triplets);
-    RawDense::new(&RawBuffer::upload(device, &values)?, rows, cols, DenseLayout::ColumnMajor, None)
+    RawDense::new(
+        &RawBuffer::upload(device, &values)?,
+        rows,
+        cols,
+        DenseLayout::ColumnMajor,
+        None,
+    )
 }
 
-/// The number of vertices of the graph that a file describes, and the rows and columns of its edges.
+/// The number of vertices of the graph that a file describes, and the rows and columns of its
+/// edges.
 pub(super) fn read_graph(text: &mut Text<'_>) -> Result<(usize, [Vec<i32>; 2])> {
-    let header @ Header { rows, cols, entries, .. } = Header::read(text, true)?;
+    let header @ Header {
+        rows,
+        cols,
+        entries,
+        ..
+    } = Header::read(text, true)?;
     if rows != cols {
-        return Err(text.invalid(format!("the matrix is {rows} x {cols}, but that of a graph is square")));
+        return Err(text.invalid(format!(
+            "the matrix is {rows} x {cols}, but that of a graph is square"
+        )));
     }
-    text.origin.allow(rows, "vertices", entries).map_err(|problem| text.invalid(problem))?;
+    text.origin
+        .allow(rows, "vertices", entries)
+        .map_err(|problem| text.invalid(problem))?;
     let ends = match header.field {
         Field::Complex => {
             Triplets::<Complex64>::read(text, &header, false).map(|all| [all.rows, all.columns])

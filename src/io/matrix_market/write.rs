@@ -69,7 +69,12 @@ pub(crate) fn write_sparse<T: Scalar>(
     options: &MatrixMarketOptions,
 ) -> Result<()> {
     let header = header::<T>("matrix", matrix.rows(), matrix.cols(), false, options)?;
-    let HostRows { offsets, columns, values, .. } = &HostRows::<T>::entries(matrix, None)?;
+    let HostRows {
+        offsets,
+        columns,
+        values,
+        ..
+    } = &HostRows::<T>::entries(matrix, None)?;
     let entries = |rows: Range<usize>| {
         rows.flat_map(|row| {
             span(offsets, row).map(move |entry| (row, columns[entry] as usize, values[entry]))
@@ -91,13 +96,23 @@ pub(crate) fn write_dense<T: Scalar>(
 ) -> Result<()> {
     let RawDense { rows, cols, .. } = *dense;
     let header = header::<T>("dense", rows, cols, true, options)?;
-    let values: &Vec<T> =
-        &if rows * cols == 0 { Vec::new() } else { dense.buffer.slice(0, dense.extent())?.to_vec()? };
-    let at = move |row, column| values[dense.place(row, column)];
-    let entries = |part: Range<usize>| part.map(move |i| (i % rows, i / rows, at(i % rows, i / rows)));
-    write(target, header, options, &ranges(rows * cols, PART).collect::<Vec<_>>(), entries, |row, column| {
-        Some(at(row, column))
-    })
+    let values: &Vec<T> = &if rows * cols == 0 {
+        Vec::new()
+    } else {
+        dense.buffer.slice(0, dense.extent())?.to_vec()?
+    };
+    let (row_step, col_step) = dense.steps();
+    let at = move |row: usize, column: usize| values[row * row_step + column * col_step];
+    let entries =
+        |part: Range<usize>| part.map(move |i| (i % rows, i / rows, at(i % rows, i / rows)));
+    write(
+        target,
+        header,
+        options,
+        &ranges(rows * cols, PART).collect::<Vec<_>>(),
+        entries,
+        |row, column| Some(at(row, column)),
+    )
 }
 
 /// A header with no entries yet.
@@ -113,13 +128,19 @@ fn header<T: Scalar>(
         MatrixMarketField::Auto => Field::Real,
         MatrixMarketField::Integer => Field::Integer,
         MatrixMarketField::Pattern if is_array => {
-            return Err(Error::argument("options", "asks for a pattern, which an array cannot be"));
+            return Err(Error::argument(
+                "options",
+                "asks for a pattern, which an array cannot be",
+            ));
         }
         MatrixMarketField::Pattern => Field::Pattern,
     };
     let symmetry = match (options.symmetry, field) {
         (Symmetry::SkewSymmetric, Field::Pattern) => {
-            return Err(Error::argument("options", "asks for a pattern, which cannot be skew-symmetric"));
+            return Err(Error::argument(
+                "options",
+                "asks for a pattern, which cannot be skew-symmetric",
+            ));
         }
         // The format keeps the word for complex files, and otherwise the two are one.
         (Symmetry::Hermitian, field) if field != Field::Complex => Symmetry::Symmetric,
@@ -131,10 +152,19 @@ fn header<T: Scalar>(
             format!("is {rows} x {cols}, so it is not {}", symmetry.word()),
         ));
     }
-    Ok(Header { is_vector: false, is_array, field, symmetry, rows, cols, entries: 0 })
+    Ok(Header {
+        is_vector: false,
+        is_array,
+        field,
+        symmetry,
+        rows,
+        cols,
+        entries: 0,
+    })
 }
 
-/// `entries` gives the row, column and value of each entry of a part, and `at` finds a stored value.
+/// `entries` gives the row, column and value of each entry of a part, and `at` finds a stored
+/// value.
 fn write<T: Scalar, I: Iterator<Item = (usize, usize, T)>>(
     target: Target<'_>,
     mut header: Header,
@@ -143,7 +173,8 @@ fn write<T: Scalar, I: Iterator<Item = (usize, usize, T)>>(
     entries: impl Fn(Range<usize>) -> I + Sync,
     at: impl Fn(usize, usize) -> Option<T> + Sync,
 ) -> Result<()> {
-    let is_written = move |&(row, column, _): &(usize, usize, T)| row >= header.symmetry.first_row(column);
+    let is_written =
+        move |&(row, column, _): &(usize, usize, T)| row >= header.symmetry.first_row(column);
     let counts = map_parts(parts, |part| {
         entries(part.clone()).try_fold(0, |count, entry| {
             check(&header, entry, &at).map(|()| count + usize::from(is_written(&entry)))
@@ -181,25 +212,32 @@ fn check<T: Scalar>(
     (row, column, value): (usize, usize, T),
     at: impl Fn(usize, usize) -> Option<T>,
 ) -> Result<()> {
-    let refuse =
-        |problem: String| Err(Error::argument(if header.is_array { "dense" } else { "matrix" }, problem));
+    let refuse = |problem: String| {
+        Err(Error::argument(
+            if header.is_array { "dense" } else { "matrix" },
+            problem,
+        ))
+    };
     let exact = value.to_complex();
     if header.field == Field::Integer
         && (exact.im != 0.0 || exact.re.fract() != 0.0 || exact.re.abs() >= -(i64::MIN as f64))
     {
-        return refuse(format!("has {value:?} at ({row}, {column}), which is not a 64-bit integer"));
+        return refuse(format!(
+            "has {value:?} at ({row}, {column}), which is not a 64-bit integer"
+        ));
     }
     if header.symmetry == Symmetry::General {
         return Ok(());
     }
-    let (across, expected) = (at(column, row), header.symmetry.mirror(value).to_complex());
+    let across = at(column, row);
+    let expected = header.symmetry.mirror(value).to_complex();
     let found = across.unwrap_or_else(T::zero).to_complex();
     let same = |a: f64, b: f64| a == b || a.is_nan() && b.is_nan();
     match header.field {
         Field::Pattern if across.is_some() => Ok(()),
-        Field::Pattern => {
-            refuse(format!("is not symmetric: it stores ({row}, {column}), but not ({column}, {row})"))
-        }
+        Field::Pattern => refuse(format!(
+            "is not symmetric: it stores ({row}, {column}), but not ({column}, {row})"
+        )),
         _ if same(found.re, expected.re) && same(found.im, expected.im) => Ok(()),
         _ => refuse(format!(
             "is not {}: it has {value:?} at ({row}, {column}) and {:?} at ({column}, {row})",
@@ -209,9 +247,14 @@ fn check<T: Scalar>(
     }
 }
 
-fn push_line<T: Scalar>(text: &mut String, header: &Header, (row, column, value): (usize, usize, T)) {
+fn push_line<T: Scalar>(
+    text: &mut String,
+    header: &Header,
+    (row, column, value): (usize, usize, T),
+) {
     let exact = value.to_complex();
-    // Writing to a string cannot fail. The debug form of a float is its shortest, with an exponent if that helps.
+    // Writing to a string cannot fail. The debug form of a float is its shortest, with an exponent
+    // if that helps.
     let push_real = |text: &mut String, part: f64| match T::TYPE {
         ElementType::F64 | ElementType::ComplexF64 => _ = write!(text, "{part:?} "),
         _ => _ = write!(text, "{:?} ", part as f32),
@@ -223,7 +266,9 @@ fn push_line<T: Scalar>(text: &mut String, header: &Header, (row, column, value)
         Field::Pattern => {}
         Field::Integer => _ = write!(text, "{} ", exact.re as i64),
         Field::Real => push_real(text, exact.re),
-        Field::Complex => [exact.re, exact.im].into_iter().for_each(|part| push_real(text, part)),
+        Field::Complex => [exact.re, exact.im]
+            .into_iter()
+            .for_each(|part| push_real(text, part)),
     }
     text.pop();
     text.push('\n');

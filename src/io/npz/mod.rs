@@ -21,18 +21,22 @@ const FORMATS: [(Format, &str, [&str; 2]); 4] = [
     (Format::Coo, "coo", ["row", "col"]),
 ];
 
-/// Reads a file from `scipy.sparse.save_npz` in the format that it has: CSR, CSC, COO or BSR. Its indices are
-/// sorted, its repeats summed, and its values converted to `T`. A stream is first read into memory.
+/// Reads a file from `scipy.sparse.save_npz` in the format that it has: CSR, CSC, COO or BSR. Its
+/// indices are sorted, its repeats summed, and its values converted to `T`. A stream is first read
+/// into memory.
 ///
 /// # Errors
-/// [`Error::InvalidFile`](crate::Error::InvalidFile) names the cause when the file is malformed, or has a
-/// value that `T` cannot hold.
-pub fn read_npz<'a, T: Scalar>(device: Device, source: impl Into<Source<'a>>) -> Result<AnyMatrix<T>> {
+/// [`Error::InvalidFile`](crate::Error::InvalidFile) names the cause when the file is malformed, or
+/// has a value that `T` cannot hold.
+pub fn read_npz<'a, T: Scalar>(
+    device: Device,
+    source: impl Into<Source<'a>>,
+) -> Result<AnyMatrix<T>> {
     read::<T>(device, source.into()).map(AnyMatrix::from_storage)
 }
 
-/// Writes a matrix, in its own format, for `scipy.sparse.load_npz`. SciPy has no 16-bit sparse values, so those
-/// are written as `f32`.
+/// Writes a matrix, in its own format, for `scipy.sparse.load_npz`. SciPy has no 16-bit sparse
+/// values, so those are written as `f32`.
 pub fn write_npz<'a, T: Scalar>(
     target: impl Into<Target<'a>>,
     matrix: &(impl SparseMatrix<T> + ?Sized),

@@ -24,7 +24,7 @@ pub(super) enum Number {
 }
 
 /// An array whose header has been read.
-pub(super) struct Array<'a, R> {
+pub(super) struct NpyArray<'a, R> {
     input: R,
     origin: &'a Origin,
     name: &'a str,
@@ -36,7 +36,7 @@ pub(super) struct Array<'a, R> {
     pub shape: Vec<usize>,
 }
 
-impl<'a, R: Read> Array<'a, R> {
+impl<'a, R: Read> NpyArray<'a, R> {
     /// `stored` is the size that the archive gives for the header and the elements together.
     pub fn open(input: R, stored: u64, origin: &'a Origin, name: &'a str) -> Result<Self> {
         let mut array = Self {
@@ -55,19 +55,25 @@ impl<'a, R: Read> Array<'a, R> {
             Some([2 | 3, _]) => 4,
             _ => return Err(array.invalid("is not in a version of NumPy's format from 1 to 3")),
         };
-        let length =
-            array.bytes(length_bytes)?.iter().rev().fold(0, |length, &byte| length << 8 | usize::from(byte));
+        let length = array
+            .bytes(length_bytes)?
+            .iter()
+            .rev()
+            .fold(0, |length, &byte| length << 8 | usize::from(byte));
         if length > LONGEST_HEADER {
             return Err(array.invalid(format!("has a header of more than {LONGEST_HEADER} bytes")));
         }
         let header = array.bytes(length)?;
         if array.parse(&String::from_utf8_lossy(&header)).is_none() {
-            return Err(
-                array.invalid(format!("holds no plain numbers or text: its header is {}", quoted(&header)))
-            );
+            return Err(array.invalid(format!(
+                "holds no plain numbers or text: its header is {}",
+                quoted(&header)
+            )));
         }
-        let bytes =
-            array.shape.iter().try_fold(array.element_bytes(), |bytes, &side| bytes.checked_mul(side));
+        let bytes = array
+            .shape
+            .iter()
+            .try_fold(array.element_bytes(), |bytes, &dim| bytes.checked_mul(dim));
         if bytes.is_none_or(|bytes| bytes as u64 > stored) {
             return Err(array.invalid(format!(
                 "promises the shape {:?}, which its {stored} bytes cannot hold",
@@ -78,21 +84,41 @@ impl<'a, R: Read> Array<'a, R> {
     }
 
     fn parse(&mut self, header: &str) -> Option<()> {
-        let after = |key: &str| Some(header.split_once(key)?.1.trim_start_matches(['\'', '"', ':', ' ']));
+        let after = |key: &str| {
+            Some(
+                header
+                    .split_once(key)?
+                    .1
+                    .trim_start_matches(['\'', '"', ':', ' ']),
+            )
+        };
         let descriptor = after("descr")?.split(['\'', '"']).next()?;
-        let [order @ (b'<' | b'>' | b'|' | b'='), kind, ..] = *descriptor.as_bytes() else { return None };
-        (self.big_endian, self.kind, self.size) =
-            (order == b'>', kind, descriptor.get(2..)?.parse::<u8>().ok()?.into());
+        let [order @ (b'<' | b'>' | b'|' | b'='), kind, ..] = *descriptor.as_bytes() else {
+            return None;
+        };
+        self.big_endian = order == b'>';
+        self.kind = kind;
+        self.size = descriptor.get(2..)?.parse::<u8>().ok()?.into();
         self.fortran_order = after("fortran_order")?.starts_with("True");
-        let sides = after("shape")?.strip_prefix('(')?.split_once(')')?.0.split(',').map(str::trim);
+        let dims = after("shape")?
+            .strip_prefix('(')?
+            .split_once(')')?
+            .0
+            .split(',')
+            .map(str::trim);
         // Python 2 marks a long integer with an L.
-        let sides = sides.filter(|side| !side.is_empty()).map(|side| side.trim_end_matches('L').parse().ok());
-        self.shape = sides.collect::<Option<_>>()?;
+        let dims = dims
+            .filter(|dim| !dim.is_empty())
+            .map(|dim| dim.trim_end_matches('L').parse().ok());
+        self.shape = dims.collect::<Option<_>>()?;
         (self.size > 0).then_some(())
     }
 
     pub fn invalid(&self, problem: impl AsRef<str>) -> Error {
-        self.origin.invalid(None, format!("the array `{}` {}", self.name, problem.as_ref()))
+        self.origin.invalid(
+            None,
+            format!("the array `{}` {}", self.name, problem.as_ref()),
+        )
     }
 
     fn element_bytes(&self) -> usize {
@@ -101,7 +127,9 @@ impl<'a, R: Read> Array<'a, R> {
 
     fn bytes(&mut self, count: usize) -> Result<Vec<u8>> {
         let mut bytes = vec![0; count];
-        self.input.read_exact(&mut bytes).map_err(|error| self.origin.damaged(None, error))?;
+        self.input
+            .read_exact(&mut bytes)
+            .map_err(|error| self.origin.damaged(None, error))?;
         Ok(bytes)
     }
 
@@ -110,12 +138,19 @@ impl<'a, R: Read> Array<'a, R> {
         if !matches!(self.kind, b'S' | b'U') || !self.shape.is_empty() {
             return Err(self.invalid("is not one string"));
         }
-        Ok(self.bytes(self.element_bytes())?.into_iter().filter(|&byte| byte != 0).collect())
+        Ok(self
+            .bytes(self.element_bytes())?
+            .into_iter()
+            .filter(|&byte| byte != 0)
+            .collect())
     }
 
-    /// Every element, in the order stored. Memory grows with what is read. The error of `convert` is a problem.
+    /// Every element, in the order stored. Memory grows with what is read. The error of `convert`
+    /// is a problem.
     pub fn numbers<V>(&mut self, convert: impl Fn(Number) -> Result<V, String>) -> Result<Vec<V>> {
-        let (kind, size, big_endian) = (self.kind, self.size, self.big_endian);
+        let kind = self.kind;
+        let size = self.size;
+        let big_endian = self.big_endian;
         if !matches!(
             (kind, size),
             (b'b', 1) | (b'i' | b'u', 1 | 2 | 4 | 8) | (b'f', 2 | 4 | 8) | (b'c', 8 | 16)
@@ -127,14 +162,19 @@ impl<'a, R: Read> Array<'a, R> {
         }
         let bits = |bytes: &[u8]| {
             let shift_in = |bits, &byte| bits << 8 | u64::from(byte);
-            if big_endian { bytes.iter().fold(0, shift_in) } else { bytes.iter().rev().fold(0, shift_in) }
+            if big_endian {
+                bytes.iter().fold(0, shift_in)
+            } else {
+                bytes.iter().rev().fold(0, shift_in)
+            }
         };
         let real = |bytes: &[u8]| match bytes.len() {
             2 => f16::from_bits(bits(bytes) as u16).to_f64(),
             4 => f32::from_bits(bits(bytes) as u32).into(),
             _ => f64::from_bits(bits(bytes)),
         };
-        let (count, mut values) = (self.shape.iter().product::<usize>(), Vec::new());
+        let count = self.shape.iter().product::<usize>();
+        let mut values = Vec::new();
         while values.len() < count {
             let bytes = self.bytes((count - values.len()).min(CHUNK) * size)?;
             reserve(&mut values, bytes.len() / size)?;
@@ -145,20 +185,22 @@ impl<'a, R: Read> Array<'a, R> {
                         real(&element[..size / 2]),
                         real(&element[size / 2..]),
                     )),
-                    b'i' => {
-                        Number::Integer(((bits(element) << (64 - 8 * size)) as i64 >> (64 - 8 * size)).into())
-                    }
+                    b'i' => Number::Integer(
+                        ((bits(element) << (64 - 8 * size)) as i64 >> (64 - 8 * size)).into(),
+                    ),
                     _ => Number::Integer(bits(element).into()),
                 };
-                values.push(
-                    convert(number).map_err(|problem| {
-                        self.invalid(format!("is wrong at {}: {problem}", values.len()))
-                    })?,
-                );
+                values.push(convert(number).map_err(|problem| {
+                    self.invalid(format!("is wrong at {}: {problem}", values.len()))
+                })?);
             }
         }
         // The archive checks its checksum at the end.
-        match self.input.read(&mut [0]).map_err(|error| self.origin.damaged(None, error))? {
+        match self
+            .input
+            .read(&mut [0])
+            .map_err(|error| self.origin.damaged(None, error))?
+        {
             0 => Ok(values),
             _ => Err(self.invalid("is longer than its shape")),
         }
@@ -173,13 +215,19 @@ pub(super) fn write<V>(
     elements: impl IntoIterator<Item = V>,
     encode: impl Fn(V, &mut Vec<u8>),
 ) -> io::Result<()> {
-    let sides: String = shape.iter().map(|side| format!("{side},")).collect();
-    let header = format!("{{'descr': '{descriptor}', 'fortran_order': False, 'shape': ({sides})}}");
+    let dims: String = shape.iter().map(|dim| format!("{dim},")).collect();
+    let header = format!("{{'descr': '{descriptor}', 'fortran_order': False, 'shape': ({dims})}}");
     // The elements start at a multiple of 64 bytes.
     let before = MAGIC.len() + 4;
     let length = (before + header.len() + 1).next_multiple_of(64) - before;
     let padded = format!("{header:0$}\n", length - 1);
-    let mut bytes = [MAGIC, &[1, 0], &(length as u16).to_le_bytes(), padded.as_bytes()].concat();
+    let mut bytes = [
+        MAGIC,
+        &[1, 0],
+        &(length as u16).to_le_bytes(),
+        padded.as_bytes(),
+    ]
+    .concat();
     for (count, element) in elements.into_iter().enumerate() {
         encode(element, &mut bytes);
         if count % CHUNK == CHUNK - 1 {

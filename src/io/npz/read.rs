@@ -7,16 +7,19 @@ use zip::ZipArchive;
 use zip::result::ZipError;
 
 use super::FORMATS;
-use super::npy::{Array, Number};
-use crate::device::{Device, Work};
+use super::npy::{NpyArray, Number};
+use crate::device::{Context, Device};
 use crate::error::{Error, Result, filled};
 use crate::io::source::Origin;
 use crate::io::{COMPLEX_AS_REAL, Source, nearest, quoted};
+use crate::matrix::BlockRows;
+use crate::matrix::check::Valid;
 use crate::matrix::{BsrShape, Format, MAX_INDEX, Parts, Storage};
-use crate::ops::convert::Rows;
+use crate::ops::convert::CanonicalRows;
 use crate::scalar::Scalar;
 
-/// A matrix as the file has it. Its arrays have the lengths that its shape needs, and unchecked contents.
+/// A matrix as the file has it. Its arrays have the lengths that its shape needs, and unchecked
+/// contents.
 struct Loaded<T> {
     format: Format,
     shape: BsrShape,
@@ -40,14 +43,32 @@ pub(crate) fn read<T: Scalar>(device: Device, source: Source<'_>) -> Result<Arc<
 
 impl<T: Scalar> Loaded<T> {
     fn upload(&self, device: Device) -> Result<Arc<Storage>> {
-        let Parts { offsets, columns, values } = &self.arrays;
-        let stored;
-        let work = Work::begin(device.default_stream()?, [])?;
-        // SAFETY: the arrays are only read, during this call.
-        let lent = unsafe { [work.lend(offsets)?, work.lend(columns)?, work.lend(values)?] };
-        let parts = Parts { offsets: &*lent[0], columns: &*lent[1], values: &*lent[2] };
-        stored = Storage::new(self.format, self.shape, Some(columns.len()), parts)?;
-        Rows::of(&stored, self.format == Format::Csc, &work)?.publish(self.format, &work)
+        let Parts {
+            offsets,
+            columns,
+            values,
+        } = &self.arrays;
+        let Self { format, shape, .. } = *self;
+        let parts = Parts {
+            offsets: &offsets[..],
+            columns: &columns[..],
+            values: &values[..],
+        }
+        .trimmed(format, shape, columns.len())?;
+        Context::run_and_wait(device.default_stream()?, [], |cx| {
+            let offsets = cx.import(parts.offsets)?;
+            let columns = cx.import(parts.columns)?;
+            let values = cx.import(parts.values)?;
+            let stored = BlockRows {
+                shape,
+                offsets: offsets.view(),
+                columns: columns.view(),
+                values: values.view(),
+            };
+            let valid = Valid::new(cx, format, stored.pattern())?;
+            CanonicalRows::from_stored(cx, format, stored, valid, format == Format::Csc)?
+                .publish(cx, format)
+        })
     }
 }
 
@@ -58,29 +79,41 @@ struct Archive<'a, R> {
 
 impl<'a, R: Read + Seek> Archive<'a, R> {
     fn open(input: R, origin: &'a Origin) -> Result<Self> {
-        let zip = ZipArchive::new(input)
-            .map_err(|error| origin.invalid(None, format!("the file is not a whole zip archive: {error}")))?;
+        let zip = ZipArchive::new(input).map_err(|error| {
+            origin.invalid(
+                None,
+                format!("the file is not a whole zip archive: {error}"),
+            )
+        })?;
         Ok(Self { zip, origin })
     }
 
-    fn array<'s>(&'s mut self, name: &'s str) -> Result<Array<'s, impl Read>> {
+    fn array<'s>(&'s mut self, name: &'s str) -> Result<NpyArray<'s, impl Read>> {
         let origin = self.origin;
-        let entry = self.zip.by_name(&format!("{name}.npy")).map_err(|error| match error {
-            ZipError::FileNotFound => origin.invalid(
-                None,
-                format!("the archive has no array `{name}`; write it with scipy.sparse.save_npz"),
-            ),
-            other => origin.damaged(None, other),
-        })?;
+        let entry = self
+            .zip
+            .by_name(&format!("{name}.npy"))
+            .map_err(|error| match error {
+                ZipError::FileNotFound => origin.invalid(
+                    None,
+                    format!(
+                        "the archive has no array `{name}`; write it with scipy.sparse.save_npz"
+                    ),
+                ),
+                other => origin.damaged(None, other),
+            })?;
         let stored = entry.size();
-        Array::open(entry, stored, origin, name)
+        NpyArray::open(entry, stored, origin, name)
     }
 
     /// An array of indices, which has `shape`.
     fn indices(&mut self, name: &str, shape: &[usize]) -> Result<Vec<i32>> {
         let mut array = self.array(name)?;
         if array.shape != shape {
-            return Err(array.invalid(format!("has the shape {:?}, but must have {shape:?}", array.shape)));
+            return Err(array.invalid(format!(
+                "has the shape {:?}, but must have {shape:?}",
+                array.shape
+            )));
         }
         let indices = array.numbers(|number| match number {
             Number::Integer(index) if (0..=MAX_INDEX as i128).contains(&index) => Ok(index as i32),
@@ -94,7 +127,8 @@ impl<'a, R: Read + Seek> Archive<'a, R> {
         let origin = self.origin;
         let invalid = |problem: String| origin.invalid(None, problem);
         let name = self.array("format")?.text()?;
-        let Some(&(format, _, [first, second])) = FORMATS.iter().find(|known| known.1.as_bytes() == name)
+        let Some(&(format, _, [first, second])) =
+            FORMATS.iter().find(|known| known.1.as_bytes() == name)
         else {
             return Err(invalid(format!(
                 "the format is {}; save the matrix as csr, csc, coo or bsr",
@@ -133,32 +167,53 @@ impl<'a, R: Read + Seek> Archive<'a, R> {
         } else {
             BsrShape::new(rows / height, cols / width, height, width)
         };
-        let (offsets, columns) = if format == Format::Coo && self.zip.index_for_name("coords.npy").is_some() {
-            let mut rows = self.indices("coords", &[2, count])?;
-            let mut columns = filled(0, count)?;
-            columns.copy_from_slice(&rows[count..]);
-            rows.truncate(count);
-            (rows, columns)
-        } else {
-            let first_length = if format == Format::Coo { count } else { shape.block_rows + 1 };
-            (self.indices(first, &[first_length])?, self.indices(second, &[count])?)
-        };
+        let (offsets, columns) =
+            if format == Format::Coo && self.zip.index_for_name("coords.npy").is_some() {
+                let mut rows = self.indices("coords", &[2, count])?;
+                let mut columns = filled(0, count)?;
+                columns.copy_from_slice(&rows[count..]);
+                rows.truncate(count);
+                (rows, columns)
+            } else {
+                let first_length = if format == Format::Coo {
+                    count
+                } else {
+                    shape.block_rows + 1
+                };
+                (
+                    self.indices(first, &[first_length])?,
+                    self.indices(second, &[count])?,
+                )
+            };
         if format == Format::Coo {
             origin.allow(rows, "rows", count).map_err(invalid)?;
         }
-        Ok(Loaded { format, shape, arrays: Parts { offsets, columns, values } })
+        Ok(Loaded {
+            format,
+            shape,
+            arrays: Parts {
+                offsets,
+                columns,
+                values,
+            },
+        })
     }
 }
 
 /// The elements with the last index running fastest, where in Fortran's order the first does.
-fn in_c_order<V: Copy + Default>(stored: Vec<V>, shape: &[usize], fortran_order: bool) -> Result<Vec<V>> {
+fn in_c_order<V: Copy + Default>(
+    stored: Vec<V>,
+    shape: &[usize],
+    fortran_order: bool,
+) -> Result<Vec<V>> {
     if !fortran_order || shape.len() < 2 {
         return Ok(stored);
     }
     let mut ordered = filled(V::default(), stored.len())?;
     for (from, &element) in stored.iter().enumerate() {
-        let (to, _) =
-            shape.iter().fold((0, from), |(to, rest), &side| (to * side + rest % side, rest / side));
+        let (to, _) = shape.iter().fold((0, from), |(to, rest), &dim| {
+            (to * dim + rest % dim, rest / dim)
+        });
         ordered[to] = element;
     }
     Ok(ordered)

@@ -1,13 +1,21 @@
 //! A place in a chunk of whole lines, and the numbers there.
 
-use super::number::{Real, plain_integer, plain_real};
+use fast_float2::FastFloat;
+
+use super::digits::plain_integer;
 use crate::io::quoted;
+
+/// `f32` or `f64`.
+pub(in crate::io) trait Real: FastFloat + Into<f64> {}
+
+impl Real for f32 {}
+impl Real for f64 {}
 
 pub(super) fn is_break(byte: u8) -> bool {
     matches!(byte, b'\n' | b'\r')
 }
 
-fn is_blank(byte: u8) -> bool {
+fn is_space(byte: u8) -> bool {
     matches!(byte, b' ' | b'\t' | 0x0b | 0x0c)
 }
 
@@ -22,8 +30,8 @@ impl<'a> Cursor<'a> {
     }
 
     #[inline(always)]
-    pub fn skip_blanks(&mut self) {
-        while self.peek() <= b' ' && is_blank(self.peek()) {
+    pub fn skip_spaces(&mut self) {
+        while self.peek() <= b' ' && is_space(self.peek()) {
             self.0 = &self.0[1..];
         }
     }
@@ -36,17 +44,21 @@ impl<'a> Cursor<'a> {
         found
     }
 
-    /// Whether only blanks are left of the line. It skips those.
+    /// Whether only white space is left of the line. It skips that.
     #[inline(always)]
     pub fn at_end(&mut self) -> bool {
-        self.skip_blanks();
+        self.skip_spaces();
         is_break(self.peek())
     }
 
     /// Takes the bytes before the first that `ends`, or the rest of the line.
     #[inline(always)]
     pub fn until(&mut self, ends: impl Fn(u8) -> bool) -> &'a [u8] {
-        let length = self.0.iter().position(|&byte| is_break(byte) || ends(byte)).unwrap_or(self.0.len());
+        let length = self
+            .0
+            .iter()
+            .position(|&byte| is_break(byte) || ends(byte))
+            .unwrap_or(self.0.len());
         let taken;
         (taken, self.0) = self.0.split_at(length);
         taken
@@ -64,8 +76,8 @@ impl<'a> Cursor<'a> {
     /// The next word, which is empty at the end of the line.
     #[inline(always)]
     pub fn word(&mut self) -> &'a [u8] {
-        self.skip_blanks();
-        self.until(is_blank)
+        self.skip_spaces();
+        self.until(is_space)
     }
 
     pub fn words(mut self) -> impl Iterator<Item = &'a [u8]> {
@@ -93,7 +105,7 @@ impl<'a> Cursor<'a> {
     /// A 64-bit integer, or else the word that is none.
     #[inline(always)]
     pub fn integer(&mut self, what: &str) -> Result<Result<i64, &'a [u8]>, String> {
-        self.skip_blanks();
+        self.skip_spaces();
         if let Some((length, value)) = plain_integer(self.0)
             && self.end_word(length)
         {
@@ -106,14 +118,11 @@ impl<'a> Cursor<'a> {
     /// A number, rounded once to `F` unless it is past the range of that.
     #[inline(always)]
     pub fn real<F: Real>(&mut self, what: &str) -> Result<f64, String> {
-        self.skip_blanks();
-        if let Some((length, value)) = plain_real::<F>(self.0)
-            && self.end_word(length)
-        {
-            return Ok(value);
-        }
+        self.skip_spaces();
         match fast_float2::parse_partial::<F, _>(self.0) {
-            Ok((value, length)) if value.into().is_finite() && self.end_word(length) => Ok(value.into()),
+            Ok((value, length)) if value.into().is_finite() && self.end_word(length) => {
+                Ok(value.into())
+            }
             _ => unusual_real::<F>(self.expect_word(what)?),
         }
     }
@@ -122,26 +131,45 @@ impl<'a> Cursor<'a> {
 #[inline(always)]
 pub(in crate::io) fn integer(word: &[u8]) -> Option<i64> {
     let short = || {
-        word.iter()
-            .try_fold(0, |value, byte| byte.is_ascii_digit().then(|| 10 * value + i64::from(byte - b'0')))
+        word.iter().try_fold(0, |value, byte| {
+            byte.is_ascii_digit()
+                .then(|| 10 * value + i64::from(byte - b'0'))
+        })
     };
-    (1..=18).contains(&word.len()).then(short).flatten().or_else(|| str::from_utf8(word).ok()?.parse().ok())
+    (1..=18)
+        .contains(&word.len())
+        .then(short)
+        .flatten()
+        .or_else(|| str::from_utf8(word).ok()?.parse().ok())
 }
 
 #[cold]
 fn unusual_real<F: Real>(word: &[u8]) -> Result<f64, String> {
     // Fortran writes the exponent of a double with a D.
-    let spelled: Vec<_> =
-        word.iter().map(|&byte| if matches!(byte, b'd' | b'D') { b'e' } else { byte }).collect();
-    let narrow = fast_float2::parse::<F, _>(&spelled).ok().map(F::into).filter(|value| value.is_finite());
+    let spelled: Vec<_> = word
+        .iter()
+        .map(|&byte| {
+            if matches!(byte, b'd' | b'D') {
+                b'e'
+            } else {
+                byte
+            }
+        })
+        .collect();
+    let narrow = fast_float2::parse::<F, _>(&spelled)
+        .ok()
+        .map(F::into)
+        .filter(|value| value.is_finite());
     match narrow.or_else(|| fast_float2::parse::<f64, _>(&spelled).ok()) {
-        Some(value) if value.is_infinite() && word.iter().any(u8::is_ascii_digit) => {
-            Err(format!("{} is too large for double precision", quoted(word)))
-        }
+        Some(value) if value.is_infinite() && word.iter().any(u8::is_ascii_digit) => Err(format!(
+            "{} is too large for double precision",
+            quoted(word)
+        )),
         Some(value) => Ok(value),
-        None if word.contains(&b',') => {
-            Err(format!("{} has a comma; write decimals with a point", quoted(word)))
-        }
+        None if word.contains(&b',') => Err(format!(
+            "{} has a comma; write decimals with a point",
+            quoted(word)
+        )),
         None => Err(format!("{} is not a number", quoted(word))),
     }
 }

@@ -22,9 +22,10 @@ fn peek(mut input: Bytes<'_>) -> io::Result<(Vec<u8>, Bytes<'_>)> {
 pub(in crate::io) fn unzipped(input: Bytes<'_>) -> io::Result<(Bytes<'_>, u64)> {
     let (start, input) = peek(input)?;
     Ok(match start[..] {
-        [0x1f, 0x8b, 8] => {
-            (Box::new(MultiGzDecoder::new(BufReader::with_capacity(BUFFER, input))), GREATEST_RATIO)
-        }
+        [0x1f, 0x8b, 8] => (
+            Box::new(MultiGzDecoder::new(BufReader::with_capacity(BUFFER, input))),
+            GREATEST_RATIO,
+        ),
         _ => (input, 1),
     })
 }
@@ -44,12 +45,16 @@ pub(super) fn as_ascii(input: Bytes<'_>) -> io::Result<Bytes<'_>> {
     };
     input.read_exact(&mut [0; 3][..mark])?;
     Ok(match unit {
-        Some(unit) => Box::new(Utf16 { input: BufReader::with_capacity(BUFFER, input), unit }),
+        Some(unit) => Box::new(Utf16 {
+            input: BufReader::with_capacity(BUFFER, input),
+            unit,
+        }),
         None => input,
     })
 }
 
-/// Reads UTF-16 as ASCII. Anything else can only be in a comment, or wrong, and becomes a question mark.
+/// Reads UTF-16 as ASCII. Anything else can only be in a comment, or wrong, and becomes a question
+/// mark.
 struct Utf16<'a> {
     input: BufReader<Bytes<'a>>,
     unit: ByteOrder,
@@ -63,7 +68,10 @@ impl Read for Utf16<'_> {
             }
             let mut pair = [0; 2];
             self.input.read_exact(&mut pair)?;
-            *byte = u8::try_from((self.unit)(pair)).ok().filter(u8::is_ascii).unwrap_or(b'?');
+            *byte = u8::try_from((self.unit)(pair))
+                .ok()
+                .filter(u8::is_ascii)
+                .unwrap_or(b'?');
         }
         Ok(output.len())
     }

@@ -1,9 +1,9 @@
-//! Text files with a record on each line, and any line ends. A header is read line by line. The rest is cut
-//! into chunks of whole lines, which are parsed on all threads and taken in order.
+//! Text files with a record on each line, and any line ends. A header is read line by line. The
+//! rest is cut into chunks of whole lines, which are parsed on all threads and taken in order.
 
 mod cursor;
 mod decode;
-mod number;
+mod digits;
 
 use std::io::Read;
 use std::sync::Mutex;
@@ -38,7 +38,7 @@ impl From<Error> for Refusal {
 
 /// A chunk, and what parsing it gave: its part, and the lines before any problem.
 #[derive(Default)]
-struct Slot<P> {
+struct ParsedChunk<P> {
     chunk: Vec<u8>,
     part: P,
     lines: u64,
@@ -65,10 +65,8 @@ impl<'a> Text<'a> {
     pub fn open(input: impl Read + 'a, origin: &'a Origin) -> Result<Self> {
         let damaged = |error| origin.damaged(Some(1), error);
         let (input, ratio) = unzipped(Box::new(input)).map_err(damaged)?;
-        let (input, most_bytes) = (
-            decode::as_ascii(input).map_err(damaged)?,
-            origin.length.map(|length| length.saturating_mul(ratio)),
-        );
+        let input = decode::as_ascii(input).map_err(damaged)?;
+        let most_bytes = origin.length.map(|length| length.saturating_mul(ratio));
         let mut text = Self {
             origin,
             most_bytes,
@@ -90,10 +88,12 @@ impl<'a> Text<'a> {
     pub fn skip_line(&mut self) {
         let mut cursor = self.line();
         cursor.next_line();
-        (self.place, self.lines_before) = (self.chunk.len() - cursor.0.len(), self.lines_before + 1);
+        self.place = self.chunk.len() - cursor.0.len();
+        self.lines_before += 1;
     }
 
-    /// Moves on until the current line is neither blank nor a comment; false at the end of the file.
+    /// Moves on until the current line is neither blank nor a comment; false at the end of the
+    /// file.
     pub fn find_record(&mut self) -> Result<bool> {
         loop {
             if self.line().0.is_empty() {
@@ -119,38 +119,53 @@ impl<'a> Text<'a> {
         self.origin.invalid(Some(line.max(1)), problem)
     }
 
-    /// Reads every record from the current line on. `parse` adds one to its chunk's part; if it fails it adds
-    /// nothing. `take` gets the parts in order, and empties each.
+    /// Reads every record from the current line on. `parse` adds one to its chunk's part; if it
+    /// fails it adds nothing. `take` gets the parts in order, and empties each.
     pub fn records<P: Default + Send>(
         &mut self,
         parse: impl Fn(&mut Cursor<'_>, &mut P) -> Result<(), String> + Sync,
         mut take: impl FnMut(&mut P) -> Result<(), Refusal>,
     ) -> Result<()> {
         let chunk = std::mem::take(&mut self.chunk).split_off(std::mem::take(&mut self.place));
-        let (mut parsed, mut read) = (Vec::new(), vec![Mutex::new(Slot { chunk, ..Slot::default() })]);
-        let (mut ending, comments) = (None, self.comments);
-        // While one batch is parsed, this thread takes the one before it and reads the next in its place.
+        let mut parsed = Vec::new();
+        let mut read = vec![Mutex::new(ParsedChunk {
+            chunk,
+            ..ParsedChunk::default()
+        })];
+        let mut ending = None;
+        let comments = self.comments;
+        // While one batch is parsed, this thread takes the one before it and reads the next in its
+        // place.
         while !read.is_empty() || !parsed.is_empty() {
             let mut outcome = Ok(());
             let mut take_and_read = || {
-                outcome = parsed.iter().try_for_each(|slot| self.take(&mut lock(slot), &mut take));
+                outcome = parsed
+                    .iter()
+                    .try_for_each(|slot| self.take(&mut lock(slot), &mut take));
                 if outcome.is_ok() {
                     self.refill(&mut parsed, &mut ending);
                 }
             };
             for_each_task_beside(&mut take_and_read, read.len(), &|slot| {
-                let Slot { chunk, part, lines, problem } = &mut *lock(&read[slot]);
+                let ParsedChunk {
+                    chunk,
+                    part,
+                    lines,
+                    problem,
+                } = &mut *lock(&read[slot]);
                 (*lines, *problem) = walk(chunk, comments, |cursor| parse(cursor, part));
             });
             outcome?;
             (parsed, read) = (read, parsed);
         }
-        ending.unwrap_or(Ok(())).map_err(|problem| self.origin.invalid(Some(self.lines_before + 1), problem))
+        ending
+            .unwrap_or(Ok(()))
+            .map_err(|problem| self.origin.invalid(Some(self.lines_before + 1), problem))
     }
 
     fn take<P>(
         &mut self,
-        slot: &mut Slot<P>,
+        slot: &mut ParsedChunk<P>,
         take: impl FnOnce(&mut P) -> Result<(), Refusal>,
     ) -> Result<()> {
         let (lines, problem) = match take(&mut slot.part) {
@@ -158,17 +173,25 @@ impl<'a> Text<'a> {
             Err(Refusal::Other(error)) => return Err(error),
             Err(Refusal::Record(record, problem)) => {
                 let mut earlier = 0..record;
-                (walk(&slot.chunk, self.comments, |_| earlier.next().map(drop).ok_or(())).0, Some(problem))
+                (
+                    walk(&slot.chunk, self.comments, |_| {
+                        earlier.next().map(drop).ok_or(())
+                    })
+                    .0,
+                    Some(problem),
+                )
             }
         };
         self.lines_before += lines;
-        problem.map_or(Ok(()), |problem| Err(self.origin.invalid(Some(self.lines_before + 1), problem)))
+        problem.map_or(Ok(()), |problem| {
+            Err(self.origin.invalid(Some(self.lines_before + 1), problem))
+        })
     }
 
     /// Reads a batch, unless the text has had its `ending`: its end, or a problem.
     fn refill<P: Default>(
         &mut self,
-        batch: &mut Vec<Mutex<Slot<P>>>,
+        batch: &mut Vec<Mutex<ParsedChunk<P>>>,
         ending: &mut Option<Result<(), String>>,
     ) {
         let mut filled = 0;
@@ -183,7 +206,8 @@ impl<'a> Text<'a> {
         batch.truncate(filled);
     }
 
-    /// Reads the next whole lines; none at the end of the file. The error is the problem with the first.
+    /// Reads the next whole lines; none at the end of the file. The error is the problem with the
+    /// first.
     fn fill(&mut self, chunk: &mut Vec<u8>) -> Result<(), String> {
         chunk.clear();
         chunk.append(&mut self.carry);
@@ -209,10 +233,13 @@ impl<'a> Text<'a> {
 #[inline(always)]
 fn is_record(cursor: &mut Cursor<'_>, comments: &[u8]) -> bool {
     // What a spreadsheet leaves in place of a number only looks like a comment.
-    const SPREADSHEET_ERRORS: [&str; 6] = ["#N/A", "#DIV/0!", "#REF!", "#VALUE!", "#NUM!", "#NAME?"];
+    const SPREADSHEET_ERRORS: [&str; 6] =
+        ["#N/A", "#DIV/0!", "#REF!", "#VALUE!", "#NUM!", "#NAME?"];
     let is_comment = |line: Cursor<'_>| {
         comments.contains(&line.peek())
-            && !SPREADSHEET_ERRORS.iter().any(|error| line.0.starts_with(error.as_bytes()))
+            && !SPREADSHEET_ERRORS
+                .iter()
+                .any(|error| line.0.starts_with(error.as_bytes()))
     };
     !cursor.at_end() && (cursor.peek().is_ascii_digit() || !is_comment(*cursor))
 }
@@ -224,7 +251,8 @@ fn walk<E>(
     comments: &[u8],
     mut record: impl FnMut(&mut Cursor<'_>) -> Result<(), E>,
 ) -> (u64, Option<E>) {
-    let (mut cursor, mut lines) = (Cursor(chunk), 0);
+    let mut cursor = Cursor(chunk);
+    let mut lines = 0;
     while !cursor.0.is_empty() {
         if is_record(&mut cursor, comments)
             && let Err(error) = record(&mut cursor)

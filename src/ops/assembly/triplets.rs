@@ -3,15 +3,16 @@
 use std::borrow::Cow;
 use std::sync::Arc;
 
-use crate::device::{Buffer, Device, Stream, Work};
+use crate::device::{Buffer, Context, CowArray, Device, OptionalArray, Stream};
 use crate::error::{Error, Result};
-use crate::matrix::{BsrShape, CooMatrix, CsrMatrix, Format, Parts, Storage, Stored};
-use crate::ops::convert::{Rows, reading};
+use crate::matrix::check::Valid;
+use crate::matrix::{BlockRows, BsrShape, CooMatrix, CsrMatrix, Format, Parts, Storage, Stored};
+use crate::ops::convert::{CanonicalRows, SortedBlocks, Sorting, to_entries};
 use crate::scalar::Scalar;
 
 impl<T: Scalar> CsrMatrix<T> {
-    /// The matrix with these entries, which may come in any order. Repeats are summed in the order given, and
-    /// zeros are kept. The three slices have one length.
+    /// The matrix with these entries, which may come in any order. Repeats are summed in the order
+    /// given, and zeros are kept. The three slices have one length.
     pub fn from_triplets(
         device: Device,
         rows: usize,
@@ -20,8 +21,12 @@ impl<T: Scalar> CsrMatrix<T> {
         col_indices: &[i32],
         values: &[T],
     ) -> Result<Self> {
-        from_host(device, BsrShape::csr(rows, cols), (row_indices.into(), col_indices.into(), values.into()))
-            .map(Self::from_storage)
+        from_host(
+            device,
+            BsrShape::csr(rows, cols),
+            (row_indices.into(), col_indices.into(), values.into()),
+        )
+        .map(Self::from_storage)
     }
 
     /// The same from buffers, without leaving their device. There is an entry for each value.
@@ -43,8 +48,7 @@ type HostTriplets<'a, T> = (Cow<'a, [i32]>, Cow<'a, [i32]>, Cow<'a, [T]>);
 
 /// `list` is COO.
 pub(crate) fn from_device(list: &Storage, stream: Option<&Stream>) -> Result<Arc<Storage>> {
-    let work = reading(list, stream)?;
-    Rows::of(list, false, &work)?.publish(Format::Csr, &work)
+    to_entries(list, Format::Csr, stream)
 }
 
 /// Triplets that are owned are freed as soon as they have been sorted.
@@ -53,18 +57,44 @@ pub(crate) fn from_host<T: Scalar>(
     shape: BsrShape,
     triplets: HostTriplets<'_, T>,
 ) -> Result<Arc<Storage>> {
-    let (rows, columns, values) = (&*triplets.0, &*triplets.1, &*triplets.2);
-    let count = values.len();
-    expect_length("row_indices", rows.len(), "values", count)?;
-    expect_length("col_indices", columns.len(), "values", count)?;
-    let (list, mut triplets_kept);
-    let work = Work::begin(device.default_stream()?, [])?;
-    // SAFETY: the list is only read, and the triplets stay until the sort says that it is done with it.
-    let lent = unsafe { [work.lend(rows)?, work.lend(columns)?, work.lend(values)?] };
-    let parts = Parts { offsets: &*lent[0], columns: &*lent[1], values: &*lent[2] };
-    list = Storage::new(Format::Coo, shape, Some(count), parts)?;
-    triplets_kept = Some(triplets);
-    Rows::releasing(&list, false, &work, || drop(triplets_kept.take()))?.publish(Format::Csr, &work)
+    let count = triplets.2.len();
+    expect_length("row_indices", triplets.0.len(), "values", count)?;
+    expect_length("col_indices", triplets.1.len(), "values", count)?;
+    Context::run_and_wait(device.default_stream()?, [], move |cx| {
+        let parts = Parts {
+            offsets: &*triplets.0,
+            columns: &*triplets.1,
+            values: &*triplets.2,
+        }
+        .trimmed(Format::Coo, shape, count)?;
+        let rows = cx.import(parts.offsets)?;
+        let columns = cx.import(parts.columns)?;
+        let values = cx.import(parts.values)?;
+        let list = BlockRows {
+            shape,
+            offsets: rows.view(),
+            columns: columns.view(),
+            values: values.view(),
+        };
+        let valid = Valid::new(cx, Format::Coo, list.pattern())?;
+        if valid.is_canonical {
+            return CanonicalRows::from_stored(cx, Format::Coo, list, valid, false)?
+                .publish(cx, Format::Csr);
+        }
+        let sorting = Sorting {
+            transposes: false,
+            has_sorted_rows: false,
+            has_no_repeats: false,
+        };
+        let sorted = SortedBlocks::new(cx, list, CowArray::Borrowed(list.offsets), sorting)?;
+        // Only a GPU may still need the values, and it has a copy of them.
+        let uploaded = values.into_copy();
+        drop((rows, columns));
+        drop(triplets);
+        sorted
+            .sum_repeats(cx, uploaded.view())?
+            .publish(cx, Format::Csr)
+    })
 }
 
 /// Refuses lists that should go together and differ in length.
@@ -75,7 +105,10 @@ pub(crate) fn expect_length(
     expected: usize,
 ) -> Result<()> {
     if length != expected {
-        return Err(Error::argument(parameter, format!("has {length} elements, but {other} has {expected}")));
+        return Err(Error::argument(
+            parameter,
+            format!("has {length} elements, but {other} has {expected}"),
+        ));
     }
     Ok(())
 }

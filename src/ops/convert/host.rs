@@ -1,9 +1,9 @@
 //! Canonical rows in host vectors, for files and factorisations.
 
-use super::{Rows, entry_rows, reading};
-use crate::device::{Stream, Work};
+use super::{CanonicalRows, converting, entry_rows};
+use crate::device::{Context, Stream};
 use crate::error::{Result, collected};
-use crate::matrix::{BsrShape, Format, Storage};
+use crate::matrix::{BlockRows, BsrShape, Format, Storage};
 use crate::scalar::Scalar;
 
 pub(crate) struct HostRows<T> {
@@ -16,27 +16,45 @@ pub(crate) struct HostRows<T> {
 impl<T: Scalar> HostRows<T> {
     /// The matrix as CSR.
     pub fn entries(matrix: &Storage, stream: Option<&Stream>) -> Result<Self> {
-        let work = reading(matrix, stream)?;
-        Self::download(&entry_rows(matrix, false, &work)?, &work)
+        converting(matrix, stream, |cx| Self::download_entries(cx, matrix))
+    }
+
+    /// The same within a call that has locked the matrix.
+    pub fn download_entries(cx: &Context<'_>, matrix: &Storage) -> Result<Self> {
+        Self::download(cx, entry_rows(cx, matrix, false)?.view())
     }
 
     /// The matrix in its own blocks. The rows of CSC are its columns.
     pub fn as_stored(matrix: &Storage) -> Result<Self> {
-        let work = reading(matrix, None)?;
-        Self::download(&Rows::of(matrix, matrix.format == Format::Csc, &work)?, &work)
+        converting(matrix, None, |cx| {
+            Self::download(
+                cx,
+                CanonicalRows::of(cx, matrix, matrix.format == Format::Csc)?.view(),
+            )
+        })
     }
 
     pub fn map<U>(self, change: impl Fn(T) -> U) -> Result<HostRows<U>> {
-        let Self { shape, offsets, columns, values } = self;
-        Ok(HostRows { shape, offsets, columns, values: collected(values.into_iter().map(change))? })
+        let Self {
+            shape,
+            offsets,
+            columns,
+            values,
+        } = self;
+        Ok(HostRows {
+            shape,
+            offsets,
+            columns,
+            values: collected(values.into_iter().map(change))?,
+        })
     }
 
-    fn download(rows: &Rows<'_>, work: &Work<'_>) -> Result<Self> {
+    fn download(cx: &Context<'_>, rows: BlockRows<'_, T>) -> Result<Self> {
         Ok(Self {
             shape: rows.shape,
-            offsets: work.download(&rows.offsets, rows.shape.block_rows + 1)?,
-            columns: work.download(&rows.columns, rows.blocks)?,
-            values: work.download(&rows.values, rows.blocks * rows.shape.block_size())?,
+            offsets: cx.download(rows.offsets)?,
+            columns: cx.download(rows.columns)?,
+            values: cx.download(rows.values)?,
         })
     }
 }

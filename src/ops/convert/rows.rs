@@ -1,185 +1,165 @@
-//! Canonical rows: compressed, with sorted and unique columns. Every conversion passes through them.
+//! Canonical rows: compressed, with sorted and unique columns. Every conversion passes through
+//! them.
 
-use std::ops::Deref;
 use std::sync::Arc;
 
-use crate::device::{RawBuffer, Temporary, Work};
+use super::sorting::{SortedBlocks, Sorting};
+use crate::device::{Array, Context, CowArray, OptionalArray};
 use crate::error::Result;
-use crate::matrix::{BlockOrder, BsrShape, Format, Parts, Storage, check};
-use crate::primitives::combine::Combine;
-use crate::primitives::compress::{Entries, can_carry};
+use crate::matrix::check::{Valid, mark_canonical, validate_once};
+use crate::matrix::{BlockRows, BsrShape, Format, Parts, Pattern, Storage};
+use crate::primitives::compress::Compressed;
 use crate::primitives::indices::{offsets_from_rows, rows_from_offsets};
-use crate::primitives::sort::Cargo;
+use crate::scalar::Scalar;
 
-/// An array that the turn covers.
-pub(crate) enum Held<'a> {
-    Borrowed(&'a RawBuffer),
-    Made(Temporary<'a>),
-}
-
-impl Deref for Held<'_> {
-    type Target = RawBuffer;
-
-    fn deref(&self) -> &RawBuffer {
-        match self {
-            Self::Borrowed(buffer) => buffer,
-            Self::Made(buffer) => buffer,
-        }
-    }
-}
-
-impl<'a> Held<'a> {
-    /// The row of each stored block of a checked matrix.
-    pub fn rows_of(matrix: &'a Storage, work: &Work<'a>) -> Result<Self> {
-        Ok(match matrix.format {
-            Format::Coo => Self::Borrowed(&matrix.offsets),
-            _ => {
-                Self::Made(rows_from_offsets(work, &matrix.offsets, matrix.shape.block_rows, matrix.blocks)?)
-            }
-        })
-    }
-
-    fn into_result(self, work: &Work<'a>, len: usize) -> Result<RawBuffer> {
-        match self {
-            Self::Borrowed(buffer) => work.duplicate(buffer, len).map(Temporary::keep),
-            Self::Made(buffer) => Ok(buffer.keep()),
-        }
-    }
-}
-
-/// Arrays that were made are [results](Work::result).
-pub(crate) struct Rows<'a> {
+/// The arrays that it owns are [results](Context::result).
+pub(crate) struct CanonicalRows<'a, T> {
     pub shape: BsrShape,
-    pub blocks: usize,
-    pub offsets: Held<'a>,
-    pub columns: Held<'a>,
-    pub values: Held<'a>,
+    pub offsets: CowArray<'a, i32>,
+    pub columns: CowArray<'a, i32>,
+    pub values: CowArray<'a, T>,
 }
 
-impl<'a> Rows<'a> {
-    pub fn made(shape: BsrShape, blocks: usize, arrays: [Temporary<'a>; 3]) -> Self {
-        let [offsets, columns, values] = arrays.map(Held::Made);
-        Self { shape, blocks, offsets, columns, values }
+/// The row of each block of a valid pattern, as `format` stores it.
+pub(crate) fn row_of_each_block<'a>(
+    cx: &Context<'_>,
+    format: Format,
+    pattern: Pattern<'a>,
+) -> Result<CowArray<'a, i32>> {
+    match format {
+        Format::Coo => Ok(CowArray::Borrowed(pattern.offsets)),
+        _ => rows_from_offsets(cx, pattern.offsets, pattern.blocks()).map(CowArray::Owned),
+    }
+}
+
+impl<'a, T: Scalar> CanonicalRows<'a, T> {
+    pub fn owned(shape: BsrShape, pattern: Compressed, values: Array<T>) -> Self {
+        let Compressed { offsets, columns } = pattern;
+        Self {
+            shape,
+            offsets: CowArray::Owned(offsets),
+            columns: CowArray::Owned(columns),
+            values: CowArray::Owned(values),
+        }
     }
 
-    /// The arrays of a matrix as they are. They are rows only if it is canonical, and not COO.
-    pub fn borrowed(matrix: &'a Storage) -> Self {
-        let [offsets, columns, values] =
-            [&matrix.offsets, &matrix.columns, &matrix.values].map(Held::Borrowed);
-        Self { shape: matrix.shape, blocks: matrix.blocks, offsets, columns, values }
+    /// Rows that are canonical already.
+    pub fn borrowed(rows: BlockRows<'a, T>) -> Self {
+        Self {
+            shape: rows.shape,
+            offsets: CowArray::Borrowed(rows.offsets),
+            columns: CowArray::Borrowed(rows.columns),
+            values: CowArray::Borrowed(rows.values),
+        }
     }
 
-    /// The rows of a matrix that `work` covers, or with `transposed` those of its transpose, in the same block
-    /// order. It checks the matrix, and borrows what needs no change.
-    pub fn of(matrix: &'a Storage, transposed: bool, work: &Work<'a>) -> Result<Self> {
-        Self::releasing(matrix, transposed, work, || ())
+    /// The rows of a matrix, or with `transposed` those of its transpose, in the same block order.
+    /// It validates the matrix, and borrows what needs no change.
+    pub fn of(cx: &'a Context<'_>, matrix: &Storage, transposed: bool) -> Result<Self> {
+        let valid = validate_once(cx, matrix)?;
+        Self::from_stored(cx, matrix.format, matrix.view(cx)?, valid, transposed)
     }
 
-    /// The same. If it is done with the matrix before its memory peaks, it calls `release` then.
-    pub fn releasing(
-        matrix: &'a Storage,
+    /// The same for valid arrays, as `format` stores them.
+    pub fn from_stored(
+        cx: &Context<'_>,
+        format: Format,
+        stored: BlockRows<'a, T>,
+        valid: Valid,
         transposed: bool,
-        work: &Work<'a>,
-        release: impl FnOnce(),
     ) -> Result<Self> {
-        let (Storage { shape, blocks, format, .. }, flips) =
-            (matrix, transposed != (matrix.format == Format::Csc));
-        let is_canonical = check::survey(matrix, work)?;
-        let mut stored = Self::borrowed(matrix);
-        if is_canonical && !flips && *format == Format::Coo {
-            stored.offsets = Held::Made(offsets_from_rows(work, &matrix.offsets, *blocks, shape.block_rows)?);
+        let transposes = transposed != (format == Format::Csc);
+        if valid.is_canonical && !transposes {
+            let mut rows = Self::borrowed(stored);
+            if format == Format::Coo {
+                rows.offsets = CowArray::Owned(offsets_from_rows(
+                    cx,
+                    stored.offsets,
+                    stored.shape.block_rows,
+                )?);
+            }
+            return Ok(rows);
         }
-        if is_canonical && !flips {
-            return Ok(stored);
-        }
-        let rows_rise = is_canonical || *format != Format::Coo;
-        stored.sorted(
-            Held::rows_of(matrix, work)?,
-            Sorting { flips, rows_rise, is_unique: is_canonical },
-            work,
-            release,
-        )
+        let sorting = Sorting {
+            transposes,
+            has_sorted_rows: valid.is_canonical || format != Format::Coo,
+            has_no_repeats: valid.is_canonical,
+        };
+        let rows = row_of_each_block(cx, format, stored.pattern())?;
+        SortedBlocks::new(cx, stored, rows, sorting)?.sum_repeats(cx, stored.values)
     }
 
     /// The transpose, in the same block order.
-    pub fn transposed(&self, work: &Work<'a>) -> Result<Self> {
-        let rows = rows_from_offsets(work, &self.offsets, self.shape.block_rows, self.blocks)?;
-        self.sorted(Held::Made(rows), Sorting { flips: true, rows_rise: true, is_unique: true }, work, || ())
+    pub fn transposed(&self, cx: &Context<'_>) -> Result<CanonicalRows<'static, T>> {
+        let view = self.view();
+        let rows = row_of_each_block(cx, Format::Bsr, view.pattern())?;
+        let sorting = Sorting {
+            transposes: true,
+            has_sorted_rows: true,
+            has_no_repeats: true,
+        };
+        SortedBlocks::new(cx, view, rows, sorting)?.sum_repeats(cx, view.values)
     }
 
-    /// Sorts blocks whose rows are `rows`, and sums repeats. It does not read the offsets.
-    fn sorted(&self, rows: Held<'a>, how: Sorting, work: &Work<'a>, release: impl FnOnce()) -> Result<Self> {
-        let shape = if how.flips { self.shape.transposed().with_order(self.shape.order) } else { self.shape };
-        let unit = shape.block_size();
-        let is_carried = unit == 1 && can_carry(work, &self.values);
-        let (keys, columns) = if how.flips { (&*self.columns, &*rows) } else { (&*rows, &*self.columns) };
-        let sorted = Entries {
-            rows: keys,
+    pub fn view(&self) -> BlockRows<'_, T> {
+        BlockRows {
+            shape: self.shape,
+            offsets: self.offsets.view(),
+            columns: self.columns.view(),
+            values: self.values.view(),
+        }
+    }
+
+    /// For rows of a matrix that are to outlive the call.
+    pub fn keep(self) -> KeptRows<T> {
+        KeptRows {
+            shape: self.shape,
+            offsets: self.offsets.into_copy(),
+            columns: self.columns.into_copy(),
+            values: self.values.into_copy(),
+        }
+    }
+
+    /// A matrix with arrays of its own, which `format` reads as these rows.
+    pub fn publish(self, cx: &Context<'_>, format: Format) -> Result<Arc<Storage>> {
+        let Self {
+            shape,
+            offsets,
             columns,
-            count: self.blocks,
-            row_count: shape.block_rows,
-            col_count: shape.block_cols,
-            columns_rise: how.flips && how.rows_rise,
-        }
-        .sort(work, if is_carried { Cargo::Values(&self.values) } else { Cargo::Positions })?;
-        drop(rows);
-        if is_carried {
-            release();
-        }
-
-        let runs = if how.is_unique { None } else { sorted.repeats(work)? };
-        let cargo = sorted.cargo.expect("the sort had a cargo");
-        let (offsets, columns, starts, blocks) = match runs {
-            Some(runs) => (runs.offsets, runs.columns, Some(runs.starts), runs.count),
-            None if is_carried => {
-                return Ok(Self::made(shape, self.blocks, [sorted.offsets, sorted.columns, cargo]));
-            }
-            None => (sorted.offsets, sorted.columns, None, self.blocks),
+            values,
+        } = self;
+        let blocks = columns.view().len();
+        let offsets = match format {
+            Format::Coo => cx.duplicate(rows_from_offsets(cx, offsets.view(), blocks)?.view())?,
+            _ => offsets.into_owned(cx)?,
         };
-        let values = work.result(self.values.element(), blocks * unit)?;
-        let (source, order) = if is_carried { (&*cargo, None) } else { (&*self.values, Some(&*cargo)) };
-        let minor = match shape.order {
-            _ if !how.flips => 1,
-            BlockOrder::RowMajor => shape.col_block_dim,
-            BlockOrder::ColumnMajor => shape.row_block_dim,
+        let parts = Parts {
+            offsets: &cx.publish(offsets)?,
+            columns: &cx.publish(columns.into_owned(cx)?)?,
+            values: &cx.publish(values.into_owned(cx)?)?,
         };
-        // SAFETY: the runs cover the sorted blocks, and the order is a permutation of the source's.
-        unsafe {
-            Combine { order, starts: starts.as_deref(), blocks, unit, minor }.run(work, source, &values)?
-        };
-        Ok(Self::made(shape, blocks, [offsets, columns, values]))
-    }
-
-    /// The offsets and the columns.
-    ///
-    /// # Safety
-    /// The turn is on the CPU.
-    pub unsafe fn on_host(&self) -> (&[i32], &[i32]) {
-        // SAFETY: the caller's promise.
-        unsafe { (self.offsets.host_slice(self.shape.block_rows + 1), self.columns.host_slice(self.blocks)) }
-    }
-
-    /// A matrix with finished arrays of its own, which `format` reads as these rows.
-    pub fn publish(self, format: Format, work: &Work<'a>) -> Result<Arc<Storage>> {
-        let Self { shape, blocks, offsets, columns, values } = self;
-        let offsets = if format == Format::Coo {
-            work.duplicate(&*rows_from_offsets(work, &offsets, shape.block_rows, blocks)?, blocks)?.keep()
-        } else {
-            offsets.into_result(work, shape.block_rows + 1)?
-        };
-        let (columns, values) =
-            (columns.into_result(work, blocks)?, values.into_result(work, blocks * shape.block_size())?);
-        // Keeping an array waits too, but cannot report a failure.
-        work.stream().synchronize()?;
-        let parts = Parts { offsets: &offsets, columns: &columns, values: &values };
-        Storage::new(format, shape, Some(blocks), parts).inspect(|matrix| check::vouch_for(matrix))
+        let matrix = Storage::new(format, shape, Some(blocks), parts)?;
+        mark_canonical(cx, &matrix).map(|()| matrix)
     }
 }
 
-/// What a sort is to do, and what it may assume.
-#[derive(Clone, Copy)]
-struct Sorting {
-    flips: bool,
-    rows_rise: bool,
-    is_unique: bool,
+/// Copies of those arrays of a matrix that had to change to make its rows canonical.
+pub(crate) struct KeptRows<T> {
+    pub shape: BsrShape,
+    offsets: Option<Array<i32>>,
+    columns: Option<Array<i32>>,
+    pub values: Option<Array<T>>,
+}
+
+impl<T: Scalar> KeptRows<T> {
+    /// The matrix is the one that they came from, with the same pattern.
+    pub fn view<'a>(&'a self, cx: &'a Context<'_>, matrix: &Storage) -> Result<BlockRows<'a, T>> {
+        let stored = matrix.view(cx)?;
+        Ok(BlockRows {
+            shape: self.shape,
+            offsets: self.offsets.view().present().unwrap_or(stored.offsets),
+            columns: self.columns.view().present().unwrap_or(stored.columns),
+            values: self.values.view().present().unwrap_or(stored.values),
+        })
+    }
 }

@@ -1,113 +1,184 @@
 //! The compressed rows that a product runs on: the matrix's own, or a rearranged copy.
 //!
-//! A transposed product runs on an explicit transpose, made by a stable sort. That needs no atomics, so
-//! it repeats to the bit, and every later step serves it unchanged. COO is compressed the same way.
+//! A transposed product runs on an explicit transpose, made by a stable sort. That needs no
+//! atomics, so it repeats to the bit, and every later step serves it unchanged. COO is compressed
+//! the same way.
 
 mod blocks;
 mod values;
 
-pub(super) use blocks::hidden_side;
-pub(super) use values::Values;
+pub(super) use blocks::find_block_dim;
+pub(super) use values::{ValueOrder, Values};
 
-use crate::device::{RawBuffer, Work};
+use crate::device::{Array, Context, OptionalArray, View};
 use crate::error::Result;
-use crate::matrix::{BsrShape, Format, Storage};
+use crate::matrix::check::validate_pattern;
+use crate::matrix::{BsrShape, Format, Pattern};
 use crate::ops::spmv::Operation;
-use crate::primitives::check::{Indices, inspect};
-use crate::primitives::indices::{self, Gather};
+use crate::primitives::check::inspect_offsets;
+use crate::primitives::indices::{Gather, offsets_from_rows, rows_from_offsets};
 use crate::primitives::sort;
+use crate::scalar::ElementType;
 
-/// A checked pattern.
-pub(super) struct Pattern {
+/// How the rows of a product follow from the stored ones, which are valid.
+pub(super) struct Arrangement {
     pub shape: BsrShape,
     pub blocks: usize,
     pub longest_row: usize,
-    pub offsets: RawBuffer,
-    pub columns: RawBuffer,
-    /// Whether those two are a copy, not the matrix's own.
-    pub is_copy: bool,
-    /// How the values follow from the matrix's, if they are not the same.
-    pub gather: Option<Gather>,
+    /// The pattern, unless it is the stored one.
+    pub copy: Option<PatternCopy>,
+    /// How the values follow from the stored ones, unless they are the same.
+    pub value_order: Option<ValueOrder>,
     /// What was done, for the description.
     pub steps: Vec<String>,
 }
 
-impl Pattern {
-    /// The rows of the matrix after `operation`, and if `find_blocks`, in any dense blocks that it holds.
-    /// The matrix's own pattern is checked, and has `longest_row`.
+/// A product may drop the arrays that it does not read.
+pub(super) struct PatternCopy {
+    pub offsets: Option<Array<i32>>,
+    pub columns: Option<Array<i32>>,
+}
+
+impl Arrangement {
+    /// Validates a pattern as `format` stores it, and arranges the rows of the matrix after
+    /// `operation`. With `finds_blocks`, they are in any dense blocks that it holds.
     pub fn new(
-        matrix: &Storage,
+        cx: &Context<'_>,
+        format: Format,
+        stored: Pattern<'_>,
+        element: ElementType,
         operation: Operation,
-        longest_row: usize,
-        find_blocks: bool,
-        work: &Work<'_>,
+        finds_blocks: bool,
     ) -> Result<Self> {
-        let Storage { shape, blocks, format, .. } = *matrix;
-        let transposes = (operation != Operation::None) != (format == Format::Csc);
-        let conjugate = operation == Operation::ConjugateTranspose && matrix.element().is_complex();
-        let gather =
-            conjugate.then_some(Gather { order: None, count: blocks, unit: shape.block_size(), conjugate });
-        let (offsets, columns) = (matrix.offsets.clone(), matrix.columns.clone());
-        let steps = conjugate.then(|| "conjugated".into()).into_iter().collect();
-        let mut pattern =
-            Self { shape, blocks, longest_row, offsets, columns, is_copy: false, gather, steps };
-        if format == Format::Coo {
-            pattern = pattern.sorted(&matrix.offsets, transposes, work)?;
-        }
-        // Blocks are found before a transpose, which then has fewer to sort.
-        if find_blocks {
-            pattern = pattern.in_blocks(work)?;
-        }
-        if transposes && format != Format::Coo {
-            let rows =
-                indices::rows_from_offsets(work, &pattern.offsets, pattern.shape.block_rows, pattern.blocks)?;
-            pattern = pattern.sorted(&rows, true, work)?;
-        }
-        Ok(pattern)
-    }
-
-    /// The blocks, whose rows are `rows`, compressed by those or, if it `transposes`, by their columns.
-    fn sorted(mut self, rows: &RawBuffer, transposes: bool, work: &Work<'_>) -> Result<Self> {
-        let (shape, blocks) = (if transposes { self.shape.transposed() } else { self.shape }, self.blocks);
-        let (keys, others) = if transposes { (&self.columns, rows) } else { (rows, &self.columns) };
-        let sorted = sort::stable(work, keys, blocks, shape.block_rows)?;
-        let offsets = indices::offsets_from_rows(work, &sorted.keys, blocks, shape.block_rows)?.keep();
-        // The sorted keys have done their work, so their memory takes the new columns.
-        let (columns, order) = (sorted.keys, Some(sorted.order.keep()));
-        let moves = Gather { order, count: blocks, unit: shape.block_size(), conjugate: false };
-        // SAFETY: the order is a permutation of the blocks, and both arrays have an index for each.
-        unsafe { Gather { unit: 1, ..moves.clone() }.run(work, others, &columns)? };
-        let gather = match self.gather.take() {
-            Some(Gather { order: Some(earlier), count, unit, conjugate }) => {
-                let composed = work.indices(count)?;
-                // SAFETY: the only earlier order is that of found blocks, with a place for each of their values.
-                unsafe { moves.run(work, &earlier, &composed)? };
-                Gather { order: Some(composed.keep()), count, unit, conjugate }
-            }
-            earlier => Gather { conjugate: earlier.is_some(), ..moves },
-        };
-
-        let held = Indices::Held(work, &offsets, shape.block_rows + 1);
-        let longest_row = inspect(held, held.emptied(), 0)?.longest_row;
-        self.steps.push(if transposes { "transposed" } else { "sorted by rows" }.into());
-        Ok(Self {
+        let shape = stored.shape;
+        let blocks = stored.blocks();
+        let longest_row = validate_pattern(cx, format, stored)?;
+        let mut arrangement = Self {
             shape,
             blocks,
             longest_row,
-            offsets,
-            columns: columns.keep(),
-            is_copy: true,
-            gather: Some(gather),
-            steps: self.steps,
-        })
+            copy: None,
+            value_order: None,
+            steps: Vec::new(),
+        };
+        if operation == Operation::ConjugateTranspose && element.is_complex() {
+            arrangement.value_order = Some(ValueOrder {
+                order: None,
+                count: blocks,
+                unit: shape.block_size(),
+                conjugates: true,
+            });
+            arrangement.steps.push("conjugated".into());
+        }
+        let transposes = (operation != Operation::None) != (format == Format::Csc);
+        if format == Format::Coo {
+            arrangement.sort(cx, stored, stored.offsets, transposes)?;
+        }
+        // Blocks are found before a transpose, which then has fewer to sort.
+        if finds_blocks {
+            arrangement.form_any_blocks(cx, stored)?;
+        }
+        if transposes && format != Format::Coo {
+            let rows =
+                rows_from_offsets(cx, arrangement.pattern(stored).offsets, arrangement.blocks)?;
+            arrangement.sort(cx, stored, rows.view(), true)?;
+        }
+        Ok(arrangement)
     }
 
-    /// The offsets and the columns.
-    ///
-    /// # Safety
-    /// The pattern is on the CPU, under a turn.
-    pub unsafe fn on_host(&self) -> (&[i32], &[i32]) {
-        // SAFETY: the caller's promise.
-        unsafe { (self.offsets.host_slice(self.shape.block_rows + 1), self.columns.host_slice(self.blocks)) }
+    pub fn pattern<'a>(&'a self, stored: Pattern<'a>) -> Pattern<'a> {
+        match &self.copy {
+            Some(copy) => Pattern {
+                shape: self.shape,
+                offsets: copy.offsets.view(),
+                columns: copy.columns.view(),
+            },
+            None => stored,
+        }
+    }
+
+    /// The memory of a copy of the pattern.
+    pub fn bytes(&self) -> usize {
+        self.copy
+            .as_ref()
+            .map_or(0, |copy| copy.offsets.bytes() + copy.columns.bytes())
+    }
+
+    /// The place of each value among the stored ones. It is absent if they have not moved.
+    pub fn places_of_values(&self) -> View<'_, i32> {
+        self.value_order
+            .as_ref()
+            .map(|order| order.order.view())
+            .unwrap_or_default()
+    }
+
+    /// Takes the values from these places of the stored ones, in items of `unit`.
+    pub fn reorder_values(&mut self, order: Array<i32>, unit: usize) {
+        let conjugates = self
+            .value_order
+            .as_ref()
+            .is_some_and(|earlier| earlier.conjugates);
+        self.value_order = Some(ValueOrder {
+            count: order.len(),
+            order: Some(order),
+            unit,
+            conjugates,
+        });
+    }
+
+    /// Compresses the blocks, whose rows are `rows`, by those or, if it `transposes`, by their
+    /// columns.
+    fn sort(
+        &mut self,
+        cx: &Context<'_>,
+        stored: Pattern<'_>,
+        rows: View<'_, i32>,
+        transposes: bool,
+    ) -> Result<()> {
+        let old_columns = self.pattern(stored).columns;
+        let (shape, keys, others) = match transposes {
+            true => (self.shape.transposed(), old_columns, rows),
+            false => (self.shape, rows, old_columns),
+        };
+        let sorted = sort::stable(cx, keys, shape.block_rows)?;
+        let offsets = offsets_from_rows(cx, sorted.keys.view(), shape.block_rows)?;
+        // The sorted keys have done their work, so their memory takes the new columns.
+        let mut columns = sorted.keys;
+        let order = sorted.partners;
+        Gather {
+            order: order.view(),
+            unit: 1,
+        }
+        .run(cx, others, columns.view_mut())?;
+
+        // The only earlier order is that of found blocks, which has a place for each of their
+        // values.
+        match self.places_of_values().present() {
+            Some(earlier) => {
+                let mut composed = cx.array(earlier.len())?;
+                Gather {
+                    order: order.view(),
+                    unit: shape.block_size(),
+                }
+                .run(cx, earlier, composed.view_mut())?;
+                self.reorder_values(composed, 1);
+            }
+            None => self.reorder_values(order, shape.block_size()),
+        }
+        self.shape = shape;
+        self.longest_row = inspect_offsets(cx, offsets.view())?.longest_row;
+        self.copy = Some(PatternCopy {
+            offsets: Some(offsets),
+            columns: Some(columns),
+        });
+        self.steps.push(
+            if transposes {
+                "transposed"
+            } else {
+                "sorted by rows"
+            }
+            .into(),
+        );
+        Ok(())
     }
 }

@@ -1,66 +1,58 @@
-//! The values that go with a [`Pattern`](super::Pattern): the matrix's own, or a copy that follows them.
+//! The values that go with an [`Arrangement`](super::Arrangement): the matrix's own, or a copy that
+//! follows them.
 
-use std::sync::Mutex;
-
-use crate::device::{RawBuffer, Use, Work, lock};
+use crate::device::{Array, Context, OptionalArray, View};
 use crate::error::Result;
-use crate::matrix::Storage;
 use crate::primitives::indices::Gather;
+use crate::scalar::Scalar;
 
-pub(in crate::ops) struct Values {
-    /// Stands for all of an analysis's own buffers in a turn. It must be dropped before them, which waits for
-    /// every run that uses them.
-    pub token: RawBuffer,
-    pub buffer: RawBuffer,
-    /// How a copy is made, and the count of writes to the matrix's values when it last was.
-    copied: Option<(Gather, Mutex<u64>)>,
-    pattern_version: [u64; 2],
+/// A [`Gather`] of `count` items.
+pub(in crate::ops) struct ValueOrder {
+    pub order: Option<Array<i32>>,
+    pub count: usize,
+    pub unit: usize,
+    pub conjugates: bool,
 }
 
-impl Values {
-    /// It waits for the device, since products read their tables before they wait for earlier kernels.
-    pub fn new(matrix: &Storage, gather: Option<Gather>, work: &Work<'_>) -> Result<Self> {
-        let mut buffer = matrix.values.clone();
-        if let Some(gather) = &gather {
-            let copy = work.temporary(matrix.element(), gather.count * gather.unit)?;
-            // SAFETY: the order names the matrix's values, and the copy has room for them all.
-            unsafe { gather.run(work, &matrix.values, &copy)? };
-            buffer = copy.keep();
-        }
-        work.stream().synchronize()?;
-        let copied = gather.map(|gather| (gather, Mutex::new(matrix.values.writes())));
-        Ok(Self {
-            token: RawBuffer::token(matrix.device())?,
-            buffer,
-            copied,
-            pattern_version: matrix.pattern_version(),
-        })
+pub(in crate::ops) struct Values<T>(Option<(ValueOrder, Array<T>)>);
+
+impl<T: Scalar> Values<T> {
+    pub fn new(cx: &Context<'_>, stored: View<'_, T>, order: Option<ValueOrder>) -> Result<Self> {
+        let Some(order) = order else {
+            return Ok(Self(None));
+        };
+        let copy = cx.array(order.count * order.unit)?;
+        let mut values = Self(Some((order, copy)));
+        values.update(cx, stored).map(|()| values)
+    }
+
+    pub fn is_copy(&self) -> bool {
+        self.0.is_some()
+    }
+
+    pub fn view<'a>(&'a self, stored: View<'a, T>) -> View<'a, T> {
+        self.0.as_ref().map_or(stored, |(_, copy)| copy.view())
     }
 
     /// The memory of a copy and its order.
     pub fn bytes(&self) -> usize {
-        self.copied
+        self.0
             .as_ref()
-            .map_or(0, |(gather, _)| self.buffer.bytes() + gather.order.as_ref().map_or(0, RawBuffer::bytes))
+            .map_or(0, |(order, copy)| order.order.bytes() + copy.bytes())
     }
 
-    /// Whether the library has left the pattern alone since this was made.
-    pub fn is_current(&self, matrix: &Storage) -> bool {
-        self.pattern_version == matrix.pattern_version()
-    }
-
-    /// Copies the matrix's values again, in one pass, if they were written or `suspect` that they were.
-    pub fn update(&self, matrix: &Storage, suspect: bool, work: &Work<'_>) -> Result<()> {
-        let Some((gather, version)) = &self.copied else { return Ok(()) };
-        let mut version = lock(version);
-        if suspect || *version != matrix.values.writes() {
-            work.forbid_capture("run a plan whose matrix has changed; refresh it first")?;
-            let own = Work::begin(work.stream(), [Use::write(&self.token)])?;
-            // SAFETY: as when the values were first copied; the token stands for the copy.
-            unsafe { gather.run(&own, &matrix.values, &self.buffer)? };
-            own.finish()?;
-            *version = matrix.values.writes();
+    /// Copies the stored values again, in one pass.
+    pub fn update(&mut self, cx: &Context<'_>, stored: View<'_, T>) -> Result<()> {
+        let Some((order, copy)) = &mut self.0 else {
+            return Ok(());
+        };
+        let gather = Gather {
+            order: order.order.view(),
+            unit: order.unit,
+        };
+        match order.conjugates {
+            true => gather.run_conjugating(cx, stored, copy.view_mut()),
+            false => gather.run(cx, stored, copy.view_mut()),
         }
-        Ok(())
     }
 }

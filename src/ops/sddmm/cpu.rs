@@ -1,80 +1,117 @@
 //! A task takes a run of stored blocks, and forms each dot product in a vector.
 
-use std::ops::Range;
+use std::cell::Cell;
 
 use num_traits::Zero;
 
 use super::Samples;
-use crate::device::cpu::for_each_range;
-use crate::device::cpu::simd::{self, Lane, Vector, Vectorised};
-use crate::matrix::Format;
+use crate::device::cpu::for_each_chunk;
+use crate::device::cpu::simd::{SimdScalar, Vector, Vectorised};
 use crate::scalar::Scalar;
 
 /// The values that one task takes.
 const CHUNK: usize = 1 << 11;
 
-/// # Safety
-/// The samples are checked, on the CPU, under the turn.
-pub(super) unsafe fn run(samples: &Samples<'_>) {
-    let c = samples.c;
-    for_each_range(c.blocks, CHUNK.div_ceil(c.shape.block_size()), |blocks| {
-        simd::run(c.element(), &Task { samples, blocks })
+pub(super) fn run<T: SimdScalar>(mut samples: Samples<'_, T>) {
+    let values = std::mem::take(&mut samples.values).host();
+    let size = samples.pattern.shape.block_size();
+    for_each_chunk(values, CHUNK.next_multiple_of(size), |range, chunk| {
+        T::run(&Task {
+            samples: &samples,
+            first_block: range.start / size,
+            values: Cell::from_mut(chunk).as_slice_of_cells(),
+        });
     });
 }
 
-struct Task<'a> {
-    samples: &'a Samples<'a>,
-    blocks: Range<usize>,
+struct Task<'a, T: Scalar> {
+    samples: &'a Samples<'a, T>,
+    first_block: usize,
+    values: &'a [Cell<T>],
 }
 
-impl Vectorised for Task<'_> {
+impl<T: Scalar> Vectorised<T> for Task<'_, T> {
     #[inline(always)]
-    unsafe fn run<V: Vector>(&self) {
-        let Samples { c, lines, k, factors } = *self.samples;
-        let (shape, [alpha, beta]) = (c.shape, factors.map(Lane::<V>::from_complex));
-        // SAFETY: the promise of `run`, and each task writes its own blocks.
-        unsafe {
-            let (first, columns) =
-                (c.offsets.host_slice::<i32>(c.offset_count()), c.columns.host_slice::<i32>(c.blocks));
-            let line = |side: usize, number: usize| {
-                (lines[side].0 as *const V::Element).wrapping_add(number * lines[side].1)
-            };
-            let mut row =
-                first.partition_point(|&offset| offset as usize <= self.blocks.start).saturating_sub(1);
-            for block in self.blocks.clone() {
-                if c.format == Format::Coo {
-                    row = first[block] as usize;
-                }
-                while c.format != Format::Coo && first[row + 1] as usize <= block {
-                    row += 1;
-                }
-                for r in 0..shape.row_block_dim {
-                    for column in 0..shape.col_block_dim {
-                        let (a, b) = (
-                            line(0, row * shape.row_block_dim + r),
-                            line(1, columns[block] as usize * shape.col_block_dim + column),
-                        );
-                        let (mut sums, whole) = (V::zero(), k - k % V::LANES);
-                        for at in (0..whole).step_by(V::LANES) {
-                            sums =
-                                sums.multiply_add(V::load(a.add(at), V::LANES), V::load(b.add(at), V::LANES));
-                        }
-                        if whole < k {
-                            sums = sums.multiply_add(
-                                V::load(a.add(whole), k - whole),
-                                V::load(b.add(whole), k - whole),
-                            );
-                        }
-                        let to = (c.values.address() as *mut V::Element)
-                            .add(block * shape.block_size() + shape.place(r, column));
-                        *to = Scalar::narrow(if beta.is_zero() {
-                            alpha * sums.total()
-                        } else {
-                            alpha * sums.total() + beta * (*to).widen()
-                        });
-                    }
+    unsafe fn run<V: Vector<Element = T>>(&self) {
+        let Samples {
+            pattern,
+            is_coo,
+            row_stride,
+            column_stride,
+            k,
+            alpha,
+            beta,
+            ..
+        } = *self.samples;
+        let shape = pattern.shape;
+        let (offsets, columns) = pattern.host();
+        let row_lines = self.samples.row_lines.host();
+        let column_lines = self.samples.column_lines.host();
+        let mut row = offsets
+            .partition_point(|&offset| offset as usize <= self.first_block)
+            .saturating_sub(1);
+        for (block, values) in
+            (self.first_block..).zip(self.values.chunks_exact(shape.block_size()))
+        {
+            if is_coo {
+                row = offsets[block] as usize;
+            }
+            while !is_coo && offsets[row + 1] as usize <= block {
+                row += 1;
+            }
+            for r in 0..shape.row_block_dim {
+                for c in 0..shape.col_block_dim {
+                    let a = line(row_lines, row_stride, row * shape.row_block_dim + r, k);
+                    let b = line(
+                        column_lines,
+                        column_stride,
+                        columns[block] as usize * shape.col_block_dim + c,
+                        k,
+                    );
+                    // SAFETY: the caller has checked for the instructions.
+                    let product = alpha * unsafe { dot::<V>(a, b) };
+                    let value = &values[shape.place(r, c)];
+                    value.set(T::narrow(if beta.is_zero() {
+                        product
+                    } else {
+                        product + beta * value.get().widen()
+                    }));
                 }
             }
         }
+    }
+}
+
+#[inline(always)]
+fn line<T>(lines: &[T], stride: usize, number: usize, k: usize) -> &[T] {
+    if k == 0 {
+        &[]
+    } else {
+        &lines[number * stride..][..k]
+    }
+}
+
+/// # Safety
+/// The processor has `V`'s instructions.
+#[inline(always)]
+unsafe fn dot<V: Vector>(a: &[V::Element], b: &[V::Element]) -> <V::Element as Scalar>::Sum {
+    let len = a.len().min(b.len());
+    let whole = len - len % V::LANES;
+    // SAFETY: the caller's promise, and each load lies within the slices.
+    unsafe {
+        let mut sums = V::zero();
+        for at in (0..whole).step_by(V::LANES) {
+            sums = sums.multiply_add(
+                V::load(a.as_ptr().add(at), V::LANES),
+                V::load(b.as_ptr().add(at), V::LANES),
+            );
+        }
+        if whole < len {
+            sums = sums.multiply_add(
+                V::load(a.as_ptr().add(whole), len - whole),
+                V::load(b.as_ptr().add(whole), len - whole),
+            );
+        }
+        sums.total()
     }
 }

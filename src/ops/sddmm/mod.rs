@@ -1,6 +1,8 @@
-//! The product of two dense matrices at the stored positions of a sparse one, C = alpha A B + beta C.
+//! The product of two dense matrices at the stored positions of a sparse one, C = alpha A B + beta
+//! C.
 //!
-//! The kernels read A by rows and B by columns, so an operand in the other layout is first copied into a workspace.
+//! The kernels read A by rows and B by columns, so an operand in the other layout is first copied
+//! into a workspace.
 
 mod cpu;
 mod cuda;
@@ -8,15 +10,16 @@ mod cuda;
 use num_complex::Complex64;
 
 use super::dense::{RowAccess, VECTOR};
-use crate::device::{Stream, Use, Work};
+use crate::device::cpu::simd::SimdScalar;
+use crate::device::{Access, Context, Stream, View, ViewMut};
 use crate::error::Result;
-use crate::matrix::{DenseView, Format, RawDense, SparseMatrix, Storage, check};
-use crate::scalar::Scalar;
+use crate::matrix::{DenseView, Format, Pattern, RawDense, SparseMatrix, Storage, check};
+use crate::scalar::{Scalar, with_scalar};
 
 /// Queues the setting of each stored `c(i, j)` to `alpha (a b)(i, j) + beta c(i, j)`.
 ///
-/// A and B may have either layout, and C any format. Its values are not read when beta is zero. Its first use
-/// checks it, and waits for that.
+/// A and B may have either layout, and C any format. Its values are not read when beta is zero. Its
+/// first use checks it, and waits for that.
 pub fn sddmm<T: Scalar>(
     a: &DenseView<T>,
     b: &DenseView<T>,
@@ -25,16 +28,28 @@ pub fn sddmm<T: Scalar>(
     beta: T::Sum,
     stream: Option<&Stream>,
 ) -> Result<()> {
-    sample(a.raw(), b.raw(), c.storage(), [alpha, beta].map(Scalar::to_complex), stream)
+    sample(
+        a.raw(),
+        b.raw(),
+        c.storage(),
+        [alpha, beta].map(Scalar::to_complex),
+        stream,
+    )
 }
 
 /// One run. For each stored row and each stored column of C there are `k` contiguous values.
-struct Samples<'a> {
-    c: &'a Storage,
-    /// The address and the stride of the rows' values, and of the columns'.
-    lines: [(usize, usize); 2],
+struct Samples<'a, T: Scalar> {
+    /// Valid, and as it is stored.
+    pattern: Pattern<'a>,
+    is_coo: bool,
+    values: ViewMut<'a, T>,
+    row_lines: View<'a, T>,
+    row_stride: usize,
+    column_lines: View<'a, T>,
+    column_stride: usize,
     k: usize,
-    factors: [Complex64; 2],
+    alpha: T::Sum,
+    beta: T::Sum,
 }
 
 pub(crate) fn sample(
@@ -44,41 +59,67 @@ pub(crate) fn sample(
     factors: [Complex64; 2],
     stream: Option<&Stream>,
 ) -> Result<()> {
-    let (element, k, workspace) = (c.element(), a.cols, &mut None);
+    let element = c.element();
+    let k = a.cols;
     a.expect("a", c, c.rows(), k)?;
     b.expect("b", c, k, c.cols())?;
     c.expect_apart("a", &a.buffer, a.extent())?;
     c.expect_apart("b", &b.buffer, b.extent())?;
     element.expect_factor("alpha", factors[0])?;
     element.expect_factor("beta", factors[1])?;
-    let [offsets, columns, _] = c.reads();
-    let mut work = Work::begin(
+    let inputs = [&c.offsets, &c.columns, &a.buffer, &b.buffer].map(Access::read);
+    Context::run(
         Stream::resolve(stream, c.device())?,
-        [offsets, columns, Use::write(&c.values), Use::read(&a.buffer), Use::read(&b.buffer)],
-    )?;
-    work.forbid_capture("run a plain product, whose workspace may move")?;
-    check::survey(c, &work)?;
+        inputs.into_iter().chain([Access::write(&c.values)]),
+        |cx| {
+            cx.forbid_capture("run a plain product, whose workspace may move")?;
+            check::validate_once(cx, c)?;
+            let b_transposed = b.transposed();
+            let operands = if c.format == Format::Csc {
+                [&b_transposed, a]
+            } else {
+                [a, &b_transposed]
+            };
+            with_scalar!(element, |T| run::<T>(
+                cx,
+                operands,
+                c,
+                factors.map(Scalar::from_complex)
+            ))
+        },
+    )
+}
 
-    let turned = b.transposed();
-    let operands = if c.format == Format::Csc { [&turned, a] } else { [a, &turned] };
-    let wide = work.queue().is_some() && (k * element.size()).is_multiple_of(VECTOR);
-    let [rows, columns] = operands.map(|dense| RowAccess::new(dense, wide));
-    if rows.bytes + columns.bytes > 0 {
-        *workspace = Some(work.stream().scratch(rows.bytes + columns.bytes)?);
+/// The first operand has a row for each stored row of C, and the second one for each stored column.
+fn run<T: SimdScalar>(
+    cx: &Context<'_>,
+    [rows, columns]: [&RawDense; 2],
+    c: &Storage,
+    [alpha, beta]: [T::Sum; 2],
+) -> Result<()> {
+    let k = rows.cols;
+    let is_wide = cx.is_gpu() && (k * size_of::<T>()).is_multiple_of(VECTOR);
+    let rows = rows.read::<T>(cx)?;
+    let columns = columns.read::<T>(cx)?;
+    let row_access = RowAccess::new(rows, is_wide);
+    let column_access = RowAccess::new(columns, is_wide);
+    let mut scratch = cx.scratch(row_access.bytes + column_access.bytes)?;
+    let mut workspace = scratch.view_mut();
+    let samples = Samples {
+        pattern: c.pattern(cx)?,
+        is_coo: c.format == Format::Coo,
+        values: cx.write(&c.values, c.value_count())?,
+        row_lines: row_access.prepare(cx, rows, &mut workspace)?,
+        row_stride: row_access.stride,
+        column_lines: column_access.prepare(cx, columns, &mut workspace)?,
+        column_stride: column_access.stride,
+        k,
+        alpha,
+        beta,
+    };
+    match cx.is_gpu() {
+        true => cuda::run(cx, samples, is_wide)?,
+        false => cpu::run(samples),
     }
-    let workspace = workspace.as_ref();
-    workspace.map_or(Ok(()), |workspace| work.add_private(Use::write(workspace)))?;
-    // SAFETY: the pattern and the operands are checked, and the turn covers them and the workspace.
-    unsafe {
-        let lines = [
-            (rows.prepare(operands[0], workspace, 0, &work)?, rows.stride),
-            (columns.prepare(operands[1], workspace, rows.bytes, &work)?, columns.stride),
-        ];
-        let samples = Samples { c, lines, k, factors };
-        match work.queue() {
-            Some(queue) => cuda::run(&samples, wide, queue)?,
-            None => cpu::run(&samples),
-        }
-    }
-    work.finish()
+    Ok(())
 }

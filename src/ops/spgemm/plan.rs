@@ -1,17 +1,21 @@
 //! A product whose pattern is found once.
 
+use std::any::Any;
 use std::fmt;
 use std::marker::PhantomData;
 use std::sync::Arc;
 
 use num_complex::Complex64;
 
-use super::{Factors, Numeric, begin};
-use crate::device::{Stream, Use, Work};
+use super::phases::{Numeric, pattern_of};
+use super::{Operands, reading};
+use crate::device::{Access, Context, Exposed, Shared, Stream};
 use crate::error::{Error, Result};
-use crate::matrix::{CsrMatrix, Format, Storage, Stored, check};
-use crate::ops::convert::Rows;
-use crate::scalar::Scalar;
+use crate::matrix::cache::{Change, Stamp};
+use crate::matrix::check::validate_once;
+use crate::matrix::{CsrMatrix, Format, Storage, Stored};
+use crate::ops::convert::CanonicalRows;
+use crate::scalar::{Scalar, with_scalar};
 
 /// The pattern of A B, for factors whose values change and whose patterns do not.
 #[derive(Clone)]
@@ -24,7 +28,10 @@ impl<T: Scalar> SpgemmPlan<T> {
     /// Finds the pattern, and keeps the factors alive.
     pub fn new(a: &CsrMatrix<T>, b: &CsrMatrix<T>) -> Result<Self> {
         Ok(Self {
-            raw: Arc::new(RawSpgemmPlan::new(Arc::clone(a.storage()), Arc::clone(b.storage()))?),
+            raw: Arc::new(RawSpgemmPlan::new(
+                Arc::clone(a.storage()),
+                Arc::clone(b.storage()),
+            )?),
             element: PhantomData,
         })
     }
@@ -34,12 +41,13 @@ impl<T: Scalar> SpgemmPlan<T> {
         CsrMatrix::from_storage(Arc::clone(&self.raw.product))
     }
 
-    /// Queues the replacing of the matrix's values with those of alpha A B, from the factors' values as they are
-    /// now. If a factor's columns are unsorted or repeat, it sorts a copy each time and waits.
+    /// Queues the replacing of the matrix's values with those of alpha A B, from the factors'
+    /// values as they are now. If a factor's columns are unsorted or repeat, it sorts a copy each
+    /// time and waits.
     ///
     /// # Errors
-    /// [`Error::InvalidOperation`] if the offsets or columns of any of the three have been written since the plan
-    /// was made.
+    /// [`Error::InvalidOperation`] if the offsets or columns of any of the three have been written
+    /// since the plan was made.
     pub fn execute(&self, alpha: T::Sum, stream: Option<&Stream>) -> Result<()> {
         self.raw.execute(alpha.to_complex(), stream)
     }
@@ -55,47 +63,91 @@ pub(crate) struct RawSpgemmPlan {
     factors: [Arc<Storage>; 2],
     are_canonical: [bool; 2],
     pub product: Arc<Storage>,
-    /// Of the factors' patterns and the product's.
-    versions: [[u64; 2]; 3],
-    numeric: Numeric,
+    /// Of the two factors and the product.
+    stamps: [Stamp; 3],
+    /// A [`Shared`] [`Numeric`] of their element type.
+    numeric: Box<dyn Any + Send + Sync>,
 }
 
 impl RawSpgemmPlan {
     pub fn new(a: Arc<Storage>, b: Arc<Storage>) -> Result<Self> {
-        let work = begin(&a, &b, None, None)?;
-        let are_canonical = [check::survey(&a, &work)?, check::survey(&b, &work)?];
-        let rows =
-            Factors { a: &Rows::of(&a, false, &work)?, b: &Rows::of(&b, false, &work)? }.pattern(&work)?;
-        // SAFETY: the range is the new buffer.
-        unsafe { work.zero(rows.values.address(), rows.values.bytes())? };
-        let (numeric, product) = (Numeric::new(&rows, false, &work)?, rows.publish(Format::Csr, &work)?);
-        let versions = [&a, &b, &product].map(|matrix| matrix.pattern_version());
-        drop(work);
-        Ok(Self { factors: [a, b], are_canonical, product, versions, numeric })
+        reading(&a, &b, None, None, |cx| {
+            with_scalar!(a.element(), |T| Self::analyse::<T>(cx, &a, &b))
+        })
+    }
+
+    fn analyse<T: Scalar>(cx: &Context<'_>, a: &Arc<Storage>, b: &Arc<Storage>) -> Result<Self> {
+        let are_canonical = [
+            validate_once(cx, a)?.is_canonical,
+            validate_once(cx, b)?.is_canonical,
+        ];
+        let a_rows = CanonicalRows::<T>::of(cx, a, false)?;
+        let b_rows = CanonicalRows::of(cx, b, false)?;
+        let operands = Operands {
+            a: a_rows.view(),
+            b: b_rows.view(),
+        };
+        let pattern = operands.pattern(cx)?;
+        let numeric = Numeric::<T>::new(cx, pattern_of(operands.shape(), &pattern), false)?;
+        let values = cx.result_of_zeros::<T>(pattern.columns.len())?;
+        let product =
+            CanonicalRows::owned(operands.shape(), pattern, values).publish(cx, Format::Csr)?;
+        cx.synchronize()?;
+        Ok(Self {
+            factors: [a, b].map(Arc::clone),
+            are_canonical,
+            stamps: [a, b, &product].map(|matrix| Stamp::of(matrix)),
+            product,
+            numeric: Box::new(Shared::new(cx.device(), numeric)?),
+        })
     }
 
     pub fn execute(&self, alpha: Complex64, stream: Option<&Stream>) -> Result<()> {
-        let ([a, b], product) = (&self.factors, &*self.product);
+        let [a, b] = &self.factors;
         a.element().expect_factor("alpha", alpha)?;
-        let own = [
-            Use::write(&product.values),
-            Use::read(self.numeric.table().unwrap_or(&product.offsets)),
-            Use::read(&product.offsets),
-        ];
-        let mut uses = [a.reads(), b.reads(), product.reads(), own];
-        let work = Work::begin(Stream::resolve(stream, a.device())?, uses.as_flattened_mut())?;
-        if [&**a, b, product].map(Storage::pattern_version) != self.versions {
-            return Err(Error::InvalidOperation(
-                "a pattern has been written since the plan was made; make a new plan".into(),
-            ));
-        }
-        let rows = |factor: usize| match self.are_canonical[factor] {
-            true => Ok(Rows::borrowed(&self.factors[factor])),
-            false => work
-                .forbid_capture("sort a factor")
-                .and_then(|()| Rows::of(&self.factors[factor], false, &work)),
+        let matrices = [&**a, b, &self.product];
+        let accesses = matrices
+            .into_iter()
+            .flat_map(Storage::reads)
+            .chain([Access::write(&self.product.values)]);
+        Context::run(Stream::resolve(stream, a.device())?, accesses, |cx| {
+            let has_new_pattern = |(matrix, stamp): (&Storage, Stamp)| {
+                stamp.change(matrix, Exposed::Trusted) == Change::Pattern
+            };
+            if matrices.into_iter().zip(self.stamps).any(has_new_pattern) {
+                return Err(Error::InvalidOperation(
+                    "a pattern has been written since the plan was made; make a new plan".into(),
+                ));
+            }
+            with_scalar!(a.element(), |T| self
+                .run::<T>(cx, Scalar::from_complex(alpha)))
+        })
+    }
+
+    fn run<T: Scalar>(&self, cx: &Context<'_>, alpha: T::Sum) -> Result<()> {
+        let rows = |factor: usize| {
+            if self.are_canonical[factor] {
+                return self.factors[factor].view(cx).map(CanonicalRows::borrowed);
+            }
+            cx.forbid_capture("sort a factor")?;
+            CanonicalRows::of(cx, &self.factors[factor], false)
         };
-        self.numeric.run(Factors { a: &rows(0)?, b: &rows(1)? }, &Rows::borrowed(product), alpha, &work)?;
-        work.finish()
+        let a = rows(0)?;
+        let b = rows(1)?;
+        let numeric: &Shared<Numeric<T>> = self
+            .numeric
+            .downcast_ref()
+            .expect("the plan has its matrices' element type");
+        let values = cx.write(&self.product.values, self.product.value_count())?;
+        numeric.read(cx)?.run(
+            cx,
+            Operands {
+                a: a.view(),
+                b: b.view(),
+            },
+            self.product.pattern(cx)?,
+            values,
+            alpha,
+        )
     }
 }

@@ -1,29 +1,32 @@
-//! What a product needs to know about a checked pattern, whatever the number of columns.
+//! What a product needs to know about a valid pattern, whatever the number of columns.
 
 use std::ops::Range;
-use std::sync::Arc;
 
-use super::{Operands, SpmmOptions, cpu, cuda};
-use crate::device::{RawBuffer, Use, Work};
+use super::{Matrices, SpmmOptions, cpu, cuda};
+use crate::device::cpu::simd::SimdScalar;
+use crate::device::{Context, View, ViewMut};
 use crate::error::Result;
-use crate::matrix::{Storage, check};
+use crate::matrix::cache::Derived;
+use crate::matrix::{BlockRows, Dense, Storage};
 use crate::ops::dense::RowAccess;
-use crate::ops::rearrange::{Pattern, Values};
+use crate::ops::rearrange::{Arrangement, Values};
 use crate::primitives::indices::row_parts;
+use crate::scalar::Scalar;
 
 enum Schedule {
     /// The block rows of each task.
     Cpu(Vec<Range<usize>>),
-    Cuda(cuda::Schedule),
+    Cuda(Box<cuda::Schedule>),
 }
 
-pub(super) struct Analysis {
-    values: Values,
-    pattern: Pattern,
+pub(super) struct SpmmAnalysis<T> {
+    arrangement: Arrangement,
+    values: Values<T>,
     schedule: Schedule,
 }
 
-/// What one run keeps in its workspace: any copy of B, and then the sums of the pieces of long rows.
+/// What one run keeps in its workspace: any copy of B, and then the sums of the pieces of long
+/// rows.
 #[derive(Clone, Copy)]
 pub(super) struct Layout {
     b: RowAccess,
@@ -36,113 +39,133 @@ impl Layout {
     }
 }
 
-impl Analysis {
-    fn new(matrix: &Storage, options: SpmmOptions, work: &Work<'_>) -> Result<Self> {
-        let mut pattern =
-            Pattern::new(matrix, options.operation, check::pattern(matrix, work)?, false, work)?;
-        let values = Values::new(matrix, pattern.gather.take(), work)?;
-        let schedule = match work.queue() {
-            Some(queue) => Schedule::Cuda(cuda::Schedule::new(
-                &pattern,
-                &values.buffer,
+/// One run, with a C that is not empty.
+pub(super) struct Product<'a, T: Scalar> {
+    pub a: BlockRows<'a, T>,
+    /// Contiguous rows, `b_stride` apart.
+    pub b: View<'a, T>,
+    pub b_stride: usize,
+    pub c: Dense<ViewMut<'a, T>>,
+    pub alpha: T::Sum,
+    pub beta: T::Sum,
+}
+
+impl<T: SimdScalar> SpmmAnalysis<T> {
+    pub fn new(cx: &Context<'_>, matrix: &Storage, options: SpmmOptions) -> Result<Self> {
+        let stored = matrix.view(cx)?;
+        let mut arrangement = Arrangement::new(
+            cx,
+            matrix.format,
+            stored.pattern(),
+            T::TYPE,
+            options.operation,
+            false,
+        )?;
+        let values = Values::new(cx, stored.values, arrangement.value_order.take())?;
+        let rows = arrangement
+            .pattern(stored.pattern())
+            .with_values(values.view(stored.values));
+        let schedule = match cx.is_gpu() {
+            true => Schedule::Cuda(Box::new(cuda::Schedule::new(
+                cx,
+                rows,
+                arrangement.longest_row,
                 options.allow_tf32,
-                work,
-                queue,
-            )?),
-            // SAFETY: the turn is on the CPU.
-            None => Schedule::Cpu(row_parts(unsafe { pattern.on_host() }.0)),
+            )?)),
+            false => Schedule::Cpu(row_parts(rows.offsets.host())),
         };
-        Ok(Self { values, pattern, schedule })
+        Ok(Self {
+            arrangement,
+            values,
+            schedule,
+        })
     }
 
-    /// The analysis in `kept`, brought up to date with the library's writes and, if `unseen`, with any others.
-    pub fn renew(
-        kept: &mut Option<Arc<Self>>,
-        matrix: &Storage,
-        options: SpmmOptions,
-        unseen: bool,
-        work: &Work<'_>,
-    ) -> Result<Arc<Self>> {
-        if let Some(current) = kept
-            .as_ref()
-            .filter(|kept| kept.values.is_current(matrix) && !(unseen && matrix.pattern_is_exposed()))
-        {
-            return current
-                .values
-                .update(matrix, unseen && matrix.values.is_exposed(), work)
-                .map(|()| Arc::clone(current));
-        }
-        work.forbid_capture("run a plan whose matrix has changed; refresh it first")?;
-        // A pattern that turns out to be malformed must leave nothing to run.
-        *kept = None;
-        Ok(Arc::clone(kept.insert(Arc::new(Self::new(matrix, options, work)?))))
-    }
-
-    /// Of its own buffers.
+    /// The memory of its own arrays.
     pub fn bytes(&self) -> usize {
-        let Pattern { offsets, columns, is_copy, .. } = &self.pattern;
-        let tables = if let Schedule::Cuda(schedule) = &self.schedule { schedule.bytes() } else { 0 };
-        tables + self.values.bytes() + if *is_copy { offsets.bytes() + columns.bytes() } else { 0 }
+        let tables = if let Schedule::Cuda(schedule) = &self.schedule {
+            schedule.bytes()
+        } else {
+            0
+        };
+        tables + self.values.bytes() + self.arrangement.bytes()
     }
 
     pub fn description(&self) -> String {
-        let Pattern { shape, blocks, steps, .. } = &self.pattern;
+        let Arrangement {
+            shape,
+            blocks,
+            steps,
+            ..
+        } = &self.arrangement;
         let method = match &self.schedule {
             Schedule::Cpu(parts) => format!("{} tasks of whole rows", parts.len()),
             Schedule::Cuda(schedule) => schedule.description(),
         };
+        let steps = [&steps[..], &[method]].concat().join("; ");
         format!(
-            "{blocks} blocks of {}x{}: {}",
-            shape.row_block_dim,
-            shape.col_block_dim,
-            [&steps[..], &[method]].concat().join("; ")
+            "{blocks} blocks of {}x{}: {steps}",
+            shape.row_block_dim, shape.col_block_dim
         )
     }
 
-    pub fn layout(&self, operands: &Operands<'_>) -> Layout {
-        let (aligned, partial_bytes) = match &self.schedule {
+    pub fn layout(&self, b: Dense<View<'_, T>>) -> Layout {
+        let (is_aligned, partial_bytes) = match &self.schedule {
             Schedule::Cpu(_) => (false, 0),
-            Schedule::Cuda(schedule) => schedule.needs(&self.pattern, &self.values.buffer, operands.b.cols),
+            Schedule::Cuda(schedule) => schedule.needs(
+                self.arrangement.shape,
+                self.arrangement.blocks,
+                T::TYPE,
+                b.cols,
+            ),
         };
-        Layout { b: RowAccess::new(operands.b, aligned), partial_bytes }
+        Layout {
+            b: RowAccess::new(b, is_aligned),
+            partial_bytes,
+        }
     }
 
-    /// Runs the product and ends the turn. `work` comes from `operands`, this analysis is current, and the workspace
-    /// has the bytes of their layout.
+    /// The workspace has the bytes of the layout, which is that of this B.
     pub fn run<'a>(
         &'a self,
-        operands: &Operands<'_>,
+        cx: &'a Context<'_>,
+        matrix: &Storage,
+        matrices: Matrices<'a, T>,
         layout: Layout,
-        workspace: Option<&'a RawBuffer>,
-        mut work: Work<'a>,
+        mut workspace: ViewMut<'a, u8>,
     ) -> Result<()> {
-        work.add_private(Use::read(&self.values.token))?;
-        workspace.map_or(Ok(()), |workspace| work.add_private(Use::write(workspace)))?;
-        if operands.c.extent() > 0 {
-            // SAFETY: the operands were checked against the pattern, and the turn covers everything.
-            unsafe {
-                let b = (layout.b.prepare(operands.b, workspace, 0, &work)?, layout.b.stride);
-                let product = Product { pattern: &self.pattern, values: &self.values.buffer, operands, b };
-                match (&self.schedule, work.queue()) {
-                    (Schedule::Cpu(parts), _) => cpu::run(&product, parts),
-                    (Schedule::Cuda(schedule), Some(queue)) => schedule.run(
-                        &product,
-                        workspace.map_or(0, RawBuffer::address) + layout.b.bytes,
-                        queue,
-                    )?,
-                    (Schedule::Cuda(_), None) => unreachable!("the stream is on the matrix's device"),
-                }
-            }
+        let Matrices { b, c, alpha, beta } = matrices;
+        if c.values.len() == 0 {
+            return Ok(());
         }
-        work.finish()
+        let stored = matrix.view(cx)?;
+        let a = self
+            .arrangement
+            .pattern(stored.pattern())
+            .with_values(self.values.view(stored.values));
+        assert!(b.rows == a.shape.cols() && c.rows == a.shape.rows() && b.cols == c.cols);
+        let product = Product {
+            a,
+            b: layout.b.prepare(cx, b, &mut workspace)?,
+            b_stride: layout.b.stride,
+            c,
+            alpha,
+            beta,
+        };
+        match &self.schedule {
+            Schedule::Cpu(parts) => cpu::run(product, parts),
+            Schedule::Cuda(schedule) => schedule.run(cx, product, workspace.cast())?,
+        }
+        Ok(())
     }
 }
 
-/// One run, with a C that is not empty.
-pub(super) struct Product<'a> {
-    pub pattern: &'a Pattern,
-    pub values: &'a RawBuffer,
-    pub operands: &'a Operands<'a>,
-    /// The address of B's contiguous rows, and their stride.
-    pub b: (usize, usize),
+impl<T: SimdScalar> Derived for SpmmAnalysis<T> {
+    fn uses_values(&self) -> bool {
+        self.values.is_copy()
+    }
+
+    fn take_values(&mut self, cx: &Context<'_>, matrix: &Storage) -> Result<()> {
+        self.values.update(cx, matrix.read_values(cx)?)
+    }
 }

@@ -1,35 +1,87 @@
-//! A task takes whole block rows. A strip of their rows and a few vectors of columns are summed in registers.
+//! A task takes whole block rows. A strip of their rows and a few vectors of columns are summed in
+//! registers.
 
 use std::ops::Range;
 
 use num_traits::Zero;
 
 use super::analysis::Product;
-use crate::device::cpu::for_each_task;
-use crate::device::cpu::simd::{self, Lane, Vector, Vectorised};
+use crate::device::cpu::simd::{SimdScalar, Vector, Vectorised};
+use crate::device::cpu::{Scattered, for_each_task};
+use crate::matrix::{BsrShape, Dense};
 use crate::primitives::indices::span;
 use crate::scalar::Scalar;
 
 /// The blocks ahead whose rows of B are asked for.
 const AHEAD: usize = 8;
 
-/// # Safety
-/// The operands suit the pattern, on the CPU, under a turn.
-pub(super) unsafe fn run(product: &Product<'_>, parts: &[Range<usize>]) {
+/// The pattern is valid, and the operands suit it.
+pub(super) fn run<T: SimdScalar>(product: Product<'_, T>, parts: &[Range<usize>]) {
+    let Product {
+        a,
+        b,
+        b_stride,
+        c,
+        alpha,
+        beta,
+    } = product;
+    let (offsets, columns, values) = a.host();
+    let Dense {
+        rows,
+        cols,
+        row_step,
+        col_step,
+        ..
+    } = c;
+    let c = Dense {
+        values: Scattered::new(c.values.host()),
+        rows,
+        cols,
+        row_step,
+        col_step,
+    };
+    let operands = Operands {
+        shape: a.shape,
+        offsets,
+        columns,
+        values,
+        b: b.host(),
+        b_stride,
+        c,
+        alpha,
+        beta,
+    };
     for_each_task(parts.len(), &|part| {
-        simd::run(product.values.element(), &Task { product, rows: parts[part].clone() })
+        T::run(&Task {
+            operands: &operands,
+            rows: parts[part].clone(),
+        })
     });
 }
 
-struct Task<'a> {
-    product: &'a Product<'a>,
+/// A product as the threads share it.
+struct Operands<'a, T: Scalar> {
+    shape: BsrShape,
+    offsets: &'a [i32],
+    columns: &'a [i32],
+    values: &'a [T],
+    b: &'a [T],
+    b_stride: usize,
+    c: Dense<Scattered<'a, T>>,
+    alpha: T::Sum,
+    beta: T::Sum,
+}
+
+struct Task<'a, T: Scalar> {
+    operands: &'a Operands<'a, T>,
     rows: Range<usize>,
 }
 
-impl Vectorised for Task<'_> {
+impl<T: Scalar> Vectorised<T> for Task<'_, T> {
     #[inline(always)]
-    unsafe fn run<V: Vector>(&self) {
-        let (height, n) = (self.product.pattern.shape.row_block_dim, self.product.operands.c.cols);
+    unsafe fn run<V: Vector<Element = T>>(&self) {
+        let height = self.operands.shape.row_block_dim;
+        let n = self.operands.c.cols;
         for row in self.rows.clone() {
             let mut top = 0;
             while top < height {
@@ -46,10 +98,10 @@ impl Vectorised for Task<'_> {
     }
 }
 
-impl Task<'_> {
+impl<T: Scalar> Task<'_, T> {
     /// Does R rows, N vectors at a time while there are so many. Gives R.
     #[inline(always)]
-    unsafe fn strip<V: Vector, const R: usize, const N: usize>(
+    unsafe fn strip<V: Vector<Element = T>, const R: usize, const N: usize>(
         &self,
         row: usize,
         top: usize,
@@ -78,27 +130,40 @@ impl Task<'_> {
 
     /// Each vector has `count` columns.
     #[inline(always)]
-    unsafe fn tile<V: Vector, const R: usize, const N: usize>(
+    unsafe fn tile<V: Vector<Element = T>, const R: usize, const N: usize>(
         &self,
         row: usize,
         top: usize,
         left: usize,
         count: usize,
     ) {
-        let Product { pattern, values, operands, b: (b, stride) } = *self.product;
-        let (shape, (row_step, col_step)) = (pattern.shape, pattern.shape.steps());
+        let Operands {
+            shape,
+            offsets,
+            columns,
+            values,
+            b,
+            b_stride: stride,
+            ref c,
+            alpha,
+            beta,
+        } = *self.operands;
+        let (row_step, col_step) = shape.steps();
+        let values = values.as_ptr();
+        let b = b.as_ptr().wrapping_add(left);
         // SAFETY: the caller's promise.
         unsafe {
-            let ((offsets, columns), b) = (pattern.on_host(), (b as *const V::Element).add(left));
             let mut sums = [[V::zero(); N]; R];
             let mut blocks = span(offsets, row);
-            // Single entries need none of the arithmetic of blocks, which would cost more than their products.
+            // Single entries need none of the arithmetic of blocks, which would cost more than
+            // their products.
             if R == 1 && shape.block_size() == 1 {
-                let (values, last) = (values.address() as *const V::Element, columns.len().saturating_sub(1));
+                let last = columns.len().saturating_sub(1);
                 let row_of = |entry: usize| b.add(*columns.get_unchecked(entry) as usize * stride);
                 for entry in std::mem::take(&mut blocks) {
-                    let (factor, b, ahead) =
-                        (V::splat(*values.add(entry)), row_of(entry), row_of((entry + AHEAD).min(last)));
+                    let factor = V::splat(*values.add(entry));
+                    let b = row_of(entry);
+                    let ahead = row_of((entry + AHEAD).min(last));
                     for (v, sum) in sums[0].iter_mut().enumerate() {
                         if v % 2 == 0 {
                             V::prefetch(ahead.wrapping_add(v * V::LANES).cast());
@@ -108,13 +173,14 @@ impl Task<'_> {
                 }
             }
             for block in blocks {
-                let rows_of = |column: i32| b.wrapping_add(column as usize * shape.col_block_dim * stride);
+                let rows_of =
+                    |column: i32| b.wrapping_add(column as usize * shape.col_block_dim * stride);
                 let ahead = rows_of(columns[(block + AHEAD).min(columns.len() - 1)]);
-                (0..N).step_by(2).for_each(|v| V::prefetch(ahead.wrapping_add(v * V::LANES).cast()));
-                let (a, b) = (
-                    (values.address() as *const V::Element).add(block * shape.block_size() + top * row_step),
-                    rows_of(columns[block]),
-                );
+                (0..N)
+                    .step_by(2)
+                    .for_each(|v| V::prefetch(ahead.wrapping_add(v * V::LANES).cast()));
+                let a = values.add(block * shape.block_size() + top * row_step);
+                let b = rows_of(columns[block]);
                 for c in 0..shape.col_block_dim {
                     let mut factors = [V::zero(); R];
                     for (r, factor) in factors.iter_mut().enumerate() {
@@ -128,15 +194,19 @@ impl Task<'_> {
                     }
                 }
             }
-            let ([alpha, beta], (row_step, col_step)) =
-                ([operands.alpha, operands.beta].map(Lane::<V>::from_complex), operands.c.steps());
+            let Dense {
+                row_step, col_step, ..
+            } = *c;
             for (r, sums) in sums.into_iter().enumerate() {
-                let c = (operands.c.buffer.address() as *mut V::Element)
+                let c = c
+                    .values
+                    .as_mut_ptr()
                     .add((row * shape.row_block_dim + top + r) * row_step);
                 for (v, sums) in sums.into_iter().enumerate() {
                     if col_step == 1 && beta.is_zero() {
-                        let results = sums.lanes().map(|sum| <V::Element>::narrow(alpha * sum));
-                        c.add(left + v * V::LANES).copy_from_nonoverlapping(results.as_ptr(), count);
+                        let results = sums.lanes().map(|sum| T::narrow(alpha * sum));
+                        c.add(left + v * V::LANES)
+                            .copy_from_nonoverlapping(results.as_ptr(), count);
                         continue;
                     }
                     for (lane, sum) in sums.lanes().into_iter().enumerate().take(count) {

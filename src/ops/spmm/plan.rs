@@ -1,16 +1,19 @@
 //! Explicit plans.
 
+use std::any::Any;
 use std::fmt;
 use std::marker::PhantomData;
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
 use super::Operands;
-use super::analysis::Analysis;
-use crate::device::{RawBuffer, Stream, Work, lock};
+use super::analysis::SpmmAnalysis;
+use crate::device::cpu::simd::SimdScalar;
+use crate::device::{Context, Exposed, Stream, Workspace};
 use crate::error::Result;
+use crate::matrix::cache::CacheSlot;
 use crate::matrix::{DenseView, SparseMatrix, Storage};
 use crate::ops::spmv::Operation;
-use crate::scalar::Scalar;
+use crate::scalar::{Scalar, with_scalar};
 
 /// How a plan multiplies by dense matrices.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -18,14 +21,16 @@ use crate::scalar::Scalar;
 pub struct SpmmOptions {
     /// What is done to the sparse matrix first.
     pub operation: Operation,
-    /// Lets a GPU round f32 operands to TF32, which keeps 11 of their 24 bits, where the blocks suit its tensor cores.
+    /// Lets a GPU round f32 operands to TF32, which keeps 11 of their 24 bits, where the blocks
+    /// suit its tensor cores.
     pub allow_tf32: bool,
 }
 
 /// A matrix analysed once, for many products with dense matrices of any width.
 ///
-/// It follows the rules of [`SpmvPlan`](crate::SpmvPlan), except that its workspace grows when a run needs more
-/// than any before it. Such a run allocates, cannot be captured, and spoils graphs that were captured earlier.
+/// It follows the rules of [`SpmvPlan`](crate::SpmvPlan), except that its workspace grows when a
+/// run needs more than any before it. Such a run allocates, cannot be captured, and spoils graphs
+/// that were captured earlier.
 pub struct SpmmPlan<T> {
     raw: RawSpmmPlan,
     element: PhantomData<T>,
@@ -34,7 +39,10 @@ pub struct SpmmPlan<T> {
 impl<T: Scalar> SpmmPlan<T> {
     /// Checks and analyses `matrix`, which the plan keeps alive.
     pub fn new(matrix: &(impl SparseMatrix<T> + ?Sized), options: &SpmmOptions) -> Result<Self> {
-        Ok(Self { raw: RawSpmmPlan::new(Arc::clone(matrix.storage()), options)?, element: PhantomData })
+        Ok(Self {
+            raw: RawSpmmPlan::new(Arc::clone(matrix.storage()), options)?,
+            element: PhantomData,
+        })
     }
 
     /// Queues C = alpha op(A) B + beta C, under the rules of [`spmm`](super::spmm).
@@ -51,7 +59,10 @@ impl<T: Scalar> SpmmPlan<T> {
 
     /// A plan that shares this one's analysis and has a workspace of its own.
     pub fn try_clone(&self) -> Result<Self> {
-        Ok(Self { raw: self.raw.clone(), element: PhantomData })
+        Ok(Self {
+            raw: self.raw.try_clone()?,
+            element: PhantomData,
+        })
     }
 
     /// Catches up with writes to the matrix's exposed buffers, and waits for that.
@@ -79,60 +90,91 @@ impl<T> fmt::Debug for SpmmPlan<T> {
 pub(crate) struct RawSpmmPlan {
     pub matrix: Arc<Storage>,
     options: SpmmOptions,
-    analysis: Mutex<Option<Arc<Analysis>>>,
-    workspace: Mutex<Option<RawBuffer>>,
-}
-
-impl Clone for RawSpmmPlan {
-    fn clone(&self) -> Self {
-        let analysis = Mutex::new(lock(&self.analysis).clone());
-        Self {
-            matrix: Arc::clone(&self.matrix),
-            options: self.options,
-            analysis,
-            workspace: Mutex::default(),
-        }
-    }
+    /// A [`CacheSlot`] for an analysis of the matrix's element type.
+    slot: Box<dyn Any + Send + Sync>,
+    workspace: Workspace,
 }
 
 impl RawSpmmPlan {
     pub fn new(matrix: Arc<Storage>, options: &SpmmOptions) -> Result<Self> {
-        let plan =
-            Self { matrix, options: *options, analysis: Mutex::default(), workspace: Mutex::default() };
+        let plan = Self {
+            slot: with_scalar!(matrix.element(), |T| Box::new(
+                CacheSlot::<SpmmAnalysis<T>>::default()
+            )),
+            workspace: Workspace::new(matrix.device())?,
+            options: *options,
+            matrix,
+        };
         plan.refresh().map(|()| plan)
     }
 
     pub fn execute(&self, operands: &Operands<'_>, stream: Option<&Stream>) -> Result<()> {
-        let (analysis, workspace);
-        let work = operands.begin(&self.matrix, self.options.operation, stream)?;
-        analysis = Analysis::renew(&mut lock(&self.analysis), &self.matrix, self.options, false, &work)?;
-        let layout = analysis.layout(operands);
-        workspace = {
-            let mut kept = lock(&self.workspace);
-            if layout.bytes() > kept.as_ref().map_or(0, RawBuffer::bytes) {
-                work.forbid_capture("grow a plan's workspace; run the plan once on such operands first")?;
-                *kept = None;
-                *kept = Some(RawBuffer::private(self.matrix.device(), layout.bytes())?);
-            }
-            kept.clone().filter(|_| layout.bytes() > 0)
-        };
-        analysis.run(operands, layout, workspace.as_ref(), work)
+        operands.run(&self.matrix, self.options.operation, stream, |cx| {
+            with_scalar!(self.matrix.element(), |T| {
+                let analysis = self.analysis::<T>(cx, Exposed::Trusted)?;
+                let matrices = operands.typed(cx)?;
+                let layout = analysis.layout(matrices.b);
+                analysis.run(
+                    cx,
+                    &self.matrix,
+                    matrices,
+                    layout,
+                    self.workspace.take(cx, layout.bytes())?,
+                )
+            })
+        })
+    }
+
+    pub fn try_clone(&self) -> Result<Self> {
+        Ok(Self {
+            matrix: Arc::clone(&self.matrix),
+            options: self.options,
+            slot: with_scalar!(self.matrix.element(), |T| Box::new(
+                self.slot::<T>().clone()
+            )),
+            workspace: Workspace::new(self.matrix.device())?,
+        })
     }
 
     pub fn refresh(&self) -> Result<()> {
-        let work = Work::begin(self.matrix.device().default_stream()?, self.matrix.reads())?;
-        Analysis::renew(&mut lock(&self.analysis), &self.matrix, self.options, true, &work)?;
-        work.complete()
+        Context::run_and_wait(
+            self.matrix.device().default_stream()?,
+            self.matrix.reads(),
+            |cx| {
+                with_scalar!(self.matrix.element(), |T| self
+                    .analysis::<T>(cx, Exposed::Suspect)
+                    .map(drop))
+            },
+        )
     }
 
     pub fn description(&self) -> String {
-        lock(&self.analysis)
-            .as_ref()
-            .map_or("the matrix is malformed".into(), |analysis| analysis.description())
+        let description = with_scalar!(self.matrix.element(), |T| self
+            .slot::<T>()
+            .inspect(SpmmAnalysis::description));
+        description.unwrap_or_else(|| "the matrix could not be analysed".into())
     }
 
     pub fn workspace_bytes(&self) -> usize {
-        let analysis = lock(&self.analysis).as_ref().map_or(0, |analysis| analysis.bytes());
-        analysis + lock(&self.workspace).as_ref().map_or(0, RawBuffer::bytes)
+        let analysis = with_scalar!(self.matrix.element(), |T| self
+            .slot::<T>()
+            .inspect(SpmmAnalysis::bytes));
+        analysis.unwrap_or(0) + self.workspace.bytes()
+    }
+
+    fn slot<T: SimdScalar>(&self) -> &CacheSlot<SpmmAnalysis<T>> {
+        self.slot
+            .downcast_ref()
+            .expect("the slot has the matrix's element type")
+    }
+
+    fn analysis<'c, T: SimdScalar>(
+        &self,
+        cx: &'c Context<'_>,
+        exposed: Exposed,
+    ) -> Result<&'c SpmmAnalysis<T>> {
+        self.slot().get(cx, &self.matrix, exposed, || {
+            SpmmAnalysis::new(cx, &self.matrix, self.options)
+        })
     }
 }

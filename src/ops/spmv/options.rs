@@ -21,12 +21,20 @@ pub enum Operation {
 impl Operation {
     /// The rows and columns of a matrix after this.
     pub(crate) fn dimensions(self, matrix: &Storage) -> (usize, usize) {
-        if self == Self::None { (matrix.rows(), matrix.cols()) } else { (matrix.cols(), matrix.rows()) }
+        if self == Self::None {
+            (matrix.rows(), matrix.cols())
+        } else {
+            (matrix.cols(), matrix.rows())
+        }
     }
 
     /// On real numbers the two transposes are one, and share a copy.
     pub(crate) fn on(self, element: ElementType) -> Self {
-        if self == Self::None || element.is_complex() { self } else { Self::Transpose }
+        if self == Self::None || element.is_complex() {
+            self
+        } else {
+            Self::Transpose
+        }
     }
 }
 
@@ -53,13 +61,18 @@ pub struct SpmvOptions {
     pub operation: Operation,
     /// Whether the plan may keep a lossless copy that is faster to multiply. It may, by default.
     pub repack: bool,
-    /// Whether `Auto` times its candidates and takes the fastest. Two such plans may then differ in the
-    /// last bits of their results.
+    /// Whether `Auto` times its candidates and takes the fastest. Two such plans may then differ in
+    /// the last bits of their results.
     pub measure: bool,
 }
 
 impl Default for SpmvOptions {
     fn default() -> Self {
-        Self { algorithm: SpmvAlgorithm::Auto, operation: Operation::None, repack: true, measure: false }
+        Self {
+            algorithm: SpmvAlgorithm::Auto,
+            operation: Operation::None,
+            repack: true,
+            measure: false,
+        }
     }
 }

@@ -1,25 +1,29 @@
 //! Explicit plans.
 
+use std::any::Any;
 use std::fmt;
 use std::marker::PhantomData;
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
-use super::analysis::Analysis;
-use super::{Operands, SpmvAlgorithm, SpmvOptions, measure};
-use crate::device::{Buffer, RawBuffer, Stream, Use, Work, lock};
+use super::{Operands, SpmvAlgorithm, SpmvAnalysis, SpmvOptions, measure};
+use crate::device::cpu::simd::SimdScalar;
+use crate::device::{Buffer, Context, Exposed, Stream, Workspace};
 use crate::error::Result;
+use crate::matrix::cache::CacheSlot;
 use crate::matrix::{SparseMatrix, Storage};
-use crate::scalar::Scalar;
+use crate::scalar::{Scalar, with_scalar};
 
 /// A matrix analysed once, for many products.
 ///
-/// Running a current plan allocates nothing and never waits for a GPU. A plan renews itself when the
-/// library writes to the matrix; new values alone cost at most one pass over them. Writes through a raw
-/// pointer are unseen: call [`refresh`](Self::refresh) after them, before the next run.
+/// Running a current plan allocates nothing and never waits for a GPU. A plan renews itself when
+/// the library writes to the matrix; new values alone cost at most one pass over them. Writes
+/// through a raw pointer are unseen: call [`refresh`](Self::refresh) after them, before the next
+/// run.
 ///
-/// A plan may be shared between threads. It has one workspace, so its runs may queue behind each other.
-/// It can be captured into a CUDA graph; then it does not renew itself or order itself against other
-/// streams, y becomes exposed, and the caller keeps the plan unchanged and the buffers alive.
+/// A plan may be shared between threads. It has one workspace, so its runs may queue behind each
+/// other. It can be captured into a CUDA graph; then it does not renew itself or order itself
+/// against other streams, y becomes exposed, and the caller keeps the plan unchanged and the
+/// buffers alive.
 pub struct SpmvPlan<T> {
     raw: RawPlan,
     element: PhantomData<T>,
@@ -28,7 +32,10 @@ pub struct SpmvPlan<T> {
 impl<T: Scalar> SpmvPlan<T> {
     /// Checks and analyses `matrix`, which the plan keeps alive.
     pub fn new(matrix: &(impl SparseMatrix<T> + ?Sized), options: &SpmvOptions) -> Result<Self> {
-        Ok(Self { raw: RawPlan::new(Arc::clone(matrix.storage()), options)?, element: PhantomData })
+        Ok(Self {
+            raw: RawPlan::new(Arc::clone(matrix.storage()), options)?,
+            element: PhantomData,
+        })
     }
 
     /// Queues y = alpha op(A) x + beta y, under the rules of [`spmv`](super::spmv).
@@ -45,7 +52,10 @@ impl<T: Scalar> SpmvPlan<T> {
 
     /// A plan that shares this one's analysis and has a workspace of its own.
     pub fn try_clone(&self) -> Result<Self> {
-        Ok(Self { raw: self.raw.try_clone()?, element: PhantomData })
+        Ok(Self {
+            raw: self.raw.try_clone()?,
+            element: PhantomData,
+        })
     }
 
     /// Catches up with writes to the matrix's exposed buffers, and waits for that.
@@ -74,92 +84,109 @@ impl<T> fmt::Debug for SpmvPlan<T> {
 pub(crate) struct RawPlan {
     matrix: Arc<Storage>,
     options: SpmvOptions,
-    state: Mutex<State>,
-}
-
-#[derive(Clone)]
-struct State {
-    analysis: Arc<Analysis>,
-    workspace: Option<RawBuffer>,
-    /// A refresh found the pattern malformed, so the analysis must not be run.
-    discredited: bool,
-}
-
-impl State {
-    fn new(matrix: &Storage, analysis: Arc<Analysis>) -> Result<Self> {
-        let workspace =
-            analysis.workspace_bytes().map(|bytes| RawBuffer::private(matrix.device(), bytes)).transpose()?;
-        Ok(Self { analysis, workspace, discredited: false })
-    }
-
-    fn analyse(matrix: &Storage, options: &SpmvOptions, work: &Work<'_>) -> Result<Self> {
-        let analysis = match options {
-            SpmvOptions { measure: true, algorithm: SpmvAlgorithm::Auto, .. } => {
-                measure::fastest(matrix, options, work)
-            }
-            _ => Analysis::new(matrix, options, work, None),
-        };
-        Self::new(matrix, Arc::new(analysis?))
-    }
+    /// A [`CacheSlot`] for an analysis of the matrix's element type.
+    slot: Box<dyn Any + Send + Sync>,
+    workspace: Workspace,
 }
 
 impl RawPlan {
     pub fn new(matrix: Arc<Storage>, options: &SpmvOptions) -> Result<Self> {
-        let state = State::analyse(&matrix, options, &turn_on(&matrix)?)?;
-        Ok(Self { matrix, options: options.clone(), state: Mutex::new(state) })
+        let plan = Self {
+            slot: with_scalar!(matrix.element(), |T| Box::new(
+                CacheSlot::<SpmvAnalysis<T>>::default()
+            )),
+            workspace: Workspace::new(matrix.device())?,
+            options: options.clone(),
+            matrix,
+        };
+        plan.refresh().map(|()| plan)
     }
 
     pub fn matrix(&self) -> &Storage {
         &self.matrix
     }
 
-    /// The state, brought up to date with the library's writes and, if `unseen`, with any others.
-    fn current(&self, unseen: bool, work: &Work<'_>) -> Result<State> {
-        let (matrix, mut state) = (&*self.matrix, lock(&self.state));
-        if state.discredited
-            || !state.analysis.values.is_current(matrix)
-            || unseen && matrix.pattern_is_exposed()
-        {
-            work.forbid_capture("run a plan whose matrix has changed; refresh it first")?;
-            state.discredited = true;
-            *state = State::analyse(matrix, &self.options, work)?;
-        } else {
-            state.analysis.values.update(matrix, unseen && matrix.values.is_exposed(), work)?;
-        }
-        Ok(state.clone())
-    }
-
     pub fn execute(&self, operands: &Operands<'_>, stream: Option<&Stream>) -> Result<()> {
-        let current;
-        let work = operands.begin(&self.matrix, self.options.operation, stream)?;
-        current = self.current(false, &work)?;
-        current.analysis.run(operands, current.workspace.as_ref(), work)
+        let matrix = self.matrix();
+        operands.run(matrix, self.options.operation, stream, |cx| {
+            with_scalar!(matrix.element(), |T| {
+                let analysis = self.analysis::<T>(cx, Exposed::Trusted)?;
+                let workspace = self.workspace.take(cx, analysis.workspace_bytes())?;
+                analysis.run(
+                    cx,
+                    matrix.view(cx)?,
+                    operands.typed(cx, matrix, self.options.operation)?,
+                    workspace,
+                )
+            })
+        })
     }
 
     pub fn try_clone(&self) -> Result<Self> {
-        let State { analysis, discredited, .. } = lock(&self.state).clone();
-        let state = State { discredited, ..State::new(&self.matrix, analysis)? };
-        Ok(Self { matrix: Arc::clone(&self.matrix), options: self.options.clone(), state: Mutex::new(state) })
+        let device = self.matrix.device();
+        let clone = Self {
+            matrix: Arc::clone(&self.matrix),
+            options: self.options.clone(),
+            slot: with_scalar!(self.matrix.element(), |T| Box::new(
+                self.slot::<T>().clone()
+            )),
+            workspace: Workspace::new(device)?,
+        };
+        let bytes = self.workspace.bytes();
+        Context::run_and_wait(device.default_stream()?, [], |cx| {
+            clone.workspace.take(cx, bytes).map(drop)
+        })?;
+        Ok(clone)
     }
 
     pub fn refresh(&self) -> Result<()> {
-        let work = turn_on(&self.matrix)?;
-        self.current(true, &work)?;
-        work.complete()
+        Context::run_and_wait(
+            self.matrix.device().default_stream()?,
+            self.matrix.reads(),
+            |cx| {
+                let bytes = with_scalar!(self.matrix.element(), |T| self
+                    .analysis::<T>(cx, Exposed::Suspect)?
+                    .workspace_bytes());
+                self.workspace.take(cx, bytes).map(drop)
+            },
+        )
     }
 
     pub fn description(&self) -> String {
-        lock(&self.state).analysis.description.clone()
+        let description = with_scalar!(self.matrix.element(), |T| self
+            .slot::<T>()
+            .inspect(|analysis| analysis.description.clone()));
+        description.unwrap_or_else(|| "the matrix could not be analysed".into())
     }
 
     pub fn workspace_bytes(&self) -> usize {
-        lock(&self.state).analysis.extra_bytes()
+        with_scalar!(self.matrix.element(), |T| self
+            .slot::<T>()
+            .inspect(SpmvAnalysis::extra_bytes))
+        .unwrap_or(0)
     }
-}
 
-fn turn_on(matrix: &Storage) -> Result<Work<'_>> {
-    Work::begin(
-        matrix.device().default_stream()?,
-        [&matrix.offsets, &matrix.columns, &matrix.values].map(Use::read),
-    )
+    fn slot<T: SimdScalar>(&self) -> &CacheSlot<SpmvAnalysis<T>> {
+        self.slot
+            .downcast_ref()
+            .expect("the slot has the matrix's element type")
+    }
+
+    fn analysis<'c, T: SimdScalar>(
+        &self,
+        cx: &'c Context<'_>,
+        exposed: Exposed,
+    ) -> Result<&'c SpmvAnalysis<T>> {
+        let Self {
+            matrix, options, ..
+        } = self;
+        self.slot().get(cx, matrix, exposed, || match options {
+            SpmvOptions {
+                measure: true,
+                algorithm: SpmvAlgorithm::Auto,
+                ..
+            } => measure::fastest(cx, matrix, options),
+            _ => SpmvAnalysis::new(cx, matrix.format, matrix.view(cx)?, options),
+        })
+    }
 }

@@ -40,15 +40,16 @@ pub enum BlockScanAlgorithm {
 
 /// The parameters of the merge-path kernel.
 ///
-/// The default, and the default with 64 x 5 tiles, are built in with any search modifier. Others need
-/// NVRTC on a GPU. On the CPU only the tile's size has an effect.
+/// The default, and the default with 64 x 5 tiles, are built in with any search modifier. Others
+/// need NVRTC on a GPU. On the CPU only the tile's size has an effect.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct MergePathPolicy {
     /// The threads of a block: a multiple of 32, up to 1,024. By default 128.
     pub block_threads: usize,
     /// The steps of the path that a thread takes: from 1 to 64. By default 7.
     pub items_per_thread: usize,
-    /// Whether threads read entries as they walk. If not, the block first stages products in shared memory.
+    /// Whether threads read entries as they walk. If not, the block first stages products in shared
+    /// memory.
     pub direct_load_nonzeros: bool,
     /// The block's scan.
     pub scan_algorithm: BlockScanAlgorithm,
@@ -83,7 +84,11 @@ impl Default for MergePathPolicy {
 impl MergePathPolicy {
     /// Refuses what no device can run.
     pub(super) fn check(&self) -> Result<()> {
-        let Self { block_threads: threads, items_per_thread: items, .. } = *self;
+        let Self {
+            block_threads: threads,
+            items_per_thread: items,
+            ..
+        } = *self;
         if !(32..=1024).contains(&threads) || threads % 32 != 0 {
             return Err(Error::range(
                 "block_threads",
@@ -91,7 +96,10 @@ impl MergePathPolicy {
             ));
         }
         if !(1..=64).contains(&items) {
-            return Err(Error::range("items_per_thread", format!("is {items}; it must be from 1 to 64")));
+            return Err(Error::range(
+                "items_per_thread",
+                format!("is {items}; it must be from 1 to 64"),
+            ));
         }
         Ok(())
     }
@@ -102,7 +110,11 @@ impl MergePathPolicy {
 
     /// The scan's scratch, then a product or an offset for each step, and one more offset.
     pub(super) fn shared_bytes(&self, element: ElementType) -> usize {
-        let step = if self.direct_load_nonzeros { size_of::<i32>() } else { element.sum_size() };
+        let step = if self.direct_load_nonzeros {
+            size_of::<i32>()
+        } else {
+            element.sum_size()
+        };
         self.block_threads * 2 * element.sum_size() + self.tile_steps() * step + size_of::<i32>()
     }
 

@@ -1,14 +1,7 @@
 //! How a product is cut into tiles. kernels/spmv/product.cuh describes the path that they divide.
 
 use super::select::Statistics;
-
-/// The block rows closed and the blocks taken before a tile.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-#[repr(C)]
-pub(super) struct TileStart {
-    pub row: i32,
-    pub block: i32,
-}
+pub(super) use crate::device::cuda::kernels::TileStart;
 
 /// Where tiles begin and end.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -37,7 +30,11 @@ impl std::fmt::Display for Tiling {
             formatter,
             "{} tile(s) {}",
             self.count,
-            if self.cuts_rows() { "that cut rows" } else { "of whole rows" }
+            if self.cuts_rows() {
+                "that cut rows"
+            } else {
+                "of whole rows"
+            }
         )
     }
 }
@@ -47,13 +44,23 @@ impl Tiling {
     pub fn along_path(statistics: &Statistics, edges: Edges, blocks: usize) -> Self {
         let block_length = statistics.block_length();
         let length = blocks * block_length;
-        Self { edges, block_length, length, count: statistics.path_length().div_ceil(length) }
+        Self {
+            edges,
+            block_length,
+            length,
+            count: statistics.path_length().div_ceil(length),
+        }
     }
 
     /// Tiles of so many steps, each of which takes one block or closes one row.
     pub fn merge_path(statistics: &Statistics, steps: usize) -> Self {
         let count = (statistics.blocks + statistics.shape.block_rows).div_ceil(steps);
-        Self { edges: Edges::Anywhere, block_length: 1, length: steps, count }
+        Self {
+            edges: Edges::Anywhere,
+            block_length: 1,
+            length: steps,
+            count,
+        }
     }
 
     pub fn by_rows(statistics: &Statistics, rows: usize) -> Self {
@@ -70,11 +77,19 @@ impl Tiling {
     }
 
     pub fn table_bytes(&self) -> usize {
-        if self.edges == Edges::RowCount { 0 } else { (self.count + 1) * size_of::<TileStart>() }
+        if self.edges == Edges::RowCount {
+            0
+        } else {
+            (self.count + 1) * size_of::<TileStart>()
+        }
     }
 
     pub fn carry_bytes(&self, statistics: &Statistics) -> usize {
-        if self.cuts_rows() { self.count * statistics.carry_bytes_per_tile() } else { 0 }
+        if self.cuts_rows() {
+            self.count * statistics.carry_bytes_per_tile()
+        } else {
+            0
+        }
     }
 
     /// Where tile number `tile` starts, or with the tile count, where the last one ends.
@@ -84,10 +99,20 @@ impl Tiling {
         let position = (tile * self.length).min(row_start(high));
         while low < high {
             let middle = high - (high - low) / 2;
-            if row_start(middle) <= position { low = middle } else { high = middle - 1 }
+            if row_start(middle) <= position {
+                low = middle
+            } else {
+                high = middle - 1
+            }
         }
-        let block =
-            if self.cuts_rows() { ((position - low) / self.block_length) as i32 } else { offsets[low] };
-        TileStart { row: low as i32, block }
+        let block = if self.cuts_rows() {
+            ((position - low) / self.block_length) as i32
+        } else {
+            offsets[low]
+        };
+        TileStart {
+            row: low as i32,
+            block,
+        }
     }
 }

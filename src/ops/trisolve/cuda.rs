@@ -1,179 +1,189 @@
 //! The launches of kernels/trisolve.
 
-use super::System;
-use crate::device::cuda::table::{Family, Kernel, MAX_THREADS, Plain, TRISOLVE_THREADS, WARP};
-use crate::device::cuda::time_slice::{SLICE_NANOSECONDS, Tickets, finish_tickets};
-use crate::device::cuda::{Factor, Launch, Queue, kernel_value};
-use crate::device::{RawBuffer, Work};
+use super::TriangularSystem;
+use crate::device::cuda::kernels::{self, RowTask};
+use crate::device::cuda::table::WARP;
+use crate::device::cuda::time_slice::{SLICE_NANOSECONDS, finish_tickets};
+use crate::device::cuda::{Shape, instance};
+use crate::device::{Array, Context, View, ViewMut};
 use crate::error::Result;
-use crate::ops::canonical::{self, Canonical};
+use crate::matrix::{BlockRows, Dense, Pattern};
+use crate::ops::canonical::{gpu_entries, natural_block_dim};
 use crate::primitives::sort;
-use crate::scalar::ElementType::I32;
+use crate::scalar::Scalar;
 
 /// The most rows of a warp, and the entries that a lane awaits at once.
 const MOST_WARP_ROWS: usize = 16;
 const LANE_ENTRIES: usize = 8;
 
-/// The levels whose warps run at once. The later ones load their rows while they wait, but their polling slows the
-/// first: on an H100, 8 took 18% longer on a 7-point mesh.
+/// The levels whose warps run at once. The later ones load their rows while they wait, but their
+/// polling slows the first: on an H100, 8 took 18% longer on a 7-point mesh.
 const LEVELS_IN_FLIGHT: usize = 4;
 
 /// The most warps of a multiprocessor.
 const RESIDENT_WARPS: usize = 20;
 
-/// Generous times, from which a solve's launches are counted: a warp's for one ticket, and a multiprocessor's for one
-/// entry, on a card with a GeForce's bandwidth. A spare launch costs a few microseconds.
+/// Generous times, from which a solve's launches are counted: a warp's for one ticket, and a
+/// multiprocessor's for one entry, on a card with a GeForce's bandwidth. A spare launch costs a few
+/// microseconds.
 const TICKET_NANOSECONDS: usize = 5000;
 const ENTRY_NANOSECONDS: usize = 10;
 
-/// Mirrors `TriangleAnalysis`.
-#[repr(C)]
-struct Analysis {
-    rows: canonical::Arguments,
-    arrays: [usize; 4],
-    tickets: Tickets,
-    sizes: [i32; 4],
-}
-
-/// Mirrors `DiagonalCheck`.
-#[repr(C)]
-struct DiagonalCheck(canonical::Arguments, usize);
-
-/// Mirrors `Substitution`.
-#[repr(C)]
-struct Substitution {
-    alpha: Factor,
-    rows: canonical::Arguments,
-    arrays: [usize; 4],
-    steps: [usize; 4],
-    counts: [usize; 2],
-    sizes: [i32; 3],
-    flags: [i32; 3],
-    launch: u32,
-    nanoseconds: u32,
-    is_last_launch: i32,
-}
-
 pub(super) struct Schedule {
-    pub tasks: RawBuffer,
-    pub task_count: usize,
-    levels: usize,
+    pub tasks: Array<RowTask>,
+    pub levels: usize,
     lanes: usize,
     warp_rows: usize,
 }
 
 impl Schedule {
     pub fn new(
-        rows: &Canonical,
+        cx: &Context<'_>,
+        pattern: Pattern<'_>,
         is_upper: bool,
         diagonal: usize,
-        work: &Work<'_>,
-        queue: &Queue<'_>,
     ) -> Result<Self> {
         // The rows of a block share a warp, and so take one level between them.
-        let side = rows.natural_side(work)?;
-        let group = (1..=MOST_WARP_ROWS).rfind(|&group| side.is_multiple_of(group)).unwrap_or(1);
-        let groups = rows.size.div_ceil(group);
-        let (levels, tasks) = (work.zeros(I32, groups)?, work.indices(4 * groups * group)?);
-        let launch = |kernel, items, order, tickets, totals| {
-            let arguments = Analysis {
-                rows: rows.arguments(),
-                arrays: [levels.address(), order, tasks.address(), totals],
-                tickets,
-                sizes: [group, groups, is_upper.into(), diagonal].map(|size| size as i32),
-            };
-            // SAFETY: the rows are canonical; there is a level for each group, and a task for each of its rows.
-            unsafe {
-                queue.launch(
-                    &Launch::new(queue.function(Kernel::Plain(kernel))?, items, MAX_THREADS)?,
-                    &arguments,
-                )
-            }
+        let block_dim = natural_block_dim(cx, pattern)?;
+        let group = (1..=MOST_WARP_ROWS)
+            .rfind(|&group| block_dim.is_multiple_of(group))
+            .unwrap_or(1);
+        let groups = pattern.shape.square_size().div_ceil(group);
+        let triangle = || kernels::TriangleAnalysis {
+            matrix: gpu_entries(pattern.with_values(View::default())),
+            group,
+            groups,
+            is_upper,
+            diagonal,
+            ..Default::default()
         };
-        let totals = finish_tickets(work, groups.div_ceil(WARP), |tickets, totals| {
-            launch(Plain::FindLevels, tickets.remaining() * WARP, 0, tickets, totals)
+
+        let mut levels = cx.zeros(groups)?;
+        let totals = finish_tickets(cx, groups.div_ceil(WARP), |tickets, totals| {
+            let threads = tickets.remaining() * WARP;
+            let analysis = kernels::TriangleAnalysis {
+                levels: levels.view_mut(),
+                totals,
+                tickets,
+                ..triangle()
+            };
+            cx.launch(threads, kernels::FindLevels { analysis })
         })?;
-        let deepest = totals.iter().map(|&[level, _]| level as usize).max().unwrap_or(0);
+        let deepest = totals
+            .iter()
+            .map(|&[level, _]| level as usize)
+            .max()
+            .unwrap_or(0);
         let entries: usize = totals.iter().map(|&[_, entries]| entries as usize).sum();
-        let order = sort::stable(work, &levels, groups, deepest + 1)?.order;
-        launch(Plain::ListRowTasks, groups * group, order.address(), Tickets::default(), 0)?;
+
+        let order = sort::stable(cx, levels.view(), deepest + 1)?.partners;
+        let mut tasks = cx.array(groups * group)?;
+        let analysis = kernels::TriangleAnalysis {
+            order: order.view(),
+            tasks: tasks.view_mut(),
+            ..triangle()
+        };
+        cx.launch(groups * group, kernels::ListRowTasks { analysis })?;
 
         let mean = entries.div_ceil(groups.div_ceil(WARP).max(1));
         let lanes = (mean + mean / 8)
             .div_ceil(LANE_ENTRIES)
             .next_power_of_two()
             .clamp(WARP / MOST_WARP_ROWS, WARP / group.next_power_of_two());
-        let warp_rows = WARP / lanes / group * group;
-        Ok(Self { tasks: tasks.keep(), task_count: groups * group, levels: deepest.max(1), lanes, warp_rows })
+        Ok(Self {
+            tasks,
+            levels: deepest.max(1),
+            lanes,
+            warp_rows: WARP / lanes / group * group,
+        })
     }
 
-    /// # Safety
-    /// As for [`Sweep::run`](super::Sweep::run).
-    pub unsafe fn run(
+    pub fn run<T: Scalar>(
         &self,
-        system: &System<'_>,
+        cx: &Context<'_>,
+        system: TriangularSystem<'_, T>,
+        c: Dense<ViewMut<'_, T>>,
         is_upper: bool,
-        tickets: &RawBuffer,
-        queue: &Queue<'_>,
     ) -> Result<()> {
-        let &System { rows, is_unit, conjugates, alpha, b, c } = system;
-        let (element, ticket_count) =
-            (rows.values.element(), self.task_count.div_ceil(self.warp_rows) * c.cols);
-        let mut arguments = Substitution {
-            alpha: Factor::new(alpha, element),
-            rows: rows.arguments(),
-            arrays: [&self.tasks, &b.buffer, &c.buffer, tickets].map(RawBuffer::address),
-            steps: [b.steps().0, b.steps().1, c.steps().0, c.steps().1],
-            counts: [self.task_count, ticket_count],
-            sizes: [c.cols as i32, self.lanes.ilog2() as i32, self.warp_rows as i32],
-            flags: [is_upper, is_unit, conjugates].map(i32::from),
+        let TriangularSystem {
+            rows,
+            is_unit,
+            conjugates,
+            alpha,
+            b,
+        } = system;
+        let n = c.cols;
+        let ticket_count = self.tasks.len().div_ceil(self.warp_rows) * n;
+        let mut counters = cx.scratch(size_of::<[u64; 2]>())?;
+        let mut arguments = kernels::Substitution {
+            alpha,
+            matrix: gpu_entries(rows),
+            tasks: self.tasks.view(),
+            b: b.values,
+            c: c.values,
+            counters: counters.view_mut().cast(),
+            b_row_step: b.row_step,
+            b_col_step: b.col_step,
+            c_row_step: c.row_step,
+            c_col_step: c.col_step,
+            task_count: self.tasks.len(),
+            ticket_count,
+            n,
+            lanes_log2: self.lanes.ilog2() as usize,
+            warp_rows: self.warp_rows,
+            is_upper,
+            is_unit,
+            conjugates,
             launch: 0,
             nanoseconds: SLICE_NANOSECONDS,
-            is_last_launch: 0,
+            is_last_launch: false,
         };
-        let most_warps = RESIDENT_WARPS * queue.limits().multiprocessors;
-        let warps =
-            (LEVELS_IN_FLIGHT * ticket_count.div_ceil(self.levels)).max(64).min(most_warps).min(ticket_count);
-        let launch = |family, items, threads, arguments: &Substitution| {
-            let function = queue.function(Kernel::Typed(family, kernel_value(element)))?;
-            // SAFETY: the caller's promises.
-            unsafe { queue.launch(&Launch::new(function, items, threads)?, arguments) }
-        };
-        launch(
-            Family::TrisolveBlank,
-            (rows.size * c.cols).min(3 * most_warps * WARP),
-            MAX_THREADS,
+        let multiprocessors = cx.limits().multiprocessors;
+        let most_warps = RESIDENT_WARPS * multiprocessors;
+        let marking_threads = (rows.shape.square_size() * n).min(3 * most_warps * WARP);
+        cx.launch_kernel(
+            instance::<T>(kernels::TRISOLVE_MARK_UNSOLVED),
+            marking_threads,
             &arguments,
         )?;
 
-        // The host does not wait to see how far a launch got, so it queues enough of them for a slow card.
-        let products = (rows.blocks * rows.shape.block_size()).saturating_mul(c.cols);
+        // The host does not wait to see how far a launch got, so it queues enough of them for a
+        // slow card.
+        let warps = (LEVELS_IN_FLIGHT * ticket_count.div_ceil(self.levels))
+            .max(64)
+            .min(most_warps)
+            .min(ticket_count);
         let nanoseconds = TICKET_NANOSECONDS * (self.levels + ticket_count / warps.max(1))
-            + ENTRY_NANOSECONDS * (products / queue.limits().multiprocessors);
-        let launches = 1 + nanoseconds / SLICE_NANOSECONDS as usize;
+            + ENTRY_NANOSECONDS * (rows.values.len().saturating_mul(n) / multiprocessors);
+        let launches = 1 + nanoseconds / SLICE_NANOSECONDS;
+        let launch = cx.prepare(
+            instance::<T>(kernels::TRISOLVE),
+            Shape::new(warps * WARP, kernels::TRISOLVE.threads),
+        )?;
         for number in 1..=launches {
             if number > 1 {
-                queue.flush()?;
+                cx.flush()?;
             }
-            arguments.launch = number as u32;
-            arguments.is_last_launch = (number == launches).into();
-            launch(Family::Trisolve, warps * WARP, TRISOLVE_THREADS, &arguments)?;
+            arguments.launch = number;
+            arguments.is_last_launch = number == launches;
+            cx.launch_prepared(&launch, &arguments)?;
         }
         Ok(())
     }
 }
 
 /// The row, and whether its entry is stored.
-pub(super) fn first_bad_diagonal(
-    rows: &Canonical,
-    work: &Work<'_>,
-    queue: &Queue<'_>,
+pub(super) fn first_bad_diagonal<T: Scalar>(
+    cx: &Context<'_>,
+    rows: BlockRows<'_, T>,
 ) -> Result<Option<(usize, bool)>> {
-    let function =
-        queue.function(Kernel::Typed(Family::CheckDiagonal, kernel_value(rows.values.element())))?;
-    let launch = Launch::new(function, rows.size, MAX_THREADS)?;
-    // SAFETY: the rows are canonical.
-    let [worst] =
-        work.count(|worst| unsafe { queue.launch(&launch, &DiagonalCheck(rows.arguments(), worst)) })?;
-    Ok((worst != 0).then(|| (rows.size - worst as u32 as usize / 2, worst & 1 == 1)))
+    let size = rows.shape.square_size();
+    let [worst] = cx.counters(|worst| {
+        let arguments = kernels::DiagonalCheck {
+            matrix: gpu_entries(rows),
+            worst,
+        };
+        cx.launch_kernel(instance::<T>(kernels::CHECK_DIAGONAL), size, &arguments)
+    })?;
+    Ok((worst != 0).then(|| (size - worst as usize / 2, worst & 1 == 1)))
 }

@@ -1,14 +1,12 @@
-//! Two levels of counting sort. One pass deals the entries into buckets of neighbouring rows, straight into
-//! the result's arrays. Each bucket is then sorted in a core's cache.
+//! Two levels of counting sort. One pass deals the entries into buckets of neighbouring rows,
+//! straight into the result's arrays. Each bucket is then sorted in a core's cache.
 
-use super::{Entries, Runs, SortedRows};
+use super::{Compressed, Entries, Runs};
+use crate::device::Context;
 use crate::device::cpu::{Scattered, map_parts, ranges, split_at_offsets};
-use crate::device::{RawBuffer, Work};
 use crate::error::{Result, append, filled};
 use crate::primitives::indices::{row_parts, span, split_by_rows};
 use crate::primitives::scan::exclusive_on_host;
-use crate::primitives::sort::Cargo;
-use crate::scalar::ElementType::{I32, U8};
 
 /// The entries that a bucket should have, so that it fits a 512 KiB cache with its keys.
 const BUCKET: usize = 1 << 14;
@@ -20,63 +18,30 @@ const MOST_BUCKETS: usize = 1 << 10;
 const DEALERS: usize = 128;
 const LEAST_DEALT: usize = 1 << 16;
 
-pub(super) fn sort<'a>(entries: &Entries<'_>, work: &Work<'a>, cargo: Cargo<'_>) -> Result<SortedRows<'a>> {
-    let Entries { count, row_count, .. } = *entries;
-    let (offsets, columns) = (work.result(I32, row_count + 1)?, work.result(I32, count)?);
-    let sorted = SortedRows { offsets, columns, cargo: cargo.allocate(work, count, true)?, row_count, count };
-
-    /// # Safety
-    /// `W` has the size of the values, and no stricter alignment.
-    unsafe fn carry<W: Copy + Send + Sync>(
-        entries: &Entries<'_>,
-        work: &Work<'_>,
-        values: &RawBuffer,
-        sorted: &SortedRows<'_>,
-    ) -> Result<()> {
-        // SAFETY: the caller's promise; the values are on the CPU, under the turn.
-        unsafe {
-            let values = values.host_slice::<W>(entries.count);
-            sort_into(entries, work, |entry| values[entry], sorted)
-        }
-    }
-
-    // SAFETY: each word has the size of the cargo that was allocated.
-    unsafe {
-        match cargo {
-            Cargo::None => sort_into(entries, work, |_| (), &sorted),
-            Cargo::Positions => sort_into(entries, work, |entry| entry as i32, &sorted),
-            Cargo::Values(values) => match values.element().size() {
-                2 => carry::<u16>(entries, work, values, &sorted),
-                4 => carry::<u32>(entries, work, values, &sorted),
-                8 => carry::<[u32; 2]>(entries, work, values, &sorted),
-                _ => carry::<[u64; 2]>(entries, work, values, &sorted),
-            },
-        }?;
-    }
-    Ok(sorted)
-}
-
-/// # Safety
-/// `W` has the size of the cargo of `sorted`, which is zero if it has none.
-unsafe fn sort_into<W: Copy + Send>(
+/// It fills `payload` with `payload_of` each entry, in the sorted order.
+pub(super) fn sort<W: Copy + Send>(
+    cx: &Context<'_>,
     entries: &Entries<'_>,
-    work: &Work<'_>,
-    cargo_of: impl Fn(usize) -> W + Sync,
-    sorted: &SortedRows<'_>,
-) -> Result<()> {
-    let Entries { count, row_count, columns_rise, .. } = *entries;
-    let within_buckets = work.temporary(U8, count * size_of::<u16>())?;
-    // SAFETY: the arrays are on the CPU, under the turn, with these lengths. An empty cargo takes no memory.
-    let (rows, from_columns, offsets, columns, cargo, local_rows) = unsafe {
-        (
-            entries.rows.host_slice::<i32>(count),
-            entries.columns.host_slice::<i32>(count),
-            sorted.offsets.host_slice_mut::<i32>(row_count + 1),
-            sorted.columns.host_slice_mut::<i32>(count),
-            sorted.cargo.as_ref().unwrap_or(&within_buckets).host_slice_mut::<W>(count),
-            within_buckets.host_slice_mut::<u16>(count),
-        )
+    payload: &mut [W],
+    payload_of: impl Fn(usize) -> W + Sync,
+) -> Result<Compressed> {
+    let Entries {
+        row_count,
+        has_sorted_columns,
+        ..
+    } = *entries;
+    let rows = entries.rows.host();
+    let from_columns = entries.columns.host();
+    let count = rows.len();
+    let mut sorted = Compressed {
+        offsets: cx.result(row_count + 1)?,
+        columns: cx.result(count)?,
     };
+    let mut rows_within_buckets = cx.array::<u16>(count)?;
+    let offsets = sorted.offsets.host_mut();
+    let columns = sorted.columns.host_mut();
+    let local_rows = rows_within_buckets.host_mut();
+
     let rows_wanted = row_count.div_ceil((count / BUCKET).clamp(1, MOST_BUCKETS));
     let shift = rows_wanted.next_power_of_two().ilog2().min(u16::BITS);
     let buckets = row_count.div_ceil(1 << shift);
@@ -88,22 +53,30 @@ unsafe fn sort_into<W: Copy + Send>(
         Ok(counts)
     };
     let mut cursors = map_parts(shares.clone(), count_share).collect::<Result<Vec<_>>>()?;
-    let (mut ends, mut total) = (filled(0, buckets)?, 0);
+    let mut ends = filled(0, buckets)?;
+    let mut total = 0;
     for (bucket, end) in ends.iter_mut().enumerate() {
-        cursors.iter_mut().for_each(|cursors| total += std::mem::replace(&mut cursors[bucket], total));
+        cursors
+            .iter_mut()
+            .for_each(|cursors| total += std::mem::replace(&mut cursors[bucket], total));
         *end = total as usize;
     }
 
-    let targets = (Scattered::new(local_rows), Scattered::new(columns), Scattered::new(cargo));
+    let targets = (
+        Scattered::new(local_rows),
+        Scattered::new(columns),
+        Scattered::new(payload),
+    );
     map_parts(shares.zip(cursors), |(share, mut cursors)| {
         for entry in share {
-            let (row, cursor) = (rows[entry] as usize, &mut cursors[rows[entry] as usize >> shift]);
+            let row = rows[entry] as usize;
+            let cursor = &mut cursors[rows[entry] as usize >> shift];
             let to = std::mem::replace(cursor, *cursor + 1) as usize;
             // SAFETY: each share has its own part of each bucket.
             unsafe {
                 targets.0.set(to, (row & ((1 << shift) - 1)) as u16);
                 targets.1.set(to, from_columns[entry]);
-                targets.2.set(to, cargo_of(entry));
+                targets.2.set(to, payload_of(entry));
             }
         }
     })
@@ -111,17 +84,24 @@ unsafe fn sort_into<W: Copy + Send>(
 
     offsets[0] = 0;
     let starts = [0].into_iter().chain(ends.iter().copied());
-    let arrays =
-        split_at_offsets(columns, ends.iter().copied()).zip(split_at_offsets(cargo, ends.iter().copied()));
+    let arrays = split_at_offsets(columns, ends.iter().copied())
+        .zip(split_at_offsets(payload, ends.iter().copied()));
     map_parts(
         starts.zip(offsets[1..].chunks_mut(1 << shift)).zip(arrays),
-        |((start, row_ends), (columns, cargo))| {
-            sort_bucket(&local_rows[start..start + columns.len()], row_ends, columns, cargo, columns_rise)?;
+        |((start, row_ends), (columns, payload))| {
+            sort_bucket(
+                &local_rows[start..start + columns.len()],
+                row_ends,
+                columns,
+                payload,
+                has_sorted_columns,
+            )?;
             row_ends.iter_mut().for_each(|end| *end += start as i32);
             Ok(())
         },
     )
-    .collect()
+    .collect::<Result<()>>()?;
+    Ok(sorted)
 }
 
 /// Sorts a bucket where it lies, and says where each of its rows ends.
@@ -129,8 +109,8 @@ fn sort_bucket<W: Copy>(
     rows: &[u16],
     row_ends: &mut [i32],
     columns: &mut [i32],
-    cargo: &mut [W],
-    columns_rise: bool,
+    payload: &mut [W],
+    has_sorted_columns: bool,
 ) -> Result<()> {
     row_ends.fill(0);
     rows.iter().for_each(|&row| row_ends[usize::from(row)] += 1);
@@ -142,53 +122,61 @@ fn sort_bucket<W: Copy>(
         keys[*cursor as usize] = (column as u64) << 32 | place;
         *cursor += 1;
     }
-    if !columns_rise {
+    if !has_sorted_columns {
         split_at_offsets(&mut keys, row_ends.iter().map(|&end| end as usize))
             .for_each(<[u64]>::sort_unstable);
     }
     let mut dealt = Vec::new();
-    append(&mut dealt, cargo)?;
-    for ((column, cargo), key) in columns.iter_mut().zip(cargo).zip(keys) {
-        (*column, *cargo) = ((key >> 32) as i32, dealt[key as u32 as usize]);
+    append(&mut dealt, payload)?;
+    for ((column, payload), key) in columns.iter_mut().zip(payload).zip(keys) {
+        *column = (key >> 32) as i32;
+        *payload = dealt[key as u32 as usize];
     }
     Ok(())
 }
 
-pub(super) fn runs<'a>(sorted: &SortedRows<'a>, work: &Work<'a>) -> Result<Runs<'a>> {
-    let SortedRows { row_count, count: entries, .. } = *sorted;
-    let run_offsets = work.result(I32, row_count + 1)?;
-    // SAFETY: the arrays are on the CPU, under the turn, with these lengths.
-    let (from_offsets, from_columns, offsets) = unsafe {
-        (
-            sorted.offsets.host_slice::<i32>(row_count + 1),
-            sorted.columns.host_slice::<i32>(entries),
-            run_offsets.host_slice_mut::<i32>(row_count + 1),
-        )
-    };
+pub(super) fn runs(cx: &Context<'_>, from_offsets: &[i32], from_columns: &[i32]) -> Result<Runs> {
+    let row_count = from_offsets.len() - 1;
     let heads = |row| {
         let span = span(from_offsets, row);
-        span.clone()
-            .filter(move |&entry| entry == span.start || from_columns[entry] != from_columns[entry - 1])
+        span.clone().filter(move |&entry| {
+            entry == span.start || from_columns[entry] != from_columns[entry - 1]
+        })
     };
+    let parts = row_parts(from_offsets);
+    let mut run_offsets = cx.result(row_count + 1)?;
+    let offsets = run_offsets.host_mut();
+    let counts = split_at_offsets(offsets, parts.iter().map(|part| part.end));
+    map_parts(parts.iter().zip(counts), |(part, counts)| {
+        part.clone()
+            .zip(counts)
+            .for_each(|(row, count)| *count = heads(row).count() as i32);
+    })
+    .for_each(drop);
     offsets[row_count] = 0;
-    let (counts, parts) = (Scattered::new(offsets), row_parts(from_offsets));
-    // SAFETY: each task writes its own rows.
-    let count_row = |row| unsafe { counts.set(row, heads(row).count() as i32) };
-    map_parts(&parts, |part| part.clone().for_each(count_row)).for_each(drop);
     exclusive_on_host(offsets);
 
     let count = offsets[row_count] as usize;
-    let (run_columns, run_starts) = (work.result(I32, count)?, work.indices(count + 1)?);
-    // SAFETY: as above.
-    let (columns, starts) =
-        unsafe { (run_columns.host_slice_mut(count), run_starts.host_slice_mut(count + 1)) };
-    starts[count] = entries as i32;
-    let targets = split_by_rows(columns, offsets, &parts, 1).zip(split_by_rows(starts, offsets, &parts, 1));
-    map_parts(parts.iter().zip(targets), |(part, (columns, starts))| {
-        for (run, entry) in part.clone().flat_map(heads).enumerate() {
-            (columns[run], starts[run]) = (from_columns[entry], entry as i32);
-        }
-    })
+    let mut columns = cx.result(count)?;
+    let mut starts = cx.array(count + 1)?;
+    starts.host_mut()[count] = from_columns.len() as i32;
+    let column_parts = split_by_rows(columns.host_mut(), offsets, &parts, 1);
+    let start_parts = split_by_rows(starts.host_mut(), offsets, &parts, 1);
+    map_parts(
+        parts.iter().zip(column_parts.zip(start_parts)),
+        |(part, (columns, starts))| {
+            for (run, entry) in part.clone().flat_map(heads).enumerate() {
+                columns[run] = from_columns[entry];
+                starts[run] = entry as i32;
+            }
+        },
+    )
     .for_each(drop);
-    Ok(Runs { offsets: run_offsets, columns: run_columns, starts: run_starts, count })
+    Ok(Runs {
+        pattern: Compressed {
+            offsets: run_offsets,
+            columns,
+        },
+        starts,
+    })
 }

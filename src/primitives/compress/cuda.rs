@@ -1,68 +1,104 @@
 //! A radix sort by column and then by row.
 
-use super::{Entries, Runs, SortedRows};
-use crate::device::Work;
-use crate::device::cuda::Queue;
-use crate::device::cuda::table::Plain;
+use super::{Compressed, Entries, Runs};
+use crate::device::cuda::kernels;
+use crate::device::{Array, Context, View};
 use crate::error::Result;
 use crate::primitives::indices::{offsets_from_rows, tile_threads};
 use crate::primitives::marks::Marks;
-use crate::primitives::sort::{Cargo, Radix, Sorted, Source};
-use crate::scalar::ElementType::I32;
+use crate::primitives::sort::{Input, Payload, radix_sort};
+use crate::scalar::Element;
 
-pub(super) fn sort<'a>(
+pub(super) fn sort<T: Element>(
+    cx: &Context<'_>,
     entries: &Entries<'_>,
-    work: &Work<'a>,
-    queue: &Queue<'a>,
-    cargo: Cargo<'_>,
-) -> Result<SortedRows<'a>> {
-    let Entries { rows, columns, count, row_count, col_count, columns_rise } = *entries;
-    let radix = Radix { work, queue, len: count };
-    let source = if columns_rise || count == 0 {
-        Source::Borrowed(rows, Some(columns), cargo)
-    } else {
-        let Sorted { keys, order, cargo } =
-            radix.sort(Source::Borrowed(columns, Some(rows), cargo), col_count, false)?;
-        Source::Owned(Sorted { keys: order, order: keys, cargo })
-    };
-    let Sorted { keys, order: columns, cargo } = radix.sort(source, row_count, true)?;
-    Ok(SortedRows {
-        offsets: offsets_from_rows(work, &keys, count, row_count)?,
+    payload: Payload<'_, T>,
+) -> Result<(Compressed, Option<Array<T>>)> {
+    let Entries {
+        rows,
         columns,
-        cargo,
         row_count,
-        count,
-    })
+        col_count,
+        has_sorted_columns,
+    } = *entries;
+    let input = if has_sorted_columns || rows.is_empty() {
+        Input::Borrowed {
+            keys: rows,
+            partners: columns,
+            payload,
+        }
+    } else {
+        let by_column = radix_sort(
+            cx,
+            Input::Borrowed {
+                keys: columns,
+                partners: rows,
+                payload,
+            },
+            col_count,
+            false,
+        )?;
+        Input::Owned(by_column.keyed_by_partners())
+    };
+    let sorted = radix_sort(cx, input, row_count, true)?;
+    let offsets = offsets_from_rows(cx, sorted.keys.view(), row_count)?;
+    Ok((
+        Compressed {
+            offsets,
+            columns: sorted.partners,
+        },
+        sorted.payload,
+    ))
 }
 
-pub(super) fn runs<'a>(sorted: &SortedRows<'a>, work: &Work<'a>, queue: &Queue<'a>) -> Result<Runs<'a>> {
-    let SortedRows { row_count, count: entries, .. } = *sorted;
-    if entries == 0 {
-        let (offsets, columns) = (work.duplicate(&sorted.offsets, row_count + 1)?, work.result(I32, 0)?);
-        return Ok(Runs { offsets, columns, starts: work.zeros(I32, 1)?, count: 0 });
+pub(super) fn runs(
+    cx: &Context<'_>,
+    offsets: View<'_, i32>,
+    columns: View<'_, i32>,
+) -> Result<Runs> {
+    let rows = offsets.len() - 1;
+    let count = columns.len();
+    if count == 0 {
+        let pattern = Compressed {
+            offsets: cx.duplicate(offsets)?,
+            columns: cx.result(0)?,
+        };
+        return Ok(Runs {
+            pattern,
+            starts: cx.zeros(1)?,
+        });
     }
-    let [from_offsets, from_columns] = [&sorted.offsets, &sorted.columns].map(|array| array.address());
-    // SAFETY: the rows are valid, and the new arrays have a place for each run.
-    unsafe {
-        let marks = Marks::new(work, entries, |bits, counts| {
-            let arguments = [from_offsets, from_columns, row_count, entries, bits, counts];
-            queue.run(Plain::MarkRuns, tile_threads(entries + 1), arguments)
-        })?;
-        let count = marks.count.expect("there are no more runs than entries");
-        let (columns, starts) = (work.result(I32, count)?, work.indices(count + 1)?);
-        queue.run(
-            Plain::ListRuns,
-            entries + 1,
-            [
-                from_columns,
-                entries,
-                marks.bits.address(),
-                marks.starts.address(),
-                columns.address(),
-                starts.address(),
-            ],
-        )?;
-        let offsets = marks.offsets((work, queue), Some((&sorted.offsets, row_count)), 1, row_count)?;
-        Ok(Runs { offsets, columns, starts, count })
-    }
+    let marks = Marks::new(cx, count, |bits, counts| {
+        cx.launch(
+            tile_threads(count + 1),
+            kernels::MarkRuns {
+                offsets,
+                columns,
+                rows,
+                count,
+                bits,
+                counts,
+            },
+        )
+    })?;
+    let run_count = marks.count.expect("there are no more runs than entries");
+    let mut run_columns = cx.result(run_count)?;
+    let mut run_starts = cx.array(run_count + 1)?;
+    let list = kernels::ListRuns {
+        columns,
+        count,
+        bits: marks.bits.view(),
+        starts: marks.starts.view(),
+        run_columns: run_columns.view_mut(),
+        run_starts: run_starts.view_mut(),
+    };
+    cx.launch(count + 1, list)?;
+    let pattern = Compressed {
+        offsets: marks.offsets(cx, offsets, 1, rows)?,
+        columns: run_columns,
+    };
+    Ok(Runs {
+        pattern,
+        starts: run_starts,
+    })
 }

@@ -4,76 +4,108 @@ mod cpu;
 mod cuda;
 
 use super::check::{RowIndex, is_canonical};
-use super::sort::Cargo;
-use crate::device::{RawBuffer, Temporary, Work};
+use super::sort::Payload;
+use crate::device::{Array, Context, View};
 use crate::error::Result;
+use crate::scalar::Element;
 
-/// A row and a column for each of `count` entries, all in range, under the turn.
+/// A row and a column for each entry, all in range.
 #[derive(Clone, Copy)]
 pub(crate) struct Entries<'a> {
-    pub rows: &'a RawBuffer,
-    pub columns: &'a RawBuffer,
-    pub count: usize,
+    pub rows: View<'a, i32>,
+    pub columns: View<'a, i32>,
     pub row_count: usize,
     pub col_count: usize,
-    /// Whether the entries of each row already come in the order of their columns, as in a transpose.
-    pub columns_rise: bool,
+    /// Whether the entries of each row already come in the order of their columns, as in a
+    /// transpose.
+    pub has_sorted_columns: bool,
 }
 
-/// Rows with sorted columns. Repeats are side by side, in the order that they came.
-pub(crate) struct SortedRows<'a> {
-    pub offsets: Temporary<'a>,
-    pub columns: Temporary<'a>,
-    pub cargo: Option<Temporary<'a>>,
-    pub row_count: usize,
-    pub count: usize,
+/// The pattern of compressed rows. Both arrays are [results](Context::result).
+pub(crate) struct Compressed {
+    pub offsets: Array<i32>,
+    pub columns: Array<i32>,
 }
 
 /// The pattern of sorted rows without their repeats.
-pub(crate) struct Runs<'a> {
-    pub offsets: Temporary<'a>,
-    pub columns: Temporary<'a>,
+pub(crate) struct Runs {
+    pub pattern: Compressed,
     /// Where each run of repeats starts among the sorted entries, and then their number.
-    pub starts: Temporary<'a>,
-    pub count: usize,
+    pub starts: Array<i32>,
 }
 
-/// Whether the sort can carry these values itself. Others follow it by their positions.
-pub(crate) fn can_carry(work: &Work<'_>, values: &RawBuffer) -> bool {
-    work.queue().is_none() || matches!(values.element().size(), 4 | 8)
+/// Whether the sort can move values of `T` itself. Others follow it by their positions.
+pub(crate) fn can_carry<T>(cx: &Context<'_>) -> bool {
+    !cx.is_gpu() || matches!(size_of::<T>(), 4 | 8)
 }
 
+/// The sorts leave repeats side by side, in the order that they came.
 impl Entries<'_> {
-    /// The offsets, the columns and any values are [results](Work::result).
-    pub fn sort<'a>(&self, work: &Work<'a>, cargo: Cargo<'_>) -> Result<SortedRows<'a>> {
-        match work.queue() {
-            Some(queue) => cuda::sort(self, work, queue, cargo),
-            None => cpu::sort(self, work, cargo),
+    pub fn sort(&self, cx: &Context<'_>) -> Result<Compressed> {
+        match cx.is_gpu() {
+            true => cuda::sort::<i32>(cx, self, Payload::None).map(|(pattern, _)| pattern),
+            false => cpu::sort(cx, self, &mut vec![(); self.rows.len()], |_| ()),
         }
     }
 
-    /// The offsets, the columns and the number of the distinct entries.
-    pub fn distinct<'a>(&self, work: &Work<'a>) -> Result<(Temporary<'a>, Temporary<'a>, usize)> {
-        let sorted = self.sort(work, Cargo::None)?;
-        Ok(match sorted.repeats(work)? {
-            Some(runs) => (runs.offsets, runs.columns, runs.count),
-            None => (sorted.offsets, sorted.columns, sorted.count),
-        })
+    /// Also gives the place that each entry came from.
+    pub fn sort_with_positions(&self, cx: &Context<'_>) -> Result<(Compressed, Array<i32>)> {
+        if cx.is_gpu() {
+            let (pattern, positions) = cuda::sort(cx, self, Payload::Positions)?;
+            return Ok((pattern, positions.expect("the sort had a payload")));
+        }
+        let mut positions = cx.array(self.rows.len())?;
+        cpu::sort(cx, self, positions.host_mut(), |entry| entry as i32)
+            .map(|pattern| (pattern, positions))
+    }
+
+    /// Also gives the sorted values, as a [result](Context::result). The sort must be able to
+    /// [carry](can_carry) them.
+    pub fn sort_with_values<T: Element>(
+        &self,
+        cx: &Context<'_>,
+        values: View<'_, T>,
+    ) -> Result<(Compressed, Array<T>)> {
+        if cx.is_gpu() {
+            let (pattern, values) = cuda::sort(cx, self, Payload::Values(values))?;
+            return Ok((pattern, values.expect("the sort had a payload")));
+        }
+        let values = values.host();
+        let mut sorted = cx.result(values.len())?;
+        cpu::sort(cx, self, sorted.host_mut(), |entry| values[entry])
+            .map(|pattern| (pattern, sorted))
+    }
+
+    /// The pattern of the distinct entries.
+    pub fn distinct(&self, cx: &Context<'_>) -> Result<Compressed> {
+        let sorted = self.sort(cx)?;
+        Ok(sorted.repeats(cx)?.map_or(sorted, |runs| runs.pattern))
     }
 }
 
-impl<'a> SortedRows<'a> {
-    /// The runs, if any has more than one entry.
-    pub fn repeats(&self, work: &Work<'a>) -> Result<Option<Runs<'a>>> {
-        let index = RowIndex::Offsets(&self.offsets, self.row_count);
-        (!is_canonical(work, index, &self.columns, self.count)?).then(|| self.runs(work)).transpose()
+impl Compressed {
+    /// The runs of sorted rows, if any has more than one entry.
+    pub fn repeats(&self, cx: &Context<'_>) -> Result<Option<Runs>> {
+        let has_repeats = !is_canonical(
+            cx,
+            RowIndex::Offsets(self.offsets.view()),
+            self.columns.view(),
+        )?;
+        has_repeats
+            .then(|| runs(cx, self.offsets.view(), self.columns.view()))
+            .transpose()
     }
+}
 
-    /// The offsets and the columns are [results](Work::result).
-    pub fn runs(&self, work: &Work<'a>) -> Result<Runs<'a>> {
-        match work.queue() {
-            Some(queue) => cuda::runs(self, work, queue),
-            None => cpu::runs(self, work),
-        }
+/// The runs of rows with sorted columns.
+pub(crate) fn runs(
+    cx: &Context<'_>,
+    offsets: View<'_, i32>,
+    columns: View<'_, i32>,
+) -> Result<Runs> {
+    if cx.is_gpu() {
+        cuda::runs(cx, offsets, columns)
+    } else {
+        cpu::runs(cx, offsets.host(), columns.host())
     }
 }

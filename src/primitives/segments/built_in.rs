@@ -3,14 +3,15 @@
 use std::ops::Range;
 
 use super::{CsrLightKernel, all_segments, check_offsets, fold_on_host, offsets_of};
-use crate::device::cuda::table::{Kernel, MAX_THREADS};
-use crate::device::cuda::{Factor, Launch, kernel_value};
-use crate::device::{Buffer, RawBuffer, Stream, Use, Work};
+use crate::device::cpu::Scattered;
+use crate::device::cuda::table::Kernel;
+use crate::device::cuda::{kernel_value, kernels};
+use crate::device::{Access, Buffer, Context, RawBuffer, Stream};
 use crate::error::{Error, Result};
 use crate::scalar::{Element, ElementType, Scalar, with_scalar};
 
-/// A reduction that knows its identity. Integers wrap, 16-bit types are reduced in `f32`, and a NaN wins a
-/// minimum or a maximum. Complex numbers have no `Min` or `Max`, and real magnitudes.
+/// A reduction that knows its identity. Integers wrap, 16-bit types are reduced in `f32`, and a NaN
+/// wins a minimum or a maximum. Complex numbers have no `Min` or `Max`, and real magnitudes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum SegmentReduction {
@@ -41,22 +42,9 @@ impl SegmentReduction {
     }
 }
 
-/// Mirrors `Segments` in kernels/segments/built_in.cuh.
-#[repr(C)]
-struct Arguments {
-    identity: Factor,
-    offsets: usize,
-    values: usize,
-    results: usize,
-    begin: usize,
-    end: usize,
-    lanes: i32,
-    reduction: i32,
-}
-
 impl CsrLightKernel {
-    /// Queues the reduction of each of `segments` of `values` into the element of `results` with its number.
-    /// The first call on some offsets checks them, and waits for that.
+    /// Queues the reduction of each of `segments` of `values` into the element of `results` with
+    /// its number. The first call on some offsets checks them, and waits for that.
     pub fn reduce_segments<T: Element>(
         self,
         offsets: &Buffer<i32>,
@@ -66,7 +54,12 @@ impl CsrLightKernel {
         reduction: SegmentReduction,
         stream: Option<&Stream>,
     ) -> Result<()> {
-        self.reduce_raw([offsets.raw(), values.raw(), results.raw()], segments, reduction, stream)
+        self.reduce_raw(
+            [offsets.raw(), values.raw(), results.raw()],
+            segments,
+            reduction,
+            stream,
+        )
     }
 
     /// [`Self::reduce_segments`] on every segment.
@@ -78,7 +71,14 @@ impl CsrLightKernel {
         reduction: SegmentReduction,
         stream: Option<&Stream>,
     ) -> Result<()> {
-        self.reduce_segments(offsets, all_segments(offsets.raw()), values, results, reduction, stream)
+        self.reduce_segments(
+            offsets,
+            all_segments(offsets.raw()),
+            values,
+            results,
+            reduction,
+            stream,
+        )
     }
 
     pub(crate) fn reduce_raw(
@@ -88,58 +88,101 @@ impl CsrLightKernel {
         reduction: SegmentReduction,
         stream: Option<&Stream>,
     ) -> Result<()> {
-        let (device, element, used) = (offsets.device(), values.element(), offsets_of(offsets, &segments)?);
+        let device = offsets.device();
+        let element = values.element();
+        let used = offsets_of(offsets, &segments)?;
         if element == ElementType::U8
-            || element.is_complex() && matches!(reduction, SegmentReduction::Min | SegmentReduction::Max)
+            || element.is_complex()
+                && matches!(reduction, SegmentReduction::Min | SegmentReduction::Max)
         {
             return Err(Error::Unsupported(format!(
                 "the reduction {reduction:?} is not defined on {element}"
             )));
         }
         results.expect("results", device, element, segments.end)?;
-        let work = Work::begin(
-            Stream::resolve(stream, device)?,
-            [Use::read(offsets), Use::read(values), Use::write(results)],
-        )?;
-        let positions = check_offsets(&work, &used, segments.start)?;
-        values.expect("values", device, element, positions.end)?;
-        if [used.extent(used.len()), values.extent(positions.end)]
-            .iter()
-            .any(|input| results.overlaps(segments.end, input))
-        {
-            return Err(Error::argument("results", "overlaps the offsets or the values"));
-        }
-
-        let lanes = self.threads_per_segment;
-        let arguments = Arguments {
-            identity: Factor::new(reduction.identity().into(), element),
-            offsets: offsets.address(),
-            values: values.address(),
-            results: results.address(),
-            begin: segments.start,
-            end: segments.end,
-            lanes: lanes as i32,
-            reduction: reduction as i32,
-        };
-        // SAFETY: the offsets are checked, the other buffers are long enough for them, and the turn covers all.
-        unsafe {
-            match (work.queue(), element) {
-                (Some(queue), _) => {
-                    let function = queue.function(Kernel::ReduceSegments(kernel_value(element)))?;
-                    queue.launch(&Launch::new(function, segments.len() * lanes, MAX_THREADS)?, &arguments)?;
-                }
-                (None, ElementType::I32) => on_host::<i32>(&used, &arguments, reduction),
-                (None, ElementType::I64) => on_host::<i64>(&used, &arguments, reduction),
-                (None, _) => with_scalar!(element, T => on_host::<Floating<T>>(&used, &arguments, reduction)),
+        let accesses = [
+            Access::read(offsets),
+            Access::read(values),
+            Access::write(results),
+        ];
+        Context::run(Stream::resolve(stream, device)?, accesses, |cx| {
+            let positions = check_offsets(cx, &used, segments.start)?;
+            values.expect("values", device, element, positions.end)?;
+            if results.overlaps(segments.end, &used, used.len())
+                || results.overlaps(segments.end, values, positions.end)
+            {
+                return Err(Error::argument(
+                    "results",
+                    "overlaps the offsets or the values",
+                ));
             }
+            let lanes = self.threads_per_segment;
+            let call = CheckedArguments {
+                offsets: &used,
+                values,
+                value_count: positions.end,
+                results,
+                segments,
+                reduction,
+                lanes,
+            };
+            match element {
+                ElementType::I32 => call.run::<i32>(cx),
+                ElementType::I64 => call.run::<i64>(cx),
+                _ => with_scalar!(element, |T| call.run::<Floating<T>>(cx)),
+            }
+        })
+    }
+}
+
+/// The checked arguments of one reduction.
+struct CheckedArguments<'a> {
+    /// Only those that bound the segments.
+    offsets: &'a RawBuffer,
+    values: &'a RawBuffer,
+    value_count: usize,
+    results: &'a RawBuffer,
+    segments: Range<usize>,
+    reduction: SegmentReduction,
+    lanes: usize,
+}
+
+impl CheckedArguments<'_> {
+    fn run<R: Reducible>(&self, cx: &Context<'_>) -> Result<()> {
+        let Self {
+            reduction, lanes, ..
+        } = *self;
+        let offsets = cx.read(self.offsets, self.offsets.len())?;
+        let values = cx.read(self.values, self.value_count)?;
+        let results = cx
+            .write(self.results, self.segments.end)?
+            .slice(self.segments.start..);
+        if !cx.is_gpu() {
+            on_host::<R>(offsets.host(), values.host(), results.host(), reduction);
+            return Ok(());
         }
-        work.finish()
+        let count = results.len();
+        let identity = R::nearest(reduction.identity()).store();
+        let arguments = kernels::Segments {
+            identity,
+            offsets,
+            values,
+            results,
+            count,
+            lanes,
+            reduction: reduction as usize,
+        };
+        cx.launch_kernel(
+            Kernel::ReduceSegments(kernel_value(R::Stored::TYPE)),
+            count * lanes,
+            &arguments,
+        )
     }
 }
 
 /// The arithmetic of one element type on the CPU.
 trait Reducible: Copy + Sync {
-    type Stored: Copy;
+    type Stored: Element;
 
     fn load(stored: Self::Stored) -> Self;
     fn store(self) -> Self::Stored;
@@ -166,7 +209,8 @@ macro_rules! wrapping {
             fn add(self, other: Self) -> Self { self.wrapping_add(other) }
             fn multiply(self, other: Self) -> Self { self.wrapping_mul(other) }
             fn magnitude(self) -> Self { self.wrapping_abs() }
-            fn beats(self, other: Self, ordering: std::cmp::Ordering) -> bool { self.cmp(&other) == ordering }
+            fn beats(self, other: Self,
+                ordering: std::cmp::Ordering) -> bool { self.cmp(&other) == ordering }
         }
     )*};
 }
@@ -201,7 +245,11 @@ impl<T: Scalar> Reducible for Floating<T> {
 
     fn magnitude(self) -> Self {
         let value = self.0.to_complex();
-        Self::nearest(if T::TYPE.is_complex() { value.norm() } else { value.re.abs() })
+        Self::nearest(if T::TYPE.is_complex() {
+            value.norm()
+        } else {
+            value.re.abs()
+        })
     }
 
     fn beats(self, other: Self, ordering: std::cmp::Ordering) -> bool {
@@ -214,15 +262,16 @@ impl<T: Scalar> Reducible for Floating<T> {
     }
 }
 
-/// # Safety
-/// The arguments are checked, on the CPU and under a turn, and hold `R`'s type.
-unsafe fn on_host<R: Reducible>(used: &RawBuffer, arguments: &Arguments, reduction: SegmentReduction) {
+fn on_host<R: Reducible>(
+    offsets: &[i32],
+    values: &[R::Stored],
+    results: &mut [R::Stored],
+    reduction: SegmentReduction,
+) {
     use SegmentReduction::*;
     use std::cmp::Ordering::{Greater, Less};
-    let &Arguments { values, results, begin, .. } = arguments;
-    let fetch = |_, _, position| {
-        // SAFETY: the caller's promise.
-        let value = R::load(unsafe { *(values as *const R::Stored).add(position) });
+    let fetch = |_, _, position: usize| {
+        let value = R::load(values[position]);
         match reduction {
             AbsSum | AbsMax => value.magnitude(),
             SumOfSquares => value.square(),
@@ -235,12 +284,12 @@ unsafe fn on_host<R: Reducible>(used: &RawBuffer, arguments: &Arguments, reducti
         Product => a.multiply(b),
         _ => a.add(b),
     };
-    // SAFETY: the caller's promise, and each segment is kept once.
-    let keep = |segment, result: R| unsafe { *(results as *mut R::Stored).add(segment) = result.store() };
-    // SAFETY: the caller's promise.
+    let results = Scattered::new(results);
+    // SAFETY: each segment is kept once.
+    let keep = |segment, result: R| unsafe { results.set(segment, result.store()) };
     fold_on_host(
-        unsafe { used.host_slice(used.len()) },
-        begin,
+        offsets,
+        0,
         fetch,
         reduce,
         keep,

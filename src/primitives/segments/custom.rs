@@ -4,20 +4,20 @@ use std::fmt::Write;
 use std::ops::Range;
 
 use super::{CsrLightKernel, all_segments, check_offsets, fold_on_host, offsets_of};
-use crate::device::cuda::table::MAX_THREADS;
+use crate::device::cuda::kernels::CustomSegments;
 use crate::device::cuda::{Launch, kernel_value};
-use crate::device::{Buffer, MAX_USES, RawBuffer, Stream, Use, Work};
+use crate::device::{Access, Buffer, Context, RawBuffer, Stream};
 use crate::error::{Error, Result};
-use crate::primitives::check::{Indices, inspect};
+use crate::primitives::check::inspect_on_host;
 use crate::scalar::Element;
 
 const MAX_BUFFERS: usize = 10;
-const _: () = assert!(MAX_BUFFERS < MAX_USES);
 
 /// A reduction written in CUDA C++, with the buffers that it works on.
 ///
-/// The source defines four device functions on a plain type of its own choosing, here `float`. `fetch` and
-/// `keep` end with a pointer for each buffer, in the order they were added, `const` for an input.
+/// The source defines four device functions on a plain type of its own choosing, here `float`.
+/// `fetch` and `keep` end with a pointer for each buffer, in the order they were added, `const` for
+/// an input.
 ///
 /// ```cuda
 /// __device__ float identity() { return 0; }
@@ -35,7 +35,10 @@ pub struct CudaFunctions {
 impl CudaFunctions {
     /// Functions with no buffers yet. NVRTC compiles a source once, when it is first used.
     pub fn new(source: impl Into<String>) -> Self {
-        Self { source: source.into(), buffers: Vec::new() }
+        Self {
+            source: source.into(),
+            buffers: Vec::new(),
+        }
     }
 
     /// Adds a buffer that the functions only read. There may be ten buffers in all.
@@ -55,22 +58,27 @@ impl CudaFunctions {
         self
     }
 
-    /// The caller's source in a kernel that takes [`Arguments`].
+    /// The caller's source in a kernel that takes [`CustomSegments`].
     fn kernel_source(&self) -> String {
         let mut pointers = String::new();
         for (place, (buffer, written)) in self.buffers.iter().enumerate() {
-            let (access, cpp) = (if *written { "" } else { "const " }, kernel_value(buffer.element()).cpp);
-            _ = write!(pointers, ", static_cast<{access}{cpp}*>(a.buffers[{place}])");
+            let access = if *written { "" } else { "const " };
+            let cpp = kernel_value(buffer.element()).cpp;
+            _ = write!(
+                pointers,
+                ", reinterpret_cast<{access}{cpp}*>(a.buffers[{place}])"
+            );
         }
         format!(
             "#include \"segments/light.cuh\"\n\
-             using ashlar::BFloat16; using ashlar::Complex; using ashlar::Half; using ashlar::narrow; using ashlar::widen;\n\
+             using ashlar::BFloat16; using ashlar::Complex; using ashlar::Half;\n\
+             using ashlar::narrow; using ashlar::widen;\n\
              #line 1 \"source\"\n{}\n#line 1 \"call\"\n\
-             struct AshlarArguments {{ const int* offsets; long long begin, end, lanes; void* buffers[{MAX_BUFFERS}]; }};\n\
-             ASHLAR_KERNEL ashlar_reduce_custom(const __grid_constant__ AshlarArguments a) {{\n\
+             ASHLAR_KERNEL ashlar_reduce_custom(const __grid_constant__ ashlar::CustomSegments a) {{\n\
                using Value = decltype(::identity());\n\
                ashlar::reduce_segments(a.offsets, a.begin, a.end, a.lanes, ::identity(),\n\
-                 [&](int segment, int local, int global) -> Value {{ return ::fetch(segment, local, global{pointers}); }},\n\
+                 [&](int segment, int local, int global) -> Value {{\n\
+                     return ::fetch(segment, local, global{pointers}); }},\n\
                  [](Value left, Value right) -> Value {{ return ::reduce(left, right); }},\n\
                  [&](int segment, Value result) {{ ::keep(segment, result{pointers}); }});\n}}\n",
             self.source
@@ -78,20 +86,12 @@ impl CudaFunctions {
     }
 }
 
-#[repr(C)]
-struct Arguments {
-    offsets: usize,
-    begin: usize,
-    end: usize,
-    lanes: usize,
-    buffers: [usize; MAX_BUFFERS],
-}
-
 impl CsrLightKernel {
     /// Reduces `segments` with closures, on the CPU's threads, wherever the offsets are.
     ///
-    /// `fetch` gets a segment, a position in it and the global position. `reduce` is associative and
-    /// commutative. `keep` gets each segment's number and result once; an empty one's is `identity`.
+    /// `fetch` gets a segment, a position in it and the global position. `reduce` is associative
+    /// and commutative. `keep` gets each segment's number and result once; an empty one's is
+    /// `identity`.
     pub fn reduce_segments_with<V: Clone + Sync>(
         self,
         offsets: &Buffer<i32>,
@@ -103,11 +103,8 @@ impl CsrLightKernel {
     ) -> Result<()> {
         // A copy, so that no lock is held while the caller's code runs.
         let used = offsets_of(offsets.raw(), &segments)?.to_vec::<i32>()?;
-        inspect(Indices::Host(&used), Indices::Host(&[]), 0)?.expect_rising(
-            Indices::Host(&used),
-            "offsets",
-            segments.start,
-        )?;
+        inspect_on_host(&used, &[], 0)
+            .expect_sorted("offsets", segments.start, |place| Ok(used[place]))?;
         fold_on_host(&used, segments.start, fetch, reduce, keep, identity);
         Ok(())
     }
@@ -121,7 +118,14 @@ impl CsrLightKernel {
         keep: impl Fn(usize, V) + Sync,
         identity: V,
     ) -> Result<()> {
-        self.reduce_segments_with(offsets, all_segments(offsets.raw()), fetch, reduce, keep, identity)
+        self.reduce_segments_with(
+            offsets,
+            all_segments(offsets.raw()),
+            fetch,
+            reduce,
+            keep,
+            identity,
+        )
     }
 
     /// Queues the reduction of `segments` with device functions, on the GPU that holds the offsets.
@@ -138,44 +142,61 @@ impl CsrLightKernel {
         functions: &CudaFunctions,
         stream: Option<&Stream>,
     ) -> Result<()> {
-        let (offsets, buffers) = (offsets.raw(), &functions.buffers);
-        let (device, used) = (offsets.device(), offsets_of(offsets, &segments)?);
+        let offsets = offsets.raw();
+        let buffers = &functions.buffers;
+        let device = offsets.device();
+        let used = offsets_of(offsets, &segments)?;
         if buffers.len() > MAX_BUFFERS {
             return Err(Error::argument(
                 "functions",
                 format!("has {} buffers; the most is {MAX_BUFFERS}", buffers.len()),
             ));
         }
-        let (mut uses, mut addresses) = (vec![Use::read(offsets)], [0; MAX_BUFFERS]);
-        for ((buffer, written), address) in buffers.iter().zip(&mut addresses) {
+        let mut accesses = vec![Access::read(offsets)];
+        for (buffer, written) in buffers {
             device.expect("functions", buffer.device())?;
-            let mut inputs = buffers.iter().filter(|other| !other.1).map(|other| &other.0).chain([&used]);
-            if *written && inputs.any(|input| buffer.overlaps(buffer.len(), &input.extent(input.len()))) {
+            let mut inputs = buffers
+                .iter()
+                .filter(|other| !other.1)
+                .map(|other| &other.0)
+                .chain([&used]);
+            if *written && inputs.any(|input| buffer.overlaps(buffer.len(), input, input.len())) {
                 return Err(Error::argument(
                     "functions",
                     "has an output that overlaps an input or the offsets",
                 ));
             }
-            uses.push(if *written { Use::write(buffer) } else { Use::read(buffer) });
-            *address = buffer.address();
+            accesses.push(if *written {
+                Access::write(buffer)
+            } else {
+                Access::read(buffer)
+            });
         }
-        let work = Work::begin(Stream::resolve(stream, device)?, uses)?;
-        let queue = work.queue().ok_or_else(|| {
-            Error::Unsupported("CUDA source cannot run on the CPU; pass functions of the host".into())
-        })?;
-        let function = queue.compile(&functions.kernel_source(), "ashlar_reduce_custom")?;
-        check_offsets(&work, &used, segments.start)?;
-        let lanes = self.threads_per_segment;
-        let arguments = Arguments {
-            offsets: offsets.address(),
-            begin: segments.start,
-            end: segments.end,
-            lanes,
-            buffers: addresses,
-        };
-        // SAFETY: the offsets are checked, and the caller vouches for the functions.
-        unsafe { queue.launch(&Launch::new(function, segments.len() * lanes, MAX_THREADS)?, &arguments)? };
-        work.finish()
+        Context::run(Stream::resolve(stream, device)?, accesses, |cx| {
+            if !cx.is_gpu() {
+                return Err(Error::Unsupported(
+                    "CUDA source cannot run on the CPU; pass functions of the host".into(),
+                ));
+            }
+            let function = cx.compile::<CustomSegments<'_>>(
+                &functions.kernel_source(),
+                "ashlar_reduce_custom",
+            )?;
+            check_offsets(cx, &used, segments.start)?;
+            let mut addresses = [0; MAX_BUFFERS];
+            for (address, (buffer, _)) in addresses.iter_mut().zip(buffers) {
+                *address = cx.address_for_caller(buffer);
+            }
+            let lanes = self.threads_per_segment;
+            let arguments = CustomSegments {
+                offsets: cx.read(offsets, segments.end + 1)?,
+                begin: segments.start,
+                end: segments.end,
+                lanes,
+                buffers: addresses,
+            };
+            cx.launch_prepared(&Launch::new(function, segments.len() * lanes)?, &arguments)
+        })
     }
 
     /// [`Self::reduce_segments_cuda`] on every segment.
@@ -189,7 +210,9 @@ impl CsrLightKernel {
         stream: Option<&Stream>,
     ) -> Result<()> {
         // SAFETY: the caller's promise.
-        unsafe { self.reduce_segments_cuda(offsets, all_segments(offsets.raw()), functions, stream) }
+        unsafe {
+            self.reduce_segments_cuda(offsets, all_segments(offsets.raw()), functions, stream)
+        }
     }
 }
 
@@ -206,12 +229,11 @@ mod tests {
             __device__ float fetch(int, int, int i, const float* in, int*) { return in[i]; }
             __device__ float reduce(float a, float b) { return a + b; }
             __device__ void keep(int segment, float sum, const float*, int* out) { out[segment] = sum; }";
-        let (floats, ints) = (
-            Buffer::<f32>::zeros(Device::cpu(), 1).unwrap(),
-            Buffer::<i32>::zeros(Device::cpu(), 1).unwrap(),
-        );
-        let compile =
-            |functions: CudaFunctions| ptx(&functions.kernel_source()).map_err(|error| error.to_string());
+        let floats = Buffer::<f32>::zeros(Device::cpu(), 1).unwrap();
+        let ints = Buffer::<i32>::zeros(Device::cpu(), 1).unwrap();
+        let compile = |functions: CudaFunctions| {
+            ptx(&functions.kernel_source()).map_err(|error| error.to_string())
+        };
         assert!(
             compile(CudaFunctions::new(source).input(&floats).output(&ints))
                 .unwrap()
@@ -223,7 +245,9 @@ mod tests {
                 .contains("const int *")
         );
         assert!(
-            compile(CudaFunctions::new(source.replace("a + b", "a + c"))).unwrap_err().contains("source(3)")
+            compile(CudaFunctions::new(source.replace("a + b", "a + c")))
+                .unwrap_err()
+                .contains("source(3)")
         );
     }
 }

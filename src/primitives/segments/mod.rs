@@ -1,8 +1,8 @@
 //! The light segmented reduction.
 //!
-//! Offsets of n + 1 elements describe n segments: segment s is the positions from `offsets[s]` to below
-//! `offsets[s + 1]`. Those in use are checked not to be negative or fall. Each segment is folded from the
-//! identity, in an order that depends only on the device and the lane count.
+//! Offsets of n + 1 elements describe n segments: segment s is the positions from `offsets[s]` to
+//! below `offsets[s + 1]`. Those in use are checked not to be negative or to decrease. Each segment
+//! is folded from the identity, in an order that depends only on the device and the lane count.
 
 mod built_in;
 mod custom;
@@ -13,9 +13,9 @@ use std::ops::Range;
 pub use built_in::SegmentReduction;
 pub use custom::CudaFunctions;
 
-use super::check::{Indices, inspect};
+use super::check::inspect_offsets;
 use crate::device::cpu::for_each_task;
-use crate::device::{Buffer, RawBuffer, Use, Work};
+use crate::device::{Access, Buffer, Context, IndexCheck, RawBuffer};
 use crate::error::{Error, Result};
 
 /// How [`CsrLightKernel::init`] sets the number of threads on a segment.
@@ -31,8 +31,8 @@ pub enum LightThreadsMapping {
     AutomaticLightSpmv,
 }
 
-/// Reduces segments with a group of GPU threads on each, after TNL's kernel of the same name. On the CPU
-/// one thread folds a segment, whatever the settings.
+/// Reduces segments with a group of GPU threads on each, after TNL's kernel of the same name. On
+/// the CPU one thread folds a segment, whatever the settings.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct CsrLightKernel {
     /// How `init` sets the number of threads. Setting that number leaves this as it is.
@@ -42,7 +42,10 @@ pub struct CsrLightKernel {
 
 impl Default for CsrLightKernel {
     fn default() -> Self {
-        Self { threads_mapping: LightThreadsMapping::Automatic, threads_per_segment: 32 }
+        Self {
+            threads_mapping: LightThreadsMapping::Automatic,
+            threads_per_segment: 32,
+        }
     }
 }
 
@@ -67,13 +70,18 @@ impl CsrLightKernel {
         Ok(())
     }
 
-    /// Fits the threads to the segments under an automatic mapping. With no segments it changes nothing.
+    /// Fits the threads to the segments under an automatic mapping. With no segments it changes
+    /// nothing.
     pub fn init(&mut self, offsets: &Buffer<i32>) -> Result<()> {
-        let (offsets, all) = (offsets.raw(), all_segments(offsets.raw()));
+        let offsets = offsets.raw();
+        let all = all_segments(offsets);
         let used = offsets_of(offsets, &all)?;
-        let work = Work::begin(offsets.device().default_stream()?, [Use::read(offsets)])?;
-        *self = self.fitted(check_offsets(&work, &used, 0)?.len(), all.len());
-        work.finish()
+        let stream = offsets.device().default_stream()?;
+        let positions = Context::run(stream, [Access::read(offsets)], |cx| {
+            check_offsets(cx, &used, 0)
+        })?;
+        *self = self.fitted(positions.len(), all.len());
+        Ok(())
     }
 
     /// Restores a new kernel's state.
@@ -86,7 +94,13 @@ impl CsrLightKernel {
         if segments == 0 || self.threads_mapping == LightThreadsMapping::Constant {
             return self;
         }
-        Self { threads_per_segment: positions.div_ceil(segments).clamp(2, 32).next_power_of_two(), ..self }
+        Self {
+            threads_per_segment: positions
+                .div_ceil(segments)
+                .clamp(2, 32)
+                .next_power_of_two(),
+            ..self
+        }
     }
 }
 
@@ -98,7 +112,11 @@ impl fmt::Display for CsrLightKernel {
             LightThreadsMapping::Automatic => "Automatic",
             LightThreadsMapping::AutomaticLightSpmv => "AutomaticLightSpMV",
         };
-        write!(formatter, "{mapping} mapping, {} threads per segment", self.threads_per_segment)
+        write!(
+            formatter,
+            "{mapping} mapping, {} threads per segment",
+            self.threads_per_segment
+        )
     }
 }
 
@@ -108,30 +126,36 @@ fn all_segments(offsets: &RawBuffer) -> Range<usize> {
 
 /// The offsets that bound `segments`.
 fn offsets_of(offsets: &RawBuffer, segments: &Range<usize>) -> Result<RawBuffer> {
-    let (Range { start, end }, count) = (segments, all_segments(offsets).end.min(i32::MAX as usize));
+    let Range { start, end } = segments;
+    let count = all_segments(offsets).end.min(i32::MAX as usize);
     if *end > count {
-        return Err(Error::range("end", format!("is {end}, but there are {count} segments")));
+        return Err(Error::range(
+            "end",
+            format!("is {end}, but there are {count} segments"),
+        ));
     }
     if start > end {
-        return Err(Error::range("begin", format!("is {start}, which is after the end, {end}")));
+        return Err(Error::range(
+            "begin",
+            format!("is {start}, which is after the end, {end}"),
+        ));
     }
     offsets.slice(*start, end - start + 1)
 }
 
-/// Checks the offsets of the segments from `begin` on, unless they are known to be good, and gives the
-/// positions that they cover.
-fn check_offsets(work: &Work<'_>, used: &RawBuffer, begin: usize) -> Result<Range<usize>> {
-    let [first, last] = used.remember(("offsets", 0), || {
-        work.forbid_capture("check offsets; reduce over them once before the capture")?;
-        let offsets = Indices::Held(work, used, used.len());
-        let findings = inspect(offsets, offsets.emptied(), 0)?;
-        findings.expect_rising(offsets, "offsets", begin)?;
-        Ok([findings.first_offset, findings.last_offset].map(|offset| offset as usize))
-    })?;
-    Ok(first..last)
+/// Checks the offsets of the segments from `begin` on, unless they are known to be good, and gives
+/// the positions that they cover.
+fn check_offsets(cx: &Context<'_>, used: &RawBuffer, begin: usize) -> Result<Range<usize>> {
+    used.check_once(IndexCheck::Offsets, || {
+        cx.forbid_capture("check offsets; reduce over them once before the capture")?;
+        let offsets = cx.read(used, used.len())?;
+        let findings = inspect_offsets(cx, offsets)?;
+        findings.expect_sorted("offsets", begin, |place| cx.get(offsets, place))?;
+        Ok(findings.first_offset as usize..findings.last_offset as usize)
+    })
 }
 
-/// Folds on the CPU's threads the segments that checked `offsets` bound, numbered from `begin`.
+/// Folds on the CPU's threads the segments that valid `offsets` bound, numbered from `begin`.
 fn fold_on_host<V: Clone + Sync>(
     offsets: &[i32],
     begin: usize,
@@ -148,7 +172,11 @@ fn fold_on_host<V: Clone + Sync>(
         let (mut low, mut high) = (0, segments);
         while low < high {
             let middle = low.midpoint(high);
-            if work_before(middle) < task * TASK { low = middle + 1 } else { high = middle }
+            if work_before(middle) < task * TASK {
+                low = middle + 1
+            } else {
+                high = middle
+            }
         }
         low
     };

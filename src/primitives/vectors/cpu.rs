@@ -1,63 +1,79 @@
-//! The vector operations on the CPU. Tasks take chunks of a fixed length, so no sum depends on the threads.
+//! The vector operations on the CPU. Tasks take chunks of a fixed length, so no sum depends on the
+//! threads.
 
 use num_complex::Complex64;
 
-use super::raw::{Map, RESCALE, Reduction, USUAL};
+use super::typed::{Map, Operand, RESCALE, Reduction, USUAL};
 use crate::arithmetic::{quotient, wide_dot, wide_sum};
-use crate::device::cpu::{for_each_range, map_parts, ranges};
+use crate::device::Pod;
+use crate::device::cpu::{for_each_chunk, map_parts, ranges};
 use crate::scalar::Scalar;
 
 const CHUNK: usize = 1 << 14;
 
-/// Sets each result to `value` of its place.
-///
-/// # Safety
-/// `result` is the address of `len` elements, and `value` reads no other element of those than its own.
-unsafe fn set_each<T: Scalar>(result: usize, len: usize, value: impl Fn(usize) -> T::Sum + Sync) {
-    // SAFETY: the caller's promise.
-    for_each_range(len, CHUNK, |range| unsafe {
-        range.for_each(|i| *(result as *mut T).add(i) = T::narrow(value(i)))
+/// Sets each result to `value` of the operands at its place.
+fn set_each<T: Scalar>(
+    operands: [Operand<'_, T>; 2],
+    result: &mut [T],
+    value: impl Fn(T::Sum, T::Sum) -> T::Sum + Sync,
+) {
+    let value = |x: T, y: T| T::narrow(value(x.widen(), y.widen()));
+    for_each_chunk(result, CHUNK, |range, chunk| {
+        let others = operands.map(|operand| match operand {
+            Operand::Other(view) => Some(&view.host()[range.clone()]),
+            Operand::InPlace => None,
+        });
+        let results = chunk.iter_mut();
+        match others {
+            [Some(x), Some(y)] => results
+                .zip(x)
+                .zip(y)
+                .for_each(|((to, &x), &y)| *to = value(x, y)),
+            [Some(x), None] => results.zip(x).for_each(|(to, &x)| *to = value(x, *to)),
+            [None, Some(y)] => results.zip(y).for_each(|(to, &y)| *to = value(*to, y)),
+            [None, None] => results.for_each(|to| *to = value(*to, *to)),
+        }
     });
 }
 
-/// # Safety
-/// As for [`Map::run`], with addresses.
-pub(super) unsafe fn map<T: Scalar>(
+pub(super) fn map<T: Scalar>(
     map: Map,
-    factors: [Complex64; 2],
-    [x, y, result]: [usize; 3],
-    len: usize,
+    [alpha, beta]: [T::Sum; 2],
+    operands: [Operand<'_, T>; 2],
+    result: &mut [T],
 ) {
-    let [alpha, beta] = factors.map(T::Sum::from_complex);
-    // SAFETY: the caller's promises.
-    unsafe {
-        let at = |vector: usize, i: usize| (*(vector as *const T).add(i)).widen();
-        match map {
-            Map::Fill => set_each::<T>(result, len, move |_| alpha),
-            Map::Scale => set_each::<T>(result, len, move |i| alpha * at(x, i)),
-            Map::Axpby => set_each::<T>(result, len, move |i| alpha * at(x, i) + beta * at(y, i)),
-            Map::Multiply => set_each::<T>(result, len, move |i| at(x, i) * at(y, i)),
-            Map::Divide => set_each::<T>(result, len, move |i| quotient(at(x, i), at(y, i))),
-        }
+    match map {
+        Map::Fill => for_each_chunk(result, CHUNK, |_, chunk| chunk.fill(T::narrow(alpha))),
+        Map::Scale => set_each(operands, result, move |x, _| alpha * x),
+        Map::Axpby => set_each(operands, result, move |x, y| alpha * x + beta * y),
+        Map::Multiply => set_each(operands, result, |x, y| x * y),
+        Map::Divide => set_each(operands, result, quotient),
     }
 }
 
-/// # Safety
-/// Both addresses hold `len` elements, which are the same or apart.
-pub(super) unsafe fn convert<A: Scalar, B: Scalar>(source: usize, result: usize, len: usize) {
-    // SAFETY: the caller's promise.
-    unsafe {
-        set_each::<B>(result, len, move |i| B::Sum::from_complex((*(source as *const A).add(i)).to_complex()))
-    }
+/// In place, the two types have one size.
+pub(super) fn convert<A: Scalar, B: Scalar>(source: Operand<'_, A>, result: &mut [B]) {
+    let convert = |value: A| B::narrow(B::Sum::from_complex(value.to_complex()));
+    for_each_chunk(result, CHUNK, |range, chunk| match source {
+        Operand::Other(source) => chunk
+            .iter_mut()
+            .zip(&source.host()[range])
+            .for_each(|(to, &from)| *to = convert(from)),
+        Operand::InPlace => chunk
+            .iter_mut()
+            .for_each(|to| *to = convert(A::from_bytes(to.as_bytes()))),
+    });
 }
 
 /// Each chunk's sums: a complex number, or the squares of tiny, usual and huge numbers.
 pub(super) fn reduce<T: Scalar>(reduction: Reduction, x: &[T], y: &[T]) -> Vec<[f64; 3]> {
     let parts = |sum: Complex64| [sum.re, sum.im, 0.0];
-    map_parts(ranges(x.len(), CHUNK), |range| match (reduction, &x[range.clone()]) {
-        (Reduction::Dot, x) => parts(wide_dot(x, &y[range])),
-        (Reduction::Sum, x) => parts(wide_sum(x, x, |value, _| value.to_complex())),
-        (Reduction::Norm, x) => squares(x),
+    map_parts(ranges(x.len(), CHUNK), |range| {
+        match (reduction, &x[range.clone()]) {
+            (Reduction::Dot, x) => parts(wide_dot(x, &y[range])),
+            (Reduction::Sum, x) => parts(wide_sum(x, x, |value, _| value.to_complex())),
+            (Reduction::Norm, x) => squares(x),
+        }
     })
     .collect()
 }
@@ -68,7 +84,10 @@ fn squares<T: Scalar>(x: &[T]) -> [f64; 3] {
         return [0.0, plain, 0.0];
     }
     let mut sums = [0.0; 3];
-    for part in x.iter().flat_map(|value| [value.to_complex().re, value.to_complex().im]) {
+    for part in x
+        .iter()
+        .flat_map(|value| [value.to_complex().re, value.to_complex().im])
+    {
         match part.abs() {
             size if size > USUAL[1] => sums[2] += (size / RESCALE).powi(2),
             size if size < USUAL[0] => sums[0] += (size * RESCALE).powi(2),

@@ -1,105 +1,103 @@
 //! The launches of kernels/vectors.
 
-use num_complex::Complex64;
-
-use super::raw::{Map, Reduction};
-use crate::device::cuda::table::{Family, Kernel, MAX_THREADS, Plain};
-use crate::device::cuda::{Factor, Launch, Queue, kernel_value};
-use crate::device::{RawBuffer, Use, Work};
+use super::typed::{Map, Operand, Reduction};
+use crate::device::cuda::table::MAX_THREADS;
+use crate::device::cuda::{Shape, instance, kernels};
+use crate::device::{Context, View, ViewMut};
 use crate::error::Result;
-use crate::scalar::ElementType;
+use crate::scalar::Scalar;
 
 const TILE: usize = 4 * MAX_THREADS;
 
-/// Mirrors `Vectors`.
-#[repr(C)]
-struct Arguments {
-    factors: [Factor; 2],
-    vectors: [usize; 3],
-    len: usize,
-    operation: i32,
-}
-
-impl Arguments {
-    /// # Safety
-    /// The vectors suit the family's kernel.
-    unsafe fn launch(
-        &self,
-        family: Family,
-        element: ElementType,
-        blocks: usize,
-        queue: &Queue<'_>,
-    ) -> Result<()> {
-        let function = queue.function(Kernel::Typed(family, kernel_value(element)))?;
-        // SAFETY: the caller's promise.
-        unsafe { queue.launch(&Launch::new(function, blocks * MAX_THREADS, MAX_THREADS)?, self) }
-    }
-}
-
-/// # Safety
-/// As for [`Map::run`].
-pub(super) unsafe fn map(
+pub(super) fn map<T: Scalar>(
+    cx: &Context<'_>,
     map: Map,
-    factors: [Complex64; 2],
-    vectors: [&RawBuffer; 3],
-    len: usize,
-    queue: &Queue<'_>,
+    [alpha, beta]: [T::Sum; 2],
+    operands: [Operand<'_, T>; 2],
+    result: ViewMut<'_, T>,
 ) -> Result<()> {
-    let (element, [x, y, result]) = (vectors[0].element(), vectors.map(RawBuffer::address));
-    let vectors = match map {
-        Map::Fill => [0, 0, result],
-        Map::Scale => [x, 0, result],
-        _ => [x, y, result],
+    let length = result.len();
+    let (in_place, result) = result.aliased_on_gpu();
+    let [x, y] = operands.map(|operand| {
+        if let Operand::Other(view) = operand {
+            view.slice(..length)
+        } else {
+            in_place
+        }
+    });
+    let (x, y) = match map {
+        Map::Fill => Default::default(),
+        Map::Scale => (x, View::default()),
+        _ => (x, y),
     };
-    let arguments = Arguments {
-        factors: factors.map(|factor| Factor::new(factor, element)),
-        vectors,
-        len,
-        operation: map as i32,
+    let arguments = kernels::Vectors {
+        alpha,
+        beta,
+        x,
+        y,
+        result,
+        sums: ViewMut::default(),
+        length,
+        operation: map as usize,
     };
-    // SAFETY: the caller's promises.
-    unsafe { arguments.launch(Family::VectorMap, element, len.div_ceil(TILE), queue) }
+    cx.launch_kernel(
+        instance::<T>(kernels::VECTOR_MAP),
+        Shape::blocks(length.div_ceil(TILE)),
+        &arguments,
+    )
 }
 
 /// Each thread block's sums.
-///
-/// # Safety
-/// As for [`Reduction::run`].
-pub(super) unsafe fn reduce(
+pub(super) fn reduce<T: Scalar>(
+    cx: &Context<'_>,
     reduction: Reduction,
-    x: &RawBuffer,
-    y: &RawBuffer,
-    len: usize,
-    work: &Work<'_>,
-    queue: &Queue<'_>,
+    x: View<'_, T>,
+    y: View<'_, T>,
 ) -> Result<Vec<[f64; 3]>> {
-    let mut parts = vec![[0.0; 3]; len.div_ceil(TILE).clamp(1, 4 * queue.limits().multiprocessors)];
-    let sums = work.stream().scratch(size_of_val(&*parts))?;
-    let own = Work::begin(work.stream(), [Use::write(&sums)])?;
-    let arguments = Arguments {
-        factors: [Factor::new(Complex64::ZERO, x.element()); 2],
-        vectors: [x.address(), if reduction == Reduction::Dot { y.address() } else { 0 }, sums.address()],
-        len,
-        operation: reduction as i32,
+    let length = x.len();
+    let blocks = length
+        .div_ceil(TILE)
+        .clamp(1, 4 * cx.limits().multiprocessors);
+    let mut sums = cx.scratch(blocks * size_of::<[f64; 3]>())?;
+    let arguments = kernels::Vectors {
+        x,
+        y: if reduction == Reduction::Dot {
+            y.slice(..length)
+        } else {
+            View::default()
+        },
+        sums: sums.view_mut().cast(),
+        length,
+        operation: reduction as usize,
+        ..Default::default()
     };
-    // SAFETY: the caller's promise; the scratch has the bytes of the parts, and this waits for the copy.
-    unsafe {
-        arguments.launch(Family::VectorReduce, x.element(), parts.len(), queue)?;
-        own.copy(parts.as_mut_ptr() as usize, sums.address(), size_of_val(&*parts))?;
-    }
-    own.complete().map(|()| parts)
+    cx.launch_kernel(
+        instance::<T>(kernels::VECTOR_REDUCE),
+        Shape::blocks(blocks),
+        &arguments,
+    )?;
+    cx.download(arguments.sums.view().cast())
 }
 
-/// # Safety
-/// The result has room for the source, and is the same memory or apart from it.
-pub(super) unsafe fn convert(source: &RawBuffer, result: &RawBuffer, queue: &Queue<'_>) -> Result<()> {
-    let arguments = [
-        source.address(),
-        source.element() as usize,
-        source.len(),
-        result.element() as usize,
-        result.address(),
-    ];
-    // SAFETY: the caller's promise.
-    unsafe { queue.run(Plain::ConvertVector, source.len(), arguments) }
+/// In place, the two types have one size.
+pub(super) fn convert<A: Scalar, B: Scalar>(
+    cx: &Context<'_>,
+    source: Operand<'_, A>,
+    result: ViewMut<'_, B>,
+) -> Result<()> {
+    let length = result.len();
+    let (in_place, target) = result.aliased_on_gpu();
+    let source = if let Operand::Other(view) = source {
+        view
+    } else {
+        in_place.cast()
+    };
+    cx.launch(
+        length,
+        kernels::ConvertVector {
+            source,
+            length,
+            target,
+        },
+    )
 }

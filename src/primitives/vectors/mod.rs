@@ -1,32 +1,40 @@
 //! Operations on whole vectors, for iterations of your own that stay on the device.
 //!
-//! The first vector gives the length, and the others may be longer. A result may be one of the inputs, but may not
-//! overlap one in any other way. Reductions wait for the device, sum to about double precision, and repeat to the bit.
+//! The first vector gives the length, and the others may be longer. A result may be one of the
+//! inputs, but may not overlap one in any other way. Reductions wait for the device, sum to about
+//! double precision, and repeat to the bit.
 
 mod cpu;
 mod cuda;
 pub(crate) mod raw;
+pub(crate) mod typed;
 
 use num_complex::Complex64;
 
 use crate::device::{Buffer, Stream};
 use crate::error::Result;
 use crate::scalar::{Element, Scalar};
-use raw::{Map, Reduction};
+use typed::{Map, Reduction};
 
 /// The sum of conj(x\[i\]) y\[i\].
 pub fn dot<T: Scalar>(x: &Buffer<T>, y: &Buffer<T>, stream: Option<&Stream>) -> Result<T::Sum> {
-    Reduction::Dot.call(x.raw(), y.raw(), stream).map(T::Sum::from_complex)
+    Reduction::Dot
+        .call(x.raw(), y.raw(), stream)
+        .map(T::Sum::from_complex)
 }
 
 /// The Euclidean norm. It overflows only if the result does.
 pub fn norm<T: Scalar>(x: &Buffer<T>, stream: Option<&Stream>) -> Result<f64> {
-    Reduction::Norm.call(x.raw(), x.raw(), stream).map(|norm| norm.re)
+    Reduction::Norm
+        .call(x.raw(), x.raw(), stream)
+        .map(|norm| norm.re)
 }
 
 /// The sum of the elements.
 pub fn sum<T: Scalar>(x: &Buffer<T>, stream: Option<&Stream>) -> Result<T::Sum> {
-    Reduction::Sum.call(x.raw(), x.raw(), stream).map(T::Sum::from_complex)
+    Reduction::Sum
+        .call(x.raw(), x.raw(), stream)
+        .map(T::Sum::from_complex)
 }
 
 /// Queues x\[i\] = value.
@@ -47,7 +55,11 @@ pub fn axpby<T: Scalar>(
     y: &Buffer<T>,
     stream: Option<&Stream>,
 ) -> Result<()> {
-    Map::Axpby.call([alpha, beta].map(Scalar::to_complex), [x.raw(), y.raw(), y.raw()], stream)
+    Map::Axpby.call(
+        [alpha, beta].map(Scalar::to_complex),
+        [x.raw(), y.raw(), y.raw()],
+        stream,
+    )
 }
 
 /// Queues result\[i\] = x\[i\] y\[i\].
@@ -70,9 +82,11 @@ pub fn divide<T: Scalar>(
     Map::Divide.call(Default::default(), [x, y, result].map(Buffer::raw), stream)
 }
 
-/// Queues result\[i\] = source\[indices\[i\]\], for each of the indices. The result overlaps neither input.
+/// Queues result\[i\] = source\[indices\[i\]\], for each of the indices. The result overlaps
+/// neither input.
 ///
-/// It waits to check the indices, unless they were checked before and have not been written or exposed since.
+/// It waits to check the indices, unless they were checked before and have not been written or
+/// exposed since.
 pub fn gather<T: Element>(
     source: &Buffer<T>,
     indices: &Buffer<i32>,
@@ -82,7 +96,8 @@ pub fn gather<T: Element>(
     raw::gather(source.raw(), indices.raw(), result.raw(), stream)
 }
 
-/// Queues the conversion of each element, rounding to nearest. Complex numbers convert only to complex ones.
+/// Queues the conversion of each element, rounding to nearest. Complex numbers convert only to
+/// complex ones.
 pub fn convert<A: Scalar, B: Scalar>(
     source: &Buffer<A>,
     result: &Buffer<B>,

@@ -1,49 +1,23 @@
-//! The vector operations with their element type erased: checked for callers, and unchecked within a turn.
+//! The entry points of the vector operations, with the element type erased. They check the caller's
+//! arguments.
 
 use num_complex::Complex64;
 
+use super::typed::{Map, Operand, Reduction};
 use super::{cpu, cuda};
-use crate::device::{RawBuffer, Stream, Use, Work};
+use crate::device::{Access, Context, IndexCheck, RawBuffer, Stream};
 use crate::error::{Error, Result};
-use crate::primitives::check::{Indices, inspect};
+use crate::primitives::check::first_out_of_range;
 use crate::primitives::indices::Gather;
-use crate::scalar::{ElementType, with_scalar};
-
-/// What becomes of x\[i\] and y\[i\].
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Map {
-    /// alpha.
-    Fill,
-    /// alpha x.
-    Scale,
-    /// alpha x + beta y.
-    Axpby,
-    Multiply,
-    Divide,
-}
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Reduction {
-    Dot,
-    Sum,
-    Norm,
-}
-
-/// The bounds of the numbers whose squares are summed as they are, and the factor that brings the others near 1.
-pub(super) const USUAL: [f64; 2] = [power_of_two(-480), power_of_two(480)];
-pub(super) const RESCALE: f64 = power_of_two(600);
-
-/// The exponent is that of a normal number.
-pub(crate) const fn power_of_two(exponent: i32) -> f64 {
-    f64::from_bits(((1023 + exponent) as u64) << 52)
-}
+use crate::scalar::{Element, ElementType, Scalar, with_scalar};
 
 fn expect_scalars(parameter: &'static str, vector: &RawBuffer) -> Result<()> {
     match vector.element() {
         element if element.is_scalar() => Ok(()),
-        other => {
-            Err(Error::argument(parameter, format!("holds {other}, but must hold real or complex numbers")))
-        }
+        other => Err(Error::argument(
+            parameter,
+            format!("holds {other}, but must hold real or complex numbers"),
+        )),
     }
 }
 
@@ -54,7 +28,7 @@ fn expect_same_or_apart(
     input: (&str, &RawBuffer, usize),
 ) -> Result<()> {
     let len = input.2;
-    if output.extent(len) == input.1.extent(len) {
+    if output.coincides(input.1, len) {
         Ok(())
     } else {
         output.expect_apart(parameter, len, input)
@@ -66,45 +40,55 @@ impl Map {
     pub fn call(
         self,
         factors: [Complex64; 2],
-        vectors @ [x, y, result]: [&RawBuffer; 3],
+        [x, y, result]: [&RawBuffer; 3],
         stream: Option<&Stream>,
     ) -> Result<()> {
-        let (device, element, len) = (x.device(), x.element(), x.len());
+        let device = x.device();
+        let element = x.element();
+        let len = x.len();
         let output = if self == Self::Axpby { "y" } else { "result" };
         expect_scalars("x", x)?;
         y.expect("y", device, element, len)?;
         result.expect(output, device, element, len)?;
         expect_same_or_apart(output, result, ("x", x, len))?;
         expect_same_or_apart(output, result, ("y", y, len))?;
-        element.expect_factor(if self == Self::Fill { "constant" } else { "alpha" }, factors[0])?;
+        element.expect_factor(
+            if self == Self::Fill {
+                "constant"
+            } else {
+                "alpha"
+            },
+            factors[0],
+        )?;
         element.expect_factor("beta", factors[1])?;
-        let work =
-            Work::begin(Stream::resolve(stream, device)?, [Use::read(x), Use::read(y), Use::write(result)])?;
-        // SAFETY: all was just checked.
-        unsafe { self.run(factors, vectors, len, &work)? };
-        work.finish()
+        let accesses = [Access::read(x), Access::read(y), Access::write(result)];
+        Context::run(Stream::resolve(stream, device)?, accesses, |cx| {
+            with_scalar!(element, |T| {
+                let operands = [
+                    operand::<T>(cx, x, result, len)?,
+                    operand(cx, y, result, len)?,
+                ];
+                self.run(
+                    cx,
+                    factors.map(Scalar::from_complex),
+                    operands,
+                    cx.write(result, len)?,
+                )
+            })
+        })
     }
+}
 
-    /// # Safety
-    /// The vectors hold `len` scalars of one type under the turn. The result is an input, or apart from it.
-    pub unsafe fn run(
-        self,
-        factors: [Complex64; 2],
-        vectors: [&RawBuffer; 3],
-        len: usize,
-        work: &Work<'_>,
-    ) -> Result<()> {
-        let map = if self == Self::Axpby && factors[1] == Complex64::ZERO { Self::Scale } else { self };
-        // SAFETY: the caller's promises.
-        unsafe {
-            match work.queue() {
-                Some(queue) => cuda::map(map, factors, vectors, len, queue)?,
-                None => {
-                    with_scalar!(vectors[0].element(), T => cpu::map::<T>(map, factors, vectors.map(RawBuffer::address), len))
-                }
-            }
-        }
-        Ok(())
+fn operand<'c, T: Element>(
+    cx: &'c Context<'_>,
+    input: &RawBuffer,
+    result: &RawBuffer,
+    len: usize,
+) -> Result<Operand<'c, T>> {
+    if input.coincides(result, len) {
+        Ok(Operand::InPlace)
+    } else {
+        cx.read(input, len).map(Operand::Other)
     }
 }
 
@@ -113,30 +97,18 @@ impl Reduction {
     pub fn call(self, x: &RawBuffer, y: &RawBuffer, stream: Option<&Stream>) -> Result<Complex64> {
         expect_scalars("x", x)?;
         y.expect("y", x.device(), x.element(), x.len())?;
-        let work = Work::begin(Stream::resolve(stream, x.device())?, [x, y].map(Use::read))?;
-        work.forbid_capture("bring a sum to the host")?;
-        // SAFETY: all was just checked.
-        unsafe { self.run(x, y, x.len(), &work) }
-    }
-
-    /// # Safety
-    /// Both hold `len` scalars of one type, under the turn.
-    pub unsafe fn run(self, x: &RawBuffer, y: &RawBuffer, len: usize, work: &Work<'_>) -> Result<Complex64> {
-        // SAFETY: the caller's promise.
-        let parts = unsafe {
-            match work.queue() {
-                Some(queue) => cuda::reduce(self, x, y, len, work, queue)?,
-                None => {
-                    with_scalar!(x.element(), T => cpu::reduce::<T>(self, x.host_slice(len), y.host_slice(len)))
-                }
-            }
-        };
-        let sums = [0, 1, 2].map(|i| parts.iter().fold(0.0, |sum, part| sum + part[i]));
-        if self != Self::Norm {
-            return Ok(Complex64::new(sums[0], sums[1]));
-        }
-        let [tiny, usual, huge] = sums.map(f64::sqrt);
-        Ok((tiny / RESCALE).hypot(usual).hypot(huge * RESCALE).into())
+        Context::run(
+            Stream::resolve(stream, x.device())?,
+            [x, y].map(Access::read),
+            |cx| {
+                cx.forbid_capture("bring a sum to the host")?;
+                with_scalar!(x.element(), |T| self.run::<T>(
+                    cx,
+                    cx.read(x, x.len())?,
+                    cx.read(y, x.len())?
+                ))
+            },
+        )
     }
 }
 
@@ -146,54 +118,89 @@ pub(crate) fn gather(
     result: &RawBuffer,
     stream: Option<&Stream>,
 ) -> Result<()> {
-    let (device, count) = (source.device(), indices.len());
+    let device = source.device();
+    let count = indices.len();
     if source.element() == ElementType::U8 {
-        return Err(Error::argument("source", "holds bytes, which cannot be gathered"));
+        return Err(Error::argument(
+            "source",
+            "holds bytes, which cannot be gathered",
+        ));
     }
     indices.expect("indices", device, ElementType::I32, count)?;
     result.expect("result", device, source.element(), count)?;
     result.expect_apart("result", count, ("source", source, source.len()))?;
     result.expect_apart("result", count, ("indices", indices, count))?;
-    let work = Work::begin(
-        Stream::resolve(stream, device)?,
-        [Use::read(source), Use::read(indices), Use::write(result)],
-    )?;
-    let bound = source.len().min(i32::MAX as usize);
-    indices.remember(("indices", bound), || {
-        work.forbid_capture("check indices; gather by them once before the capture")?;
-        let held = Indices::Held(&work, indices, count);
-        let Some(place) = inspect(held.emptied(), held, bound)?.bad_index else { return Ok([0; 2]) };
-        Err(Error::range(
-            "indices",
-            format!("has {} at {place}, but source has {bound} elements", held.at(place)?),
-        ))
-    })?;
-    // SAFETY: all was just checked.
-    unsafe {
-        Gather { order: Some(indices.clone()), count, unit: 1, conjugate: false }
-            .run(&work, source, result)?
-    };
-    work.finish()
+    let accesses = [
+        Access::read(source),
+        Access::read(indices),
+        Access::write(result),
+    ];
+    Context::run(Stream::resolve(stream, device)?, accesses, |cx| {
+        let order = cx.read(indices, count)?;
+        let bound = source.len().min(i32::MAX as usize);
+        indices.check_once(IndexCheck::Below(bound), || {
+            cx.forbid_capture("check indices; gather by them once before the capture")?;
+            let Some((place, index)) = first_out_of_range(cx, order, bound)? else {
+                return Ok(0..bound);
+            };
+            Err(Error::range(
+                "indices",
+                format!("has {index} at {place}, but source has {bound} elements"),
+            ))
+        })?;
+        let gather = Gather { order, unit: 1 };
+        match source.element() {
+            ElementType::I32 => gather_buffers::<i32>(cx, gather, source, result),
+            ElementType::I64 => gather_buffers::<i64>(cx, gather, source, result),
+            scalar => with_scalar!(scalar, |T| gather_buffers::<T>(cx, gather, source, result)),
+        }
+    })
 }
 
-pub(crate) fn convert(source: &RawBuffer, result: &RawBuffer, stream: Option<&Stream>) -> Result<()> {
-    let (device, len, [from, to]) = (source.device(), source.len(), [source, result].map(RawBuffer::element));
+fn gather_buffers<T: Element>(
+    cx: &Context<'_>,
+    gather: Gather<'_>,
+    source: &RawBuffer,
+    result: &RawBuffer,
+) -> Result<()> {
+    gather.run::<T>(
+        cx,
+        cx.read(source, source.len())?,
+        cx.write(result, gather.order.len())?,
+    )
+}
+
+pub(crate) fn convert(
+    source: &RawBuffer,
+    result: &RawBuffer,
+    stream: Option<&Stream>,
+) -> Result<()> {
+    let device = source.device();
+    let len = source.len();
+    let [from, to] = [source, result].map(RawBuffer::element);
     expect_scalars("source", source)?;
     expect_scalars("result", result)?;
     result.expect("result", device, to, len)?;
     if from.is_complex() && !to.is_complex() {
-        return Err(Error::argument("result", format!("holds {to}, which would lose the imaginary parts")));
+        return Err(Error::argument(
+            "result",
+            format!("holds {to}, which would lose the imaginary parts"),
+        ));
     }
     expect_same_or_apart("result", result, ("source", source, len))?;
-    let work = Work::begin(Stream::resolve(stream, device)?, [Use::read(source), Use::write(result)])?;
-    // SAFETY: all was just checked.
-    unsafe {
-        match work.queue() {
-            Some(queue) => cuda::convert(source, result, queue)?,
-            None => {
-                with_scalar!(from, A => with_scalar!(to, B => cpu::convert::<A, B>(source.address(), result.address(), len)))
-            }
-        }
-    }
-    work.finish()
+    Context::run(
+        Stream::resolve(stream, device)?,
+        [Access::read(source), Access::write(result)],
+        |cx| {
+            with_scalar!(from, |A| with_scalar!(to, |B| {
+                let source = operand::<A>(cx, source, result, len)?;
+                let result = cx.write::<B>(result, len)?;
+                match cx.is_gpu() {
+                    true => cuda::convert(cx, source, result)?,
+                    false => cpu::convert(source, result.host()),
+                }
+            }));
+            Ok(())
+        },
+    )
 }

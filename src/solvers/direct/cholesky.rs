@@ -6,16 +6,16 @@ use faer::sparse::linalg::cholesky::{
 };
 use faer::{Conj, MatMut, Par, Side};
 
-use super::host::{Factors, Number, scratch, too_large};
+use super::host::{Factorization, Number, scratch, too_large};
 use super::system::System;
 use crate::error::{Error, Result, filled};
 
-pub(super) struct Cholesky<T> {
+pub(super) struct CholeskyFactor<T> {
     symbolic: SymbolicCholesky<usize>,
     values: Vec<T>,
 }
 
-impl<T: Number> Cholesky<T> {
+impl<T: Number> CholeskyFactor<T> {
     pub fn new(system: &System<T>) -> Result<Self> {
         let symbolic = factorize_symbolic_cholesky(
             system.pattern(),
@@ -23,17 +23,22 @@ impl<T: Number> Cholesky<T> {
             SymmetricOrdering::Amd,
             Default::default(),
         );
-        Ok(Self { symbolic: symbolic.map_err(too_large)?, values: Vec::new() })
+        Ok(Self {
+            symbolic: symbolic.map_err(too_large)?,
+            values: Vec::new(),
+        })
     }
 }
 
-impl<T: Number> Factors<T> for Cholesky<T> {
+impl<T: Number> Factorization<T> for CholeskyFactor<T> {
     fn factorize(&mut self, system: &System<T>) -> Result<()> {
         if self.values.is_empty() {
             self.values = filled(T::default(), self.symbolic.len_val())?;
         }
-        let mut memory =
-            scratch(self.symbolic.factorize_numeric_llt_scratch::<T>(Par::Seq, Default::default()))?;
+        let mut memory = scratch(
+            self.symbolic
+                .factorize_numeric_llt_scratch::<T>(Par::Seq, Default::default()),
+        )?;
         let stack = MemStack::new(&mut memory);
         self.symbolic
             .factorize_numeric_llt(
@@ -46,11 +51,16 @@ impl<T: Number> Factors<T> for Cholesky<T> {
                 Default::default(),
             )
             .map(drop)
-            .map_err(|_| Error::InvalidOperation("the matrix is not positive definite as declared".into()))
+            .map_err(|_| {
+                Error::InvalidOperation("the matrix is not positive definite as declared".into())
+            })
     }
 
     fn solve(&self, columns: MatMut<'_, T>) -> Result<()> {
-        let mut memory = scratch(self.symbolic.solve_in_place_scratch::<T>(columns.ncols(), Par::Seq))?;
+        let mut memory = scratch(
+            self.symbolic
+                .solve_in_place_scratch::<T>(columns.ncols(), Par::Seq),
+        )?;
         LltRef::new(&self.symbolic, &self.values).solve_in_place_with_conj(
             Conj::No,
             columns,

@@ -8,8 +8,8 @@ use faer::sparse::FaerError;
 use faer::traits::ComplexField;
 use num_complex::Complex64;
 
-use super::cholesky::Cholesky;
-use super::lu::Lu;
+use super::cholesky::CholeskyFactor;
+use super::lu::LuFactors;
 use super::system::System;
 use super::{DirectSolverOptions, MatrixStructure, singular};
 use crate::error::{Error, Result, collected, filled};
@@ -32,7 +32,7 @@ impl Number for f64 {}
 impl Number for Complex64 {}
 
 /// The factors of one pattern.
-pub(super) trait Factors<T>: Send {
+pub(super) trait Factorization<T>: Send + Sync {
     fn factorize(&mut self, system: &System<T>) -> Result<()>;
 
     fn solve(&self, columns: MatMut<'_, T>) -> Result<()>;
@@ -45,11 +45,14 @@ pub(super) fn scratch(request: StackReq) -> Result<MemBuffer> {
 }
 
 pub(super) fn too_large(_: FaerError) -> Error {
-    Error::OutOfMemory { bytes: 0, place: "the host, for the factors".into() }
+    Error::OutOfMemory {
+        bytes: 0,
+        place: "the host, for the factors".into(),
+    }
 }
 
 /// [`Host`] with its type erased.
-pub(super) trait Solver: Send {
+pub(super) trait Solver: Send + Sync {
     /// Takes the matrix, and analyses it unless it has the pattern of the last.
     fn analyze(&mut self, matrix: HostRows<Complex64>) -> Result<()>;
 
@@ -66,30 +69,41 @@ pub(super) struct Host<T> {
     options: DirectSolverOptions,
     /// The rounding error of the caller's values.
     precision: f64,
-    analysed: Option<(System<T>, Box<dyn Factors<T>>)>,
+    analysed: Option<(System<T>, Box<dyn Factorization<T>>)>,
 }
 
 impl<T: Number> Host<T> {
     pub fn new(options: DirectSolverOptions, element: ElementType) -> Self {
-        let precision = if element == T::TYPE { f64::EPSILON } else { f32::EPSILON.into() };
-        Self { options, precision, analysed: None }
+        let precision = if element == T::TYPE {
+            f64::EPSILON
+        } else {
+            f32::EPSILON.into()
+        };
+        Self {
+            options,
+            precision,
+            analysed: None,
+        }
     }
 }
 
 impl<T: Number> Solver for Host<T> {
     fn analyze(&mut self, matrix: HostRows<Complex64>) -> Result<()> {
-        let (earlier, mut system) = (self.analysed.take(), System::new(&matrix, &self.options)?);
+        let earlier = self.analysed.take();
+        let mut system = System::new(&matrix, &self.options)?;
         drop(matrix);
         system.equilibrate(self.options.structure != MatrixStructure::General)?;
         // Cholesky's method conjugates, so a complex symmetric matrix goes to LU.
         let is_definite = self.options.structure == MatrixStructure::HermitianPositiveDefinite
-            || self.options.structure == MatrixStructure::SymmetricPositiveDefinite && !T::TYPE.is_complex();
-        let factors: Box<dyn Factors<T>> =
-            match earlier.filter(|(old, _)| old.offsets == system.offsets && old.rows == system.rows) {
-                Some((_, factors)) => factors,
-                None if is_definite => Box::new(Cholesky::new(&system)?),
-                None => Box::new(Lu::new(&system, self.options.reordering)?),
-            };
+            || self.options.structure == MatrixStructure::SymmetricPositiveDefinite
+                && !T::TYPE.is_complex();
+        let factors: Box<dyn Factorization<T>> = match earlier
+            .filter(|(old, _)| old.offsets == system.offsets && old.rows == system.rows)
+        {
+            Some((_, factors)) => factors,
+            None if is_definite => Box::new(CholeskyFactor::new(&system)?),
+            None => Box::new(LuFactors::new(&system, self.options.reordering)?),
+        };
         self.analysed = Some((system, factors));
         Ok(())
     }
@@ -97,50 +111,66 @@ impl<T: Number> Solver for Host<T> {
     fn factorize(&mut self) -> Result<()> {
         let (system, factors) = self.analysed.as_mut().expect("the analysis comes first");
         system.check(&self.options, self.precision.sqrt())?;
-        if T::TYPE.is_complex() && self.options.structure == MatrixStructure::SymmetricPositiveDefinite {
+        if T::TYPE.is_complex()
+            && self.options.structure == MatrixStructure::SymmetricPositiveDefinite
+        {
             let real = System {
                 offsets: collected(system.offsets.iter().copied())?,
                 rows: collected(system.rows.iter().copied())?,
                 values: collected(system.values.iter().map(|value| value.to_complex().re))?,
                 scales: Default::default(),
             };
-            Cholesky::new(&real)?.factorize(&real)?;
+            CholeskyFactor::new(&real)?.factorize(&real)?;
         }
         factors.factorize(system)?;
 
-        // faer does not report a pivot that is zero, or is only rounding error. Inverse iteration finds one: with values
-        // near 1, a vector grows by about the condition number.
+        // faer does not report a pivot that is zero, or is only rounding error. Inverse iteration
+        // finds one: with values near 1, a vector grows by about the condition number.
         let size = system.size();
-        let mut probe = collected(
-            (0..size).map(|i| T::from_complex((0.5 + (i as f64 * 0.618_033_988_749_895).fract()).into())),
-        )?;
+        let mut probe =
+            collected((0..size).map(|i| {
+                T::from_complex((0.5 + (i as f64 * 0.618_033_988_749_895).fract()).into())
+            }))?;
         for _ in 0..2 {
             factors.solve(MatMut::from_column_major_slice_mut(&mut probe, size, 1))?;
             let growth = largest(&probe);
             if growth.is_nan() || growth > 1.0 / f64::EPSILON {
                 return Err(singular());
             }
-            probe.iter_mut().for_each(|value| *value = value.scaled(1.0 / growth));
+            probe
+                .iter_mut()
+                .for_each(|value| *value = value.scaled(1.0 / growth));
         }
         Ok(())
     }
 
     fn solve(&self, columns: &mut [Complex64]) -> Result<()> {
         let (system, factors) = self.analysed.as_ref().expect("the factors come first");
-        let (size, [row_scales, column_scales]) = (system.size(), &system.scales);
+        let size = system.size();
+        let [row_scales, column_scales] = &system.scales;
         let solve = |values: &mut [T]| {
-            factors.solve(MatMut::from_column_major_slice_mut(values, size, values.len() / size))
+            factors.solve(MatMut::from_column_major_slice_mut(
+                values,
+                size,
+                values.len() / size,
+            ))
         };
         let b = collected(
-            columns.iter().enumerate().map(|(i, &value)| T::from_complex(value * row_scales[i % size])),
+            columns
+                .iter()
+                .enumerate()
+                .map(|(i, &value)| T::from_complex(value * row_scales[i % size])),
         )?;
-        let (mut x, mut residual) = (collected(b.iter().copied())?, filled(T::default(), size)?);
+        let mut x = collected(b.iter().copied())?;
+        let mut residual = filled(T::default(), size)?;
         solve(&mut x)?;
         for (x, b) in x.chunks_mut(size).zip(b.chunks(size)) {
             let mut earlier = f64::INFINITY;
             for _ in 0..FREE_REFINEMENTS.saturating_add(self.options.refinement_steps) {
                 residual.copy_from_slice(b);
-                system.entries().for_each(|(row, column, value)| residual[row] -= value * x[column]);
+                system
+                    .entries()
+                    .for_each(|(row, column, value)| residual[row] -= value * x[column]);
                 let error = largest(&residual);
                 let is_enough = self.options.refinement_steps == 0
                     && error <= 8.0 * self.precision * largest(x).max(largest(b));
@@ -149,7 +179,9 @@ impl<T: Number> Solver for Host<T> {
                 }
                 earlier = error;
                 solve(&mut residual)?;
-                x.iter_mut().zip(&residual).for_each(|(x, &correction)| *x += correction);
+                x.iter_mut()
+                    .zip(&residual)
+                    .for_each(|(x, &correction)| *x += correction);
             }
         }
         columns
@@ -161,11 +193,17 @@ impl<T: Number> Solver for Host<T> {
     }
 
     fn factor_nonzeros(&self) -> usize {
-        self.analysed.as_ref().map_or(0, |(_, factors)| factors.nonzeros())
+        self.analysed
+            .as_ref()
+            .map_or(0, |(_, factors)| factors.nonzeros())
     }
 }
 
 /// The largest size of the values, or NaN if one is.
 fn largest<T: Number>(values: &[T]) -> f64 {
-    values.iter().map(|value| value.to_complex().l1_norm().abs()).max_by(f64::total_cmp).unwrap_or(0.0)
+    values
+        .iter()
+        .map(|value| value.to_complex().l1_norm().abs())
+        .max_by(f64::total_cmp)
+        .unwrap_or(0.0)
 }

@@ -1,193 +1,321 @@
-//! The loop around the methods: find the true residual, and while it is too large, solve for a correction.
+//! The loop around the methods: find the true residual, and while it is too large, solve for a
+//! correction.
 //!
-//! Each cycle gets the residual scaled by a power of two to near unit length, so the size of b cannot overflow a sum.
-//! A cycle that stops early, or whose own residual has drifted from the true one, is simply followed by another.
+//! Each cycle gets the residual scaled by a power of two to near unit length, so the size of b
+//! cannot overflow a sum. A cycle that stops early, or whose own residual has drifted from the true
+//! one, is simply followed by another.
 
-use std::time::{Duration, Instant};
-
-use num_complex::Complex64;
+use std::time::Duration;
 
 use super::SolveStatus::{Breakdown, Converged, Indefinite, IterationLimit, NotFinite, Running};
-use super::methods::{Cycle, RESIDUAL, X, vector_count};
-use super::pass::Passes;
-use super::rules::Scalars;
-use super::{IterativeSolverOptions, KrylovMethod, SolveResult};
-use crate::device::{RawBuffer, Work};
+use super::cycle::{Cycle, CycleProgress, Goal, Operators};
+use super::fused::Fused;
+use super::{IterativeSolverOptions, KrylovMethod, SolveResult, bicgstab, cg, gmres};
+use crate::device::{Array, Context, Exposed, View, ViewMut};
 use crate::error::Result;
-use crate::matrix::Storage;
-use crate::ops::spmv::Operator;
-use crate::primitives::vectors::raw::{Map, Reduction, power_of_two};
+use crate::operator::{BoxedOperator, COST_OF_WAITING, LinearOperator, streaming_cost};
+use crate::primitives::vectors::typed::{axpby, power_of_two, scale};
 use crate::scalar::ElementType::{ComplexF32, F32};
-use crate::solvers::preconditioner::Inverse;
-
-/// A GPU gets about this much work, and at most so many iterations, between looks at its scalars.
-const BATCH_TIME: Duration = Duration::from_millis(2);
-const LARGEST_BATCH: usize = 32;
+use crate::scalar::Scalar;
+use crate::solvers::padded_length;
 
 /// The breakdowns that may each be followed by a restart without having lowered the residual.
 const FRUITLESS_RESTARTS: usize = 3;
 
-/// The memory of a solve.
-pub(super) struct Workspace {
-    all: RawBuffer,
-    /// The method's vectors, and then the solution.
-    vectors: Vec<RawBuffer>,
-    passes: Passes,
-    /// The most iterations of a cycle.
-    cycle_length: usize,
+/// Room for the scalars of a short recurrence, none of which is needed after two iterations.
+const RECURRENCE_SLOTS: usize = 64;
+
+/// The solution, its residual and the correction.
+const OWN_VECTORS: usize = 3;
+
+/// A Krylov method on any two operators. It is an operator itself, which approximates the inverse
+/// of A.
+pub(crate) struct KrylovSolver<T> {
+    a: BoxedOperator<T>,
+    m: Option<BoxedOperator<T>>,
+    /// Those that describe a preconditioner are not used here.
+    options: IterativeSolverOptions,
+    workspace: Option<KrylovWorkspace<T>>,
 }
 
-impl Workspace {
-    pub fn new(
-        matrix: &Storage,
+struct KrylovWorkspace<T> {
+    /// The length of a vector.
+    len: usize,
+    /// The most iterations of a cycle.
+    cycle_length: usize,
+    vectors: Array<T>,
+    fused: Fused<T>,
+}
+
+impl<T: Scalar> KrylovWorkspace<T> {
+    fn new(
+        cx: &Context<'_>,
         options: &IterativeSolverOptions,
+        rows: usize,
         len: usize,
-        work: &Work<'_>,
     ) -> Result<Self> {
-        let is_gmres = options.method == KrylovMethod::Gmres;
-        let columns =
-            if is_gmres { options.restart.min(options.max_iterations).min(matrix.rows()).max(1) } else { 0 };
-        let count = vector_count(options.method, columns) + 1;
-        let all = work.temporary(matrix.element(), count * len)?.keep();
-        let vectors = (0..count).map(|number| all.slice(number * len, len)).collect::<Result<_>>()?;
-        let passes = Passes::new(matrix.element(), len, columns, work)?;
-        Ok(Self { all, vectors, passes, cycle_length: if is_gmres { columns } else { usize::MAX } })
+        let restart = options.restart.min(options.max_iterations).min(rows).max(1);
+        let (cycle_length, vector_count, fused) = match options.method {
+            KrylovMethod::ConjugateGradient => (
+                usize::MAX,
+                cg::VECTORS,
+                Fused::new(cx, len, RECURRENCE_SLOTS, 0)?,
+            ),
+            KrylovMethod::BiCgStab => (
+                usize::MAX,
+                bicgstab::VECTORS,
+                Fused::new(cx, len, RECURRENCE_SLOTS, 0)?,
+            ),
+            KrylovMethod::Gmres => (
+                restart,
+                gmres::vector_count(restart),
+                Fused::new(cx, len, gmres::slot_count(restart), restart)?,
+            ),
+        };
+        let vectors = cx.array((OWN_VECTORS + vector_count).saturating_mul(len))?;
+        Ok(Self {
+            len,
+            cycle_length,
+            vectors,
+            fused,
+        })
     }
 }
 
-pub(super) struct Solve<'a> {
-    pub matrix: &'a Storage,
-    pub options: &'a IterativeSolverOptions,
-    pub operator: &'a Operator,
-    pub inverse: Option<&'a Inverse>,
-    pub space: &'a Workspace,
-    pub b: &'a RawBuffer,
-    pub x: &'a RawBuffer,
-    pub work: &'a Work<'a>,
+/// The limits of an element type.
+struct Precision {
+    default_tolerance: f64,
+    epsilon: f64,
+    /// The largest exponent by which a residual is scaled.
+    widest_exponent: f64,
 }
 
-impl Solve<'_> {
-    /// It writes x last, and only if it succeeds.
-    ///
-    /// # Safety
-    /// All parts were made for the matrix and are current, b and x fit it, and the turn covers everything.
-    pub unsafe fn run(&self, report: &mut dyn FnMut(SolveResult) -> Result<()>) -> Result<SolveResult> {
-        let Self { matrix, options, space, b, x, work, .. } = *self;
-        let (is_single, x_bytes) =
-            (matches!(matrix.element(), F32 | ComplexF32), x.extent(matrix.cols()).len());
-        let (solution, r) = (&space.vectors[space.vectors.len() - 1], &space.vectors[RESIDUAL]);
-        // SAFETY: the caller's promises.
-        let b_norm = unsafe { Reduction::Norm.run(b, b, matrix.rows(), work)?.re };
-        if b_norm == 0.0 {
-            // SAFETY: as above.
-            unsafe { work.zero(x.address(), x_bytes)? };
-            return Ok(SolveResult { status: Converged, iterations: 0, relative_residual: 0.0 });
+impl Precision {
+    fn of<T: Scalar>() -> Self {
+        match T::TYPE {
+            F32 | ComplexF32 => Self {
+                default_tolerance: 1e-5,
+                epsilon: f32::EPSILON.into(),
+                widest_exponent: 120.0,
+            },
+            _ => Self {
+                default_tolerance: 1e-8,
+                epsilon: f64::EPSILON,
+                widest_exponent: 1000.0,
+            },
         }
-        // SAFETY: as above. What an earlier solve left in the vectors' padding need not be finite.
-        let mut residual = unsafe {
-            work.zero(space.all.address(), space.all.bytes())?;
-            work.copy(solution.address(), x.address(), x_bytes)?;
-            self.residual(solution)?
-        };
+    }
+}
+
+impl<T: Scalar> KrylovSolver<T> {
+    pub fn new(
+        a: BoxedOperator<T>,
+        m: Option<BoxedOperator<T>>,
+        options: &IterativeSolverOptions,
+    ) -> Self {
+        Self {
+            a,
+            m,
+            options: *options,
+            workspace: None,
+        }
+    }
+
+    /// Improves the guess in x, and waits for that. It writes x last, and only if it succeeds.
+    pub fn solve(
+        &mut self,
+        cx: &Context<'_>,
+        b: View<'_, T>,
+        x: ViewMut<'_, T>,
+        report: &mut dyn FnMut(SolveResult) -> Result<()>,
+    ) -> Result<SolveResult> {
+        let b = b.slice(..self.a.rows());
+        let x = x.slice(..self.a.cols());
+        let iteration_cost = self.iteration_cost();
+        let Self {
+            a,
+            m,
+            options,
+            workspace,
+        } = self;
+        let KrylovWorkspace {
+            len,
+            cycle_length,
+            vectors,
+            fused,
+        } = workspace
+            .as_mut()
+            .expect("a solver is updated before it is used");
+
+        let b_norm = fused.norm(cx, b)?;
+        if b_norm == 0.0 {
+            cx.zero(x)?;
+            return Ok(SolveResult {
+                status: Converged,
+                iterations: 0,
+                relative_residual: 0.0,
+            });
+        }
         let result = |status, iterations, residual: f64| SolveResult {
             status,
             iterations,
             relative_residual: residual / b_norm,
         };
-        // SAFETY: as above.
-        if ![b_norm, residual, unsafe { Reduction::Norm.run(x, x, matrix.cols(), work)?.re }]
-            .iter()
-            .all(|norm| norm.is_finite())
-        {
+
+        // What an earlier solve left in the padding need not be finite.
+        cx.zero(vectors.view_mut())?;
+        let mut spare = vectors.view_mut();
+        let mut solution = spare.take_front(*len);
+        let mut correction = spare.take_front(*len);
+        let mut r = spare.take_front(*len);
+
+        cx.copy(x.view(), solution.by_ref())?;
+        let mut residual = true_residual(cx, fused, &mut **a, b, solution.view(), r.by_ref())?;
+        if !(b_norm.is_finite() && residual.is_finite() && fused.norm(cx, x.view())?.is_finite()) {
             return Ok(result(NotFinite, 0, f64::NAN));
         }
-        let tolerance = options.tolerance.unwrap_or(if is_single { 1e-5 } else { 1e-8 });
-        let target = (tolerance * b_norm).max(options.absolute_tolerance);
-        let (precision, widest) =
-            if is_single { (f32::EPSILON.into(), 120.0) } else { (f64::EPSILON, 1000.0) };
-        let (mut iterations, mut fruitless, mut stop) = (0, 0, None);
         report(result(Running, 0, residual))?;
-        while residual > target && stop.is_none() && iterations < options.max_iterations {
-            let scale = power_of_two(residual.log2().clamp(-widest, widest) as i32);
-            let limit = space.cycle_length.min(options.max_iterations - iterations);
-            space.passes.reset(Scalars::new(target.max(precision * residual) / scale, limit), work)?;
-            // SAFETY: the caller's promises, and the limit is within the basis.
-            let (end, corrected) = unsafe {
-                Map::Scale.run([(1.0 / scale).into(), Complex64::ZERO], [r; 3], r.len(), work)?;
-                let cycle = Cycle::new(
-                    options.method,
-                    self.operator,
-                    self.inverse,
-                    &space.passes,
-                    &space.vectors,
-                    work,
-                );
-                let end = self.iterate(&cycle, limit, &mut |now| {
-                    report(result(Running, iterations + now.iterations as usize, now.residual * scale))
-                })?;
-                let vectors = [cycle.finish(end.iterations as usize)?, solution, &space.vectors[X]];
-                Map::Axpby.run([scale.into(), Complex64::ONE], vectors, r.len(), work)?;
-                (end, self.residual(&space.vectors[X])?)
+
+        let precision = Precision::of::<T>();
+        let tolerance = options.tolerance.unwrap_or(precision.default_tolerance);
+        let target = (tolerance * b_norm).max(options.absolute_tolerance);
+        let mut iterations = 0;
+        let mut fruitless_restarts = 0;
+        let mut failure = None;
+        while residual > target && failure.is_none() && iterations < options.max_iterations {
+            let unit = power_of_two(
+                residual
+                    .log2()
+                    .clamp(-precision.widest_exponent, precision.widest_exponent)
+                    as i32,
+            );
+            scale(cx, 1.0 / unit, r.by_ref())?;
+            let goal = Goal {
+                first_residual: residual / unit,
+                target_residual: target.max(precision.epsilon * residual) / unit,
+                max_iterations: (options.max_iterations - iterations).min(*cycle_length),
             };
-            iterations += end.iterations as usize;
-            fruitless += usize::from(end.status == Breakdown && corrected >= residual);
-            if !corrected.is_finite()
-                || end.status == Breakdown && (end.iterations == 0 || fruitless > FRUITLESS_RESTARTS)
-            {
-                stop = Some(Breakdown);
+            let operators = Operators {
+                a: &mut **a,
+                m: m.as_mut().map(|m| &mut **m as _),
+            };
+            let mut report_cycle = |now: CycleProgress| {
+                report(result(
+                    Running,
+                    iterations + now.iterations,
+                    now.residual * unit,
+                ))
+            };
+            let mut cycle = Cycle::new(
+                cx,
+                operators,
+                fused,
+                goal,
+                iteration_cost,
+                &mut report_cycle,
+            )?;
+            let method = match options.method {
+                KrylovMethod::ConjugateGradient => cg::run,
+                KrylovMethod::BiCgStab => bicgstab::run,
+                KrylovMethod::Gmres => gmres::run,
+            };
+            method(&mut cycle, correction.by_ref(), r.by_ref(), spare.by_ref())?;
+            let end = cycle.progress();
+            iterations += end.iterations;
+
+            // The corrected solution replaces the old one only if its residual is finite.
+            axpby(cx, 1.0, solution.view(), unit, correction.by_ref())?;
+            let corrected = true_residual(cx, fused, &mut **a, b, correction.view(), r.by_ref())?;
+            if end.status == Breakdown && corrected >= residual {
+                fruitless_restarts += 1;
             }
-            stop = (end.status == Indefinite).then_some(Indefinite).or(stop);
+            let is_stuck = end.status == Breakdown
+                && (end.iterations == 0 || fruitless_restarts > FRUITLESS_RESTARTS);
+            if end.status == Indefinite {
+                failure = Some(Indefinite);
+            } else if is_stuck || !corrected.is_finite() {
+                failure = Some(Breakdown);
+            }
             if corrected.is_finite() {
-                // SAFETY: as above.
-                unsafe { work.copy(solution.address(), space.vectors[X].address(), x_bytes)? };
+                std::mem::swap(&mut solution, &mut correction);
                 residual = corrected;
             }
+            if end.status != IterationLimit && residual > target {
+                // Iterations that were queued past the cycle's end may have left anything in the
+                // padding.
+                cx.zero(spare.by_ref())?;
+            }
         }
-        // SAFETY: as above.
-        unsafe { work.copy(x.address(), solution.address(), x_bytes)? };
-        Ok(result(
-            if residual <= target { Converged } else { stop.unwrap_or(IterationLimit) },
-            iterations,
-            residual,
-        ))
+        cx.copy(solution.view().slice(..x.len()), x)?;
+        let status = if residual <= target {
+            Converged
+        } else {
+            failure.unwrap_or(IterationLimit)
+        };
+        Ok(result(status, iterations, residual))
     }
 
-    /// Sets r = b - A `guess`, and gives its norm.
-    ///
-    /// # Safety
-    /// As for `run`, with one of the workspace's other vectors.
-    unsafe fn residual(&self, guess: &RawBuffer) -> Result<f64> {
-        let (r, used) = (&self.space.vectors[RESIDUAL], self.b.extent(self.matrix.rows()).len());
-        // SAFETY: the caller's promises.
-        unsafe {
-            self.work.copy(r.address(), self.b.address(), used)?;
-            self.operator.apply(guess, r, [-Complex64::ONE, Complex64::ONE], self.work)?;
-            Ok(Reduction::Norm.run(r, r, r.len(), self.work)?.re)
+    fn iteration_cost(&self) -> Duration {
+        let operators = self.a.cost() + self.m.as_ref().map_or(Duration::ZERO, |m| m.cost());
+        let pass = |vectors: usize| streaming_cost(vectors * self.a.rows() * size_of::<T>());
+        match self.options.method {
+            KrylovMethod::ConjugateGradient => operators + 3 * pass(4),
+            KrylovMethod::BiCgStab => 2 * operators + 6 * pass(4),
+            // On average, a pass reads half of the basis.
+            KrylovMethod::Gmres => {
+                operators + 4 * pass(2 + self.options.restart.min(self.a.rows()) / 2)
+            }
         }
     }
+}
 
-    /// Runs a cycle until its rules stop it. Batches change when the host looks, but not what the device computes.
-    fn iterate(
-        &self,
-        cycle: &Cycle<'_>,
-        limit: usize,
-        report: &mut dyn FnMut(&Scalars) -> Result<()>,
-    ) -> Result<Scalars> {
-        let (mut queued, mut batch) = (0, 1);
-        cycle.start()?;
-        loop {
-            let (start, end) = (Instant::now(), limit.min(queued + batch));
-            (queued..end).try_for_each(|number| cycle.step(number))?;
-            let now = self.space.passes.read(self.work)?;
-            if now.status != Running || end == limit {
-                return Ok(now);
-            }
-            if self.work.queue().is_some() {
-                let fitting = BATCH_TIME.div_duration_f64(start.elapsed()) * batch as f64;
-                batch = (fitting as usize).clamp(1, LARGEST_BATCH.min(4 * batch));
-            }
-            queued = end;
-            report(&now)?;
+/// Sets r = b - A x, and gives its norm.
+fn true_residual<T: Scalar>(
+    cx: &Context<'_>,
+    fused: &Fused<T>,
+    a: &mut dyn LinearOperator<T>,
+    b: View<'_, T>,
+    x: View<'_, T>,
+    r: ViewMut<'_, T>,
+) -> Result<f64> {
+    let (mut r, padding) = r.split_at(b.len());
+    cx.zero(padding)?;
+    a.apply(cx, x, r.by_ref())?;
+    axpby(cx, 1.0, b, -1.0, r.by_ref())?;
+    fused.norm(cx, r.view())
+}
+
+impl<T: Scalar> LinearOperator<T> for KrylovSolver<T> {
+    fn rows(&self) -> usize {
+        self.a.cols()
+    }
+
+    fn cols(&self) -> usize {
+        self.a.rows()
+    }
+
+    fn update(&mut self, cx: &Context<'_>, exposed: Exposed) -> Result<()> {
+        let mut longest = 0;
+        for operator in std::iter::once(&mut self.a).chain(&mut self.m) {
+            operator.update(cx, exposed)?;
+            longest = longest.max(operator.rows()).max(operator.cols());
         }
+        let len = padded_length(longest);
+        self.workspace.take_if(|workspace| workspace.len != len);
+        if self.workspace.is_none() {
+            self.workspace = Some(KrylovWorkspace::new(cx, &self.options, self.a.rows(), len)?);
+        }
+        Ok(())
+    }
+
+    /// Solves A y = x from a guess of zero, as far as the options say.
+    fn apply(&mut self, cx: &Context<'_>, x: View<'_, T>, y: ViewMut<'_, T>) -> Result<()> {
+        let mut y = y.slice(..self.rows());
+        cx.zero(y.by_ref())?;
+        self.solve(cx, x, y, &mut |_| Ok(())).map(drop)
+    }
+
+    fn cost(&self) -> Duration {
+        COST_OF_WAITING
     }
 }

@@ -1,42 +1,53 @@
 //! Krylov solvers that stay on the device.
 
-mod cpu;
+mod bicgstab;
+mod cg;
+mod cycle;
 mod driver;
-mod methods;
+mod fused;
+mod gmres;
+mod hessenberg;
+mod lookahead;
 mod options;
-mod pass;
-mod rules;
+mod scalars;
+#[cfg(test)]
+mod tests;
 
+use std::any::Any;
 use std::fmt;
 use std::marker::PhantomData;
 use std::ops::ControlFlow;
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
-use driver::{Solve, Workspace};
+use driver::KrylovSolver;
 pub use options::{IterativeSolverOptions, KrylovMethod, SolveResult, SolveStatus};
 
-use super::preconditioner::Inverse;
-use super::{Preconditioner, expect_solvable};
-use crate::device::{Buffer, RawBuffer, Stream, Use, Work, lock};
+use super::{expect_solvable, with_solvable};
+use crate::device::cpu::simd::SimdScalar;
+use crate::device::{Access, Buffer, Context, Exposed, RawBuffer, Shared, Stream};
 use crate::error::{Error, Result};
 use crate::matrix::{SparseMatrix, Storage};
-use crate::ops::spmv::{Operator, SpmvOptions};
+use crate::operator::{LinearOperator, NewValues, matrix_operator};
 use crate::scalar::Scalar;
 
-/// Solves A x = b by iteration, for any number of right-hand sides in turn. One device gives the same bits every time.
+/// Solves A x = b by iteration, for any number of right-hand sides in turn. One device gives the
+/// same bits every time.
 ///
-/// Like a plan, it renews itself when the library writes to the matrix, and must be told of other writes with
-/// [`refresh`](Self::refresh). It may be shared between threads, whose solves take turns.
+/// Like a plan, it renews itself when the library writes to the matrix, and must be told of other
+/// writes with [`refresh`](Self::refresh). It may be shared between threads, whose solves run one
+/// after another.
 pub struct IterativeSolver<T> {
     raw: RawIterativeSolver,
     element: PhantomData<T>,
 }
 
 impl<T: Scalar> IterativeSolver<T> {
-    /// Checks and analyses a square matrix, which the solver keeps alive, and builds the preconditioner.
+    /// Checks and analyses a square matrix, which the solver keeps alive, and builds the
+    /// preconditioner.
     ///
     /// # Errors
-    /// For a 16-bit type, a malformed matrix, or a pivot that is zero in a row that is not all zeros.
+    /// For a 16-bit type, a malformed matrix, or a pivot that is zero in a row that is not all
+    /// zeros.
     pub fn new(
         matrix: &(impl SparseMatrix<T> + ?Sized),
         options: &IterativeSolverOptions,
@@ -48,15 +59,17 @@ impl<T: Scalar> IterativeSolver<T> {
         })
     }
 
-    /// Improves the guess in x until it meets a tolerance or the solve must stop, and waits for that.
+    /// Improves the guess in x until it meets a tolerance or the solve must stop, and waits for
+    /// that.
     ///
     /// Not converging is no error: look at the result's status.
     pub fn solve(&self, b: &Buffer<T>, x: &Buffer<T>) -> Result<SolveResult> {
         self.solve_with_progress(b, x, |_| ControlFlow::Continue(()))
     }
 
-    /// The same, calling `progress` before the first iteration and then between iterations. If it breaks, the solve
-    /// fails with [`Error::Cancelled`] and x is unchanged. Its own calls on the matrix, b or x are refused.
+    /// The same, calling `progress` before the first iteration and then between iterations. If it
+    /// breaks, the solve fails with [`Error::Cancelled`] and x is unchanged. Its own calls on the
+    /// matrix, b or x are refused.
     pub fn solve_with_progress(
         &self,
         b: &Buffer<T>,
@@ -66,7 +79,8 @@ impl<T: Scalar> IterativeSolver<T> {
         self.raw.solve(b.raw(), x.raw(), &mut progress)
     }
 
-    /// Catches up with writes to the matrix's exposed buffers, and builds the preconditioner again, even one that is reused.
+    /// Catches up with writes to the matrix's exposed buffers, and builds the preconditioner again,
+    /// even one that is reused.
     pub fn refresh(&self) -> Result<()> {
         self.raw.refresh()
     }
@@ -74,25 +88,21 @@ impl<T: Scalar> IterativeSolver<T> {
 
 impl<T> fmt::Debug for IterativeSolver<T> {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(formatter, "IterativeSolver({:?}, {:?})", self.raw.matrix, self.raw.options)
+        write!(
+            formatter,
+            "IterativeSolver({:?}, {:?})",
+            self.raw.matrix, self.raw.options
+        )
     }
 }
 
+/// A solver with its element type erased.
 pub(crate) struct RawIterativeSolver {
     pub matrix: Arc<Storage>,
     options: IterativeSolverOptions,
     stream: Stream,
-    /// It is locked within a turn on the matrix, and the stream is idle when it is unlocked.
-    state: Mutex<State>,
-}
-
-/// What is missing here is made by the next call.
-#[derive(Default)]
-struct State {
-    operator: Option<Operator>,
-    /// With the count of writes to the values that it was made from.
-    inverse: Option<(Inverse, u64)>,
-    space: Option<(Workspace, usize)>,
+    /// A [`KrylovSolver`] for the matrix's element type.
+    solver: Shared<Box<dyn Any + Send + Sync>>,
 }
 
 impl RawIterativeSolver {
@@ -105,13 +115,36 @@ impl RawIterativeSolver {
         matrix.expect_square("matrix")?;
         options.check()?;
         let stream = Stream::resolve(stream, matrix.device())?.clone();
-        let solver = Self { matrix, options: *options, stream, state: Mutex::default() };
-        solver.refresh().map(|()| solver)
+        let new_values = if options.reuse_preconditioner {
+            NewValues::Ignore
+        } else {
+            NewValues::Follow
+        };
+        let solver: Box<dyn Any + Send + Sync> = with_solvable!(matrix.element(), |T| {
+            let preconditioner =
+                options
+                    .preconditioner
+                    .operator(&matrix, options.block_size, new_values);
+            Box::new(KrylovSolver::<T>::new(
+                matrix_operator(&matrix),
+                preconditioner,
+                options,
+            ))
+        });
+        let raw = Self {
+            solver: Shared::new(matrix.device(), solver)?,
+            matrix,
+            options: *options,
+            stream,
+        };
+        raw.refresh().map(|()| raw)
     }
 
     pub fn refresh(&self) -> Result<()> {
-        self.with_state(Work::begin(&self.stream, self.matrix.reads())?, |state, work| {
-            self.renew(state, true, work).map(drop)
+        self.call([], |cx| {
+            with_solvable!(self.matrix.element(), |T| self
+                .updated::<T>(cx, Exposed::Suspect)
+                .map(drop))
         })
     }
 
@@ -121,82 +154,50 @@ impl RawIterativeSolver {
         x: &RawBuffer,
         progress: &mut dyn FnMut(SolveResult) -> ControlFlow<()>,
     ) -> Result<SolveResult> {
-        let (matrix, options) = (&*self.matrix, &self.options);
+        let matrix = &*self.matrix;
         b.expect("b", matrix.device(), matrix.element(), matrix.rows())?;
         x.expect("x", matrix.device(), matrix.element(), matrix.cols())?;
         x.expect_apart("x", matrix.cols(), ("b", b, matrix.rows()))?;
         matrix.expect_apart("x", x, matrix.cols())?;
-        let [offsets, columns, values] = matrix.reads();
-        self.with_state(
-            Work::begin(&self.stream, [offsets, columns, values, Use::read(b), Use::write(x)])?,
-            |state, work| {
-                let (operator, inverse, space) = self.renew(state, false, work)?;
-                let mut report =
-                    |now| work.call_back(|| progress(now)).continue_value().ok_or(Error::Cancelled);
-                // SAFETY: all was just checked and renewed.
-                unsafe { Solve { matrix, options, operator, inverse, space, b, x, work }.run(&mut report) }
-            },
-        )
+        let mut report = |now| progress(now).continue_value().ok_or(Error::Cancelled);
+        self.call([Access::read(b), Access::write(x)], |cx| {
+            with_solvable!(matrix.element(), |T| {
+                let solver = self.updated::<T>(cx, Exposed::Trusted)?;
+                solver.solve(
+                    cx,
+                    cx.read(b, matrix.rows())?,
+                    cx.write(x, matrix.cols())?,
+                    &mut report,
+                )
+            })
+        })
     }
 
-    fn with_state<R>(
+    /// Runs a call that has locked the solver, its matrix and `vectors`, and waits for its work.
+    fn call<R>(
         &self,
-        work: Work<'_>,
-        body: impl FnOnce(&mut State, &Work<'_>) -> Result<R>,
+        vectors: impl IntoIterator<Item = Access>,
+        body: impl FnOnce(&Context<'_>) -> Result<R>,
     ) -> Result<R> {
-        work.forbid_capture("run a solver, which waits for the device")?;
-        let mut state = lock(&self.state);
-        let (result, waited) = (body(&mut state, &work), work.complete());
-        waited.and(result)
+        let accesses = self
+            .matrix
+            .reads()
+            .into_iter()
+            .chain(vectors)
+            .chain([self.solver.access_mut()]);
+        Context::run_and_wait(&self.stream, accesses, |cx| {
+            cx.forbid_capture("run a solver, which waits for the device")?;
+            body(cx)
+        })
     }
 
-    /// Brings the state up to date with the library's writes and, if `unseen`, with any others.
-    fn renew<'s>(
+    fn updated<'c, T: SimdScalar>(
         &self,
-        state: &'s mut State,
-        unseen: bool,
-        work: &Work<'_>,
-    ) -> Result<(&'s Operator, Option<&'s Inverse>, &'s Workspace)> {
-        let (matrix, options) = (&*self.matrix, &self.options);
-        let operator = match state
-            .operator
-            .take()
-            .filter(|operator| operator.is_current(matrix) && !(unseen && matrix.pattern_is_exposed()))
-        {
-            Some(operator) => {
-                operator.update(matrix, unseen && matrix.values.is_exposed(), work).map(|()| operator)?
-            }
-            None => {
-                state.inverse = None;
-                Operator::new(matrix, &SpmvOptions::default(), work)?
-            }
-        };
-        let (operator, version) = (state.operator.insert(operator), matrix.values.writes());
-        let mut len = matrix.rows().max(matrix.cols()).max(1).next_multiple_of(pass::GRAIN);
-        if options.preconditioner != Preconditioner::None && matrix.rows() > 0 {
-            let kept = match state.inverse.take() {
-                Some(kept) if !unseen && (kept.1 == version || options.reuse_preconditioner) => kept,
-                earlier => {
-                    let earlier = earlier.map(|earlier| earlier.0);
-                    (
-                        Inverse::new(
-                            matrix,
-                            options.preconditioner,
-                            options.block_size,
-                            [len, pass::GRAIN],
-                            earlier,
-                            work,
-                        )?,
-                        version,
-                    )
-                }
-            };
-            len = state.inverse.insert(kept).0.len;
-        }
-        let space = match state.space.take().filter(|space| space.1 == len) {
-            Some(space) => space,
-            None => (Workspace::new(matrix, options, len, work)?, len),
-        };
-        Ok((operator, state.inverse.as_ref().map(|inverse| &inverse.0), &state.space.insert(space).0))
+        cx: &'c Context<'_>,
+        exposed: Exposed,
+    ) -> Result<&'c mut KrylovSolver<T>> {
+        let solver = self.solver.write(cx)?.downcast_mut::<KrylovSolver<T>>();
+        let solver = solver.expect("the solver has the matrix's element type");
+        solver.update(cx, exposed).map(|()| solver)
     }
 }

@@ -4,7 +4,8 @@ use crate::error::{Error, Result};
 use crate::matrix::check_size;
 use crate::solvers::Preconditioner;
 
-/// A way to iterate. The preconditioner acts from the right, so residuals are those of the system itself.
+/// A way to iterate. The preconditioner acts from the right, so residuals are those of the system
+/// itself.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum KrylovMethod {
@@ -25,7 +26,8 @@ pub struct IterativeSolverOptions {
     pub method: KrylovMethod,
     /// What speeds its convergence.
     pub preconditioner: Preconditioner,
-    /// The largest |b - A x| / |b| that counts as solved. By default 1e-8, or 1e-5 in single precision.
+    /// The largest |b - A x| / |b| that counts as solved. By default 1e-8, or 1e-5 in single
+    /// precision.
     pub tolerance: Option<f64>,
     /// The largest |b - A x| that counts as solved, whatever b is. By default 0.
     pub absolute_tolerance: f64,
@@ -35,7 +37,8 @@ pub struct IterativeSolverOptions {
     pub restart: usize,
     /// Whether the preconditioner stays as it is when the matrix gets new values.
     pub reuse_preconditioner: bool,
-    /// The side of block Jacobi's blocks. By default it is the height of the matrix's, or of those that its entries form.
+    /// The size of block Jacobi's blocks. By default it is the height of the matrix's, or of those
+    /// that its entries form.
     pub block_size: Option<usize>,
 }
 
@@ -56,11 +59,15 @@ impl Default for IterativeSolverOptions {
 
 impl IterativeSolverOptions {
     pub(super) fn check(&self) -> Result<()> {
-        for (name, value) in
-            [("tolerance", self.tolerance.unwrap_or(0.0)), ("absolute_tolerance", self.absolute_tolerance)]
-        {
+        for (name, value) in [
+            ("tolerance", self.tolerance.unwrap_or(0.0)),
+            ("absolute_tolerance", self.absolute_tolerance),
+        ] {
             if !(0.0..f64::INFINITY).contains(&value) {
-                return Err(Error::range(name, format!("is {value}, but must be finite and not negative")));
+                return Err(Error::range(
+                    name,
+                    format!("is {value}, but must be finite and not negative"),
+                ));
             }
         }
         check_size("max_iterations", self.max_iterations, 0)?;
@@ -70,7 +77,7 @@ impl IterativeSolverOptions {
 }
 
 /// Why a solve stopped.
-// kernels/krylov/rules.cuh and the C constants know these by their places.
+// The C constants know these by their places.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 #[repr(i32)]

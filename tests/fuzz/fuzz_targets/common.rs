@@ -9,5 +9,7 @@ pub fn source(bytes: &[u8]) -> Source<'_> {
 
 /// What was read, if anything. A reader may only fail by calling its file invalid.
 pub fn accepted<T>(outcome: Result<T>) -> Option<T> {
-    outcome.inspect_err(|error| assert!(matches!(error, Error::InvalidFile { .. }), "{error}")).ok()
+    outcome
+        .inspect_err(|error| assert!(matches!(error, Error::InvalidFile { .. }), "{error}"))
+        .ok()
 }

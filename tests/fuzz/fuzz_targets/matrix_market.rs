@@ -2,8 +2,8 @@
 #![no_main]
 
 use ashlar::{
-    Complex64, CsrMatrix, Device, SparseMatrix, Target, f16, read_matrix_market, read_matrix_market_dense,
-    write_matrix_market,
+    Complex64, CsrMatrix, Device, SparseMatrix, Target, f16, read_matrix_market,
+    read_matrix_market_dense, write_matrix_market,
 };
 use ashlar_fuzz::{accepted, source};
 
@@ -14,10 +14,16 @@ fn text(matrix: &CsrMatrix<Complex64>) -> Vec<u8> {
 }
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
-    accepted(read_matrix_market_dense::<f16>(Device::cpu(), source(bytes)));
+    accepted(read_matrix_market_dense::<f16>(
+        Device::cpu(),
+        source(bytes),
+    ));
     if let Some(matrix) = accepted(read_matrix_market(Device::cpu(), source(bytes))) {
         matrix.validate().unwrap();
         let first = text(&matrix);
-        assert_eq!(text(&read_matrix_market(Device::cpu(), source(&first).trusting_sizes()).unwrap()), first);
+        assert_eq!(
+            text(&read_matrix_market(Device::cpu(), source(&first).trusting_sizes()).unwrap()),
+            first
+        );
     }
 });

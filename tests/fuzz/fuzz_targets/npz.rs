@@ -1,5 +1,5 @@
-//! Whatever is read is a valid matrix. Checksums would hide the arrays from the fuzzer, so an input that does
-//! not start as an archive is taken as the arrays of one, with `NEXT` between them.
+//! Whatever is read is a valid matrix. Checksums would hide the arrays from the fuzzer, so an input
+//! that does not start as an archive is taken as the arrays of one, with `NEXT` between them.
 #![no_main]
 
 use std::io::{Cursor, Write};
@@ -11,8 +11,13 @@ use zip::{CompressionMethod, ZipWriter};
 
 fn archive(mut rest: &[u8]) -> Vec<u8> {
     let mut zip = ZipWriter::new(Cursor::new(Vec::new()));
-    for name in ["format", "shape", "data", "indptr", "indices", "row", "col", "coords"] {
-        let end = rest.windows(4).position(|mark| mark == b"NEXT").unwrap_or(rest.len());
+    for name in [
+        "format", "shape", "data", "indptr", "indices", "row", "col", "coords",
+    ] {
+        let end = rest
+            .windows(4)
+            .position(|mark| mark == b"NEXT")
+            .unwrap_or(rest.len());
         if end > 0 {
             zip.start_file(
                 format!("{name}.npy"),
@@ -27,7 +32,11 @@ fn archive(mut rest: &[u8]) -> Vec<u8> {
 }
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
-    let bytes = if bytes.starts_with(b"PK") { bytes.to_vec() } else { archive(bytes) };
+    let bytes = if bytes.starts_with(b"PK") {
+        bytes.to_vec()
+    } else {
+        archive(bytes)
+    };
     if let Some(matrix) = accepted(read_npz::<Complex32>(Device::cpu(), source(&bytes))) {
         matrix.validate().unwrap();
     }

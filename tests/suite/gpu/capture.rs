@@ -1,4 +1,5 @@
-//! The library goes on working while its caller captures a CUDA graph in global mode, and leaves the graph whole.
+//! The library goes on working while its caller captures a CUDA graph in global mode, and leaves
+//! the graph whole.
 
 use std::ptr::null_mut;
 use std::time::Duration;
@@ -7,10 +8,11 @@ use ashlar::{Event, SpmvOptions, SpmvPlan, Stream};
 use cudarc::driver::sys::{self, CUstreamCaptureMode};
 
 use super::{enter_primary_context, succeed};
-use crate::ordering::rotation;
+use crate::device::ordering::rotation;
 use crate::support::{assert_fails, buffer, device, product};
 
-/// Queries events and streams, waits, allocates and frees. Global mode forbids each of these to every thread.
+/// Queries events and streams, waits, allocates and frees. Global mode forbids each of these to
+/// every thread.
 fn unrelated_work() {
     let source = buffer(&[1.0, 2.0]);
     // With so many readers, the buffer asks which of them have finished.
@@ -21,11 +23,15 @@ fn unrelated_work() {
         let event = Event::new(device()).unwrap();
         event.record(Some(stream)).unwrap();
         assert!(
-            event.poll(Duration::from_secs(20)).unwrap() && stream.poll(Duration::from_secs(20)).unwrap()
+            event.poll(Duration::from_secs(20)).unwrap()
+                && stream.poll(Duration::from_secs(20)).unwrap()
         );
         assert_eq!(target.to_vec().unwrap(), [1.0, 2.0]);
     }
-    assert_eq!(product(&rotation(2), &[1.0, 2.0, 3.0, 4.0]), [3.0, 4.0, 1.0, 2.0]);
+    assert_eq!(
+        product(&rotation(2), &[1.0, 2.0, 3.0, 4.0]),
+        [3.0, 4.0, 1.0, 2.0]
+    );
 }
 
 #[test]
@@ -38,10 +44,14 @@ fn other_work_leaves_a_global_capture_valid() {
     let earlier = Event::new(device()).unwrap();
     earlier.record(Some(&stream)).unwrap();
     let handle = stream.as_raw().cast();
-    let (mut graph, mut runnable) = (null_mut(), null_mut());
+    let mut graph = null_mut();
+    let mut runnable = null_mut();
     // SAFETY: the pointers are to locals, and the stream and the graph outlive their uses.
     unsafe {
-        succeed(sys::cuStreamBeginCapture_v2(handle, CUstreamCaptureMode::CU_STREAM_CAPTURE_MODE_GLOBAL));
+        succeed(sys::cuStreamBeginCapture_v2(
+            handle,
+            CUstreamCaptureMode::CU_STREAM_CAPTURE_MODE_GLOBAL,
+        ));
         plan.execute(&x, &y, 1.0, 0.0, Some(&stream)).unwrap();
         std::thread::scope(|scope| {
             scope.spawn(unrelated_work);
@@ -49,7 +59,10 @@ fn other_work_leaves_a_global_capture_valid() {
         });
         unrelated_work();
         assert_fails(stream.synchronize(), "being captured cannot be waited for");
-        assert_fails(stream.poll(Duration::ZERO), "being captured cannot be waited for");
+        assert_fails(
+            stream.poll(Duration::ZERO),
+            "being captured cannot be waited for",
+        );
 
         let mut mode = CUstreamCaptureMode::CU_STREAM_CAPTURE_MODE_GLOBAL;
         succeed(sys::cuThreadExchangeStreamCaptureMode(&mut mode));

@@ -1,5 +1,8 @@
 //! 256-bit vectors with fused multiply-add.
-#![allow(unsafe_op_in_unsafe_fn, reason = "every line is an intrinsic under the contract of `Vector`")]
+#![allow(
+    unsafe_op_in_unsafe_fn,
+    reason = "every line is an intrinsic under the contract of `Vector`"
+)]
 
 use std::arch::x86_64::*;
 use std::marker::PhantomData;
@@ -12,12 +15,14 @@ use super::{MAX_LANES, Vector, Vectorised};
 use crate::scalar::Scalar;
 
 pub(super) fn is_available() -> bool {
-    is_x86_feature_detected!("avx2") && is_x86_feature_detected!("fma") && is_x86_feature_detected!("f16c")
+    is_x86_feature_detected!("avx2")
+        && is_x86_feature_detected!("fma")
+        && is_x86_feature_detected!("f16c")
 }
 
 #[target_feature(enable = "avx2,fma,f16c")]
 #[inline(never)]
-pub(super) unsafe fn run<V: Vector>(code: &impl Vectorised) {
+pub(super) unsafe fn run<V: Vector>(code: &impl Vectorised<V::Element>) {
     code.run::<V>();
 }
 
@@ -65,19 +70,32 @@ unsafe fn load_words(from: *const f32, words: usize) -> __m256 {
 #[inline(always)]
 unsafe fn load_masked(from: *const f32, words: usize) -> __m256 {
     const MASKS: [i32; 16] = [-1, -1, -1, -1, -1, -1, -1, -1, 0, 0, 0, 0, 0, 0, 0, 0];
-    _mm256_maskload_ps(from, _mm256_loadu_si256(MASKS.as_ptr().add(8 - words).cast()))
+    _mm256_maskload_ps(
+        from,
+        _mm256_loadu_si256(MASKS.as_ptr().add(8 - words).cast()),
+    )
 }
 
 /// Reads 1 to 8 half-words and no more.
 #[inline(always)]
 unsafe fn load_halves(from: *const u16, count: usize) -> __m128i {
-    let pairs = if count > 1 { load_words(from.cast(), count / 2) } else { _mm256_setzero_ps() };
+    let pairs = if count > 1 {
+        load_words(from.cast(), count / 2)
+    } else {
+        _mm256_setzero_ps()
+    };
     let pairs = _mm256_castsi256_si128(_mm256_castps_si256(pairs));
     if count.is_multiple_of(2) {
         return pairs;
     }
-    let last = _mm_cmpeq_epi16(_mm_setr_epi16(1, 2, 3, 4, 5, 6, 7, 8), _mm_set1_epi16(count as i16));
-    _mm_or_si128(pairs, _mm_and_si128(last, _mm_set1_epi16(*from.add(count - 1) as i16)))
+    let last = _mm_cmpeq_epi16(
+        _mm_setr_epi16(1, 2, 3, 4, 5, 6, 7, 8),
+        _mm_set1_epi16(count as i16),
+    );
+    _mm_or_si128(
+        pairs,
+        _mm_and_si128(last, _mm_set1_epi16(*from.add(count - 1) as i16)),
+    )
 }
 
 impl Packing for f32 {
@@ -111,7 +129,10 @@ impl Packing for f16 {
 impl Packing for bf16 {
     #[inline(always)]
     unsafe fn load(from: *const Self, count: usize) -> __m256 {
-        _mm256_castsi256_ps(_mm256_slli_epi32::<16>(_mm256_cvtepu16_epi32(load_halves(from.cast(), count))))
+        _mm256_castsi256_ps(_mm256_slli_epi32::<16>(_mm256_cvtepu16_epi32(load_halves(
+            from.cast(),
+            count,
+        ))))
     }
 
     #[inline(always)]
@@ -144,9 +165,16 @@ impl Packing for Complex64 {
 
     #[inline(always)]
     unsafe fn multiply_add(a: __m256, b: __m256, sum: __m256) -> __m256 {
-        let (a, b) = (doubles(a), doubles(b));
-        let crossed = _mm256_mul_pd(_mm256_permute_pd::<0b0101>(a), _mm256_permute_pd::<0b1111>(b));
-        _mm256_castpd_ps(_mm256_add_pd(doubles(sum), _mm256_fmaddsub_pd(a, _mm256_movedup_pd(b), crossed)))
+        let a = doubles(a);
+        let b = doubles(b);
+        let crossed = _mm256_mul_pd(
+            _mm256_permute_pd::<0b0101>(a),
+            _mm256_permute_pd::<0b1111>(b),
+        );
+        _mm256_castpd_ps(_mm256_add_pd(
+            doubles(sum),
+            _mm256_fmaddsub_pd(a, _mm256_movedup_pd(b), crossed),
+        ))
     }
 }
 
@@ -166,7 +194,10 @@ impl<T: Packing> Vector for Packed<T> {
 
     #[inline(always)]
     unsafe fn load_sums(from: *const T::Sum, count: usize) -> Self {
-        Self(load_masked(from.cast(), count * size_of::<T::Sum>() / 4), PhantomData)
+        Self(
+            load_masked(from.cast(), count * size_of::<T::Sum>() / 4),
+            PhantomData,
+        )
     }
 
     #[inline(always)]
@@ -197,7 +228,10 @@ impl<T: Packing> Vector for Packed<T> {
 
     #[inline(always)]
     unsafe fn total(self) -> T::Sum {
-        let mut sum = self.add(Self(_mm256_permute2f128_ps::<1>(self.0, self.0), PhantomData));
+        let mut sum = self.add(Self(
+            _mm256_permute2f128_ps::<1>(self.0, self.0),
+            PhantomData,
+        ));
         if Self::LANES >= 4 {
             sum = sum.add(Self(_mm256_permute_ps::<0b0100_1110>(sum.0), PhantomData));
         }

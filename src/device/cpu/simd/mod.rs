@@ -7,7 +7,7 @@ mod portable;
 use std::sync::LazyLock;
 
 use crate::device::settings::{KernelChoice, Settings};
-use crate::scalar::{Scalar, with_scalar};
+use crate::scalar::Scalar;
 
 /// No vector has more lanes.
 pub(crate) const MAX_LANES: usize = 8;
@@ -17,7 +17,7 @@ pub(crate) type Lane<V> = <<V as Vector>::Element as Scalar>::Sum;
 
 /// `LANES` sums, loaded from elements. Lanes never affect each other.
 ///
-/// Every method needs the instruction set of its implementation, which [`run`] checks.
+/// Every method needs the instruction set of its implementation, which [`SimdScalar::run`] checks.
 pub(crate) trait Vector: Copy {
     type Element: Scalar;
     const LANES: usize;
@@ -47,7 +47,7 @@ pub(crate) trait Vector: Copy {
     #[inline(always)]
     unsafe fn gather(from: *const Self::Element, indices: *const i32) -> Self {
         let mut elements = [Self::Element::default(); MAX_LANES];
-        // SAFETY: the caller vouches for the indices.
+        // SAFETY: the caller promises valid indices.
         unsafe {
             for (lane, element) in elements.iter_mut().enumerate().take(Self::LANES) {
                 *element = *from.add(*indices.add(lane) as usize);
@@ -62,13 +62,13 @@ pub(crate) trait Vector: Copy {
 }
 
 /// Code that is generic in its vector. It is compiled for each element type and instruction set.
-pub(crate) trait Vectorised {
-    /// Implementations are `#[inline(always)]`, as is all that they call with vectors, so that the code
-    /// takes on the instruction set of [`run`].
+pub(crate) trait Vectorised<T> {
+    /// Implementations are `#[inline(always)]`, as is all that they call with vectors, so that the
+    /// code takes on the instruction set of [`SimdScalar::run`].
     ///
     /// # Safety
     /// The processor must have `V`'s instructions.
-    unsafe fn run<V: Vector>(&self);
+    unsafe fn run<V: Vector<Element = T>>(&self);
 }
 
 /// The instructions that CPU kernels use.
@@ -104,17 +104,38 @@ impl InstructionSet {
     }
 }
 
-/// Runs `code` with the best vector of `element`, a scalar type, that this processor has.
-pub(crate) fn run(element: crate::ElementType, code: &impl Vectorised) {
-    #[inline(never)]
-    fn run_portable<T: Scalar>(code: &impl Vectorised) {
-        // SAFETY: portable vectors need no particular instructions.
-        unsafe { code.run::<portable::Array<T>>() }
-    }
-    match InstructionSet::best() {
-        InstructionSet::Portable => with_scalar!(element, T => run_portable::<T>(code)),
-        #[cfg(target_arch = "x86_64")]
-        // SAFETY: `best` found the instructions.
-        InstructionSet::Avx2 => with_scalar!(element, T => unsafe { avx2::run::<avx2::Packed<T>>(code) }),
-    }
+/// A scalar type with its vectors. Every scalar is one.
+pub(crate) trait SimdScalar: Scalar {
+    /// Runs `code` with the best vector that this processor has.
+    fn run(code: &impl Vectorised<Self>);
 }
+
+#[inline(never)]
+fn run_portable<T: Scalar>(code: &impl Vectorised<T>) {
+    // SAFETY: portable vectors need no particular instructions.
+    unsafe { code.run::<portable::LaneArray<T>>() }
+}
+
+macro_rules! simd_scalars {
+    ($($type:ty),*) => {$(
+        impl SimdScalar for $type {
+            fn run(code: &impl Vectorised<Self>) {
+                match InstructionSet::best() {
+                    InstructionSet::Portable => run_portable(code),
+                    #[cfg(target_arch = "x86_64")]
+                    // SAFETY: `best` found the instructions.
+                    InstructionSet::Avx2 => unsafe { avx2::run::<avx2::Packed<Self>>(code) },
+                }
+            }
+        }
+    )*};
+}
+
+simd_scalars!(
+    f32,
+    f64,
+    num_complex::Complex32,
+    num_complex::Complex64,
+    half::f16,
+    half::bf16
+);

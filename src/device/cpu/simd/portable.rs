@@ -8,9 +8,9 @@ use crate::scalar::Scalar;
 const LANES: usize = 4;
 
 #[derive(Clone, Copy)]
-pub(super) struct Array<T: Scalar>([T::Sum; LANES]);
+pub(super) struct LaneArray<T: Scalar>([T::Sum; LANES]);
 
-impl<T: Scalar> Vector for Array<T> {
+impl<T: Scalar> Vector for LaneArray<T> {
     type Element = T;
     const LANES: usize = LANES;
 
@@ -22,15 +22,19 @@ impl<T: Scalar> Vector for Array<T> {
     #[inline(always)]
     unsafe fn load(from: *const T, count: usize) -> Self {
         Self(std::array::from_fn(|lane| {
-            // SAFETY: the caller vouches for `count` elements.
-            if lane < count { unsafe { *from.add(lane) }.widen() } else { Zero::zero() }
+            if lane < count {
+                // SAFETY: the caller promises `count` elements.
+                unsafe { *from.add(lane) }.widen()
+            } else {
+                Zero::zero()
+            }
         }))
     }
 
     #[inline(always)]
     unsafe fn load_sums(from: *const T::Sum, count: usize) -> Self {
-        // SAFETY: the caller vouches for `count` sums.
-        Self(unsafe { Array::<T::Sum>::load(from, count) }.0)
+        // SAFETY: the caller promises `count` sums.
+        Self(unsafe { LaneArray::<T::Sum>::load(from, count) }.0)
     }
 
     #[inline(always)]
@@ -45,7 +49,9 @@ impl<T: Scalar> Vector for Array<T> {
 
     #[inline(always)]
     unsafe fn multiply_add(self, a: Self, b: Self) -> Self {
-        Self(std::array::from_fn(|lane| self.0[lane] + a.0[lane] * b.0[lane]))
+        Self(std::array::from_fn(|lane| {
+            self.0[lane] + a.0[lane] * b.0[lane]
+        }))
     }
 
     #[inline(always)]

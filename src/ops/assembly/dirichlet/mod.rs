@@ -1,26 +1,27 @@
 //! Fixes unknowns of A x = b at given values.
 //!
-//! A first turn checks everything and writes only temporaries. The product then moves the fixed columns to a
-//! copy of b. A last turn writes the matrix and b, so a failure leaves both as they were.
+//! The checks and the product that moves the fixed columns to the right-hand side work on copies.
+//! The matrix and b are written last, so a failure leaves both as they were.
 
 mod steps;
 
-use num_complex::Complex64;
+use num_traits::One;
 use steps::Fixed;
 
-use crate::device::{Buffer, RawBuffer, Stream, Use, Work};
+use crate::device::cpu::simd::SimdScalar;
+use crate::device::{Access, Buffer, Context, RawBuffer, Stream};
 use crate::error::{Error, Result};
 use crate::matrix::{SparseMatrix, Storage, check, check_size};
-use crate::ops::convert::Held;
-use crate::ops::spmv::{Operands, Operation, multiply};
-use crate::primitives::check::{Indices, inspect};
-use crate::scalar::{ElementType, Scalar};
+use crate::ops::convert::row_of_each_block;
+use crate::ops::spmv::{Operation, Vectors, multiply_views};
+use crate::primitives::check::first_out_of_range;
+use crate::scalar::{ElementType, Scalar, with_scalar};
 
 /// Changes `matrix` and `rhs` so that the solution has `values[k]` at `unknowns[k]`.
 ///
-/// The fixed columns times their values are taken from `rhs`. Then the fixed rows and columns become zero with
-/// 1 on the diagonal, and `rhs` takes the values there. That keeps the pattern, and any symmetry. If an unknown
-/// is listed twice, its last value holds. It waits for the device.
+/// The fixed columns times their values are taken from `rhs`. Then the fixed rows and columns
+/// become zero with 1 on the diagonal, and `rhs` takes the values there. That keeps the pattern,
+/// and any symmetry. If an unknown is listed twice, its last value holds. It waits for the device.
 ///
 /// # Errors
 /// The matrix must be square, and must store the diagonal of each fixed unknown.
@@ -31,7 +32,13 @@ pub fn apply_dirichlet<T: Scalar>(
     rhs: &Buffer<T>,
     stream: Option<&Stream>,
 ) -> Result<()> {
-    apply(matrix.storage(), unknowns.raw(), values.raw(), rhs.raw(), stream)
+    apply(
+        matrix.storage(),
+        unknowns.raw(),
+        values.raw(),
+        rhs.raw(),
+        stream,
+    )
 }
 
 pub(crate) fn apply(
@@ -42,54 +49,67 @@ pub(crate) fn apply(
     stream: Option<&Stream>,
 ) -> Result<()> {
     check_arguments(matrix, unknowns, values, rhs)?;
-    let (stream, rows, cols) = (Stream::resolve(stream, matrix.device())?, matrix.rows(), matrix.cols());
-    let [offsets, columns, _] = matrix.reads();
+    let inputs = [&matrix.offsets, &matrix.columns, unknowns, values].map(Access::read);
+    let outputs = [&matrix.values, rhs].map(Access::write);
+    Context::run_and_wait(
+        Stream::resolve(stream, matrix.device())?,
+        inputs.into_iter().chain(outputs),
+        |cx| {
+            cx.forbid_capture("apply boundary conditions")?;
+            with_scalar!(matrix.element(), |T| run::<T>(
+                cx, matrix, unknowns, values, rhs
+            ))
+        },
+    )
+}
 
-    let work =
-        Work::begin(stream, [offsets, columns, Use::read(unknowns), Use::read(values), Use::read(rhs)])?;
-    work.forbid_capture("apply boundary conditions")?;
-    check::survey(matrix, &work)?;
-    let (listed, size) = (Indices::Held(&work, unknowns, unknowns.len()), rows.min(cols));
-    if let Some(place) = inspect(listed.emptied(), listed, size)?.bad_index {
-        let problem =
-            format!("has {} at {place}, which is out of range for {size} unknowns", listed.at(place)?);
-        return Err(Error::range("unknowns", problem));
-    }
-    let (version, block_rows) = (matrix.pattern_version(), Held::rows_of(matrix, &work)?);
-    let (solution, moved) = (work.zeros(matrix.element(), cols)?, work.temporary(matrix.element(), rows)?);
-    // SAFETY: the pattern and the unknowns are checked, and the temporaries have the matrix's sizes.
-    let fixed = unsafe {
-        let fixed = Fixed::find(matrix, &block_rows, unknowns, &work)?;
-        if let Some(unknown) = fixed.spread(values, &solution, &work)? {
-            return Err(Error::argument(
-                "matrix",
-                format!("stores no diagonal value for the fixed unknown {unknown}"),
-            ));
-        }
-        work.copy(moved.address(), rhs.address(), rhs.extent(rows).len())?;
-        fixed
-    };
-    work.finish()?;
-
-    let operands = Operands { x: &solution, y: &moved, alpha: -Complex64::ONE, beta: Complex64::ONE };
-    multiply(matrix, &operands, Operation::None, Some(stream))?;
-
-    let work = Work::begin(
-        stream,
-        [offsets, columns, Use::read(values), Use::write(&matrix.values), Use::write(rhs)],
-    )?;
-    if matrix.pattern_version() != version {
-        return Err(Error::InvalidOperation(
-            "another thread changed the matrix's pattern during the call".into(),
+fn run<T: SimdScalar>(
+    cx: &mut Context<'_>,
+    matrix: &Storage,
+    unknowns: &RawBuffer,
+    values: &RawBuffer,
+    rhs: &RawBuffer,
+) -> Result<()> {
+    check::validate_once(cx, matrix)?;
+    let unknowns = cx.read(unknowns, unknowns.len())?;
+    let values = cx.read::<T>(values, unknowns.len())?;
+    let size = matrix.shape.square_size();
+    if let Some((place, unknown)) = first_out_of_range(cx, unknowns, size)? {
+        return Err(Error::range(
+            "unknowns",
+            format!("has {unknown} at {place}, which is out of range for {size} unknowns"),
         ));
     }
-    // SAFETY: as above, since the pattern is the same.
-    unsafe {
-        fixed.spread(values, &moved, &work)?;
-        fixed.clear(matrix, &block_rows, &work)?;
-        work.copy(rhs.address(), moved.address(), rhs.extent(rows).len())?;
+    let pattern = matrix.pattern(cx)?;
+    let block_rows = row_of_each_block(cx, matrix.format, pattern)?.into_copy();
+    let fixed = Fixed::find(cx, pattern, block_rows, unknowns)?;
+    let mut solution = cx.zeros(matrix.cols())?;
+    if let Some(unknown) = fixed.spread(cx, values, solution.view_mut())? {
+        return Err(Error::argument(
+            "matrix",
+            format!("stores no diagonal value for the fixed unknown {unknown}"),
+        ));
     }
-    work.complete()
+
+    let mut new_rhs = cx.array(matrix.rows())?;
+    cx.copy(cx.read(rhs, matrix.rows())?, new_rhs.view_mut())?;
+    let vectors = Vectors {
+        x: solution.view(),
+        y: new_rhs.view_mut(),
+        alpha: -T::Sum::one(),
+        beta: T::Sum::one(),
+    };
+    multiply_views(cx, matrix, vectors, Operation::None)?;
+    fixed.spread(cx, values, new_rhs.view_mut())?;
+
+    cx.end_views();
+    let rhs = cx.write(rhs, matrix.rows())?;
+    fixed.clear::<T>(
+        cx,
+        matrix.pattern(cx)?,
+        cx.write(&matrix.values, matrix.value_count())?,
+    )?;
+    cx.copy(new_rhs.view(), rhs)
 }
 
 fn check_arguments(
@@ -98,9 +118,16 @@ fn check_arguments(
     values: &RawBuffer,
     rhs: &RawBuffer,
 ) -> Result<()> {
-    let (device, element, rows, cols) = (matrix.device(), matrix.element(), matrix.rows(), matrix.cols());
+    let device = matrix.device();
+    let element = matrix.element();
+    let rows = matrix.rows();
+    let cols = matrix.cols();
     matrix.expect_square("matrix")?;
-    check_size("the number of unknowns", rows.max(cols).max(unknowns.len()), 0)?;
+    check_size(
+        "the number of unknowns",
+        rows.max(cols).max(unknowns.len()),
+        0,
+    )?;
     unknowns.expect("unknowns", device, ElementType::I32, 0)?;
     values.expect("values", device, element, unknowns.len())?;
     rhs.expect("rhs", device, element, rows)?;

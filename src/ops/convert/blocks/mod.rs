@@ -3,55 +3,80 @@
 mod cpu;
 mod cuda;
 
-use super::Rows;
-use crate::device::Work;
+use super::CanonicalRows;
+use crate::device::{Context, ViewMut};
 use crate::error::{Error, Result};
-use crate::matrix::{BsrShape, MAX_INDEX};
-use crate::scalar::ElementType::I32;
-use crate::scalar::with_scalar;
+use crate::matrix::{BlockRows, BsrShape, MAX_INDEX, Pattern};
+use crate::primitives::compress::Compressed;
+use crate::scalar::Scalar;
 
 /// The entries of `csr` in the blocks of `shape`, which covers it. What a block lacks is zero.
-pub(super) fn form<'a>(csr: &Rows<'a>, shape: BsrShape, work: &Work<'a>) -> Result<Rows<'a>> {
-    let (offsets, columns, blocks) = match work.queue() {
-        _ if csr.blocks == 0 => {
-            let offsets = work.duplicate(&*work.zeros(I32, shape.block_rows + 1)?, shape.block_rows + 1)?;
-            (offsets, work.result(I32, 0)?, 0)
-        }
-        Some(queue) => cuda::pattern(csr, shape, work, queue)?,
-        None => cpu::pattern(csr, shape, work)?,
+pub(super) fn form<T: Scalar>(
+    cx: &Context<'_>,
+    csr: BlockRows<'_, T>,
+    shape: BsrShape,
+) -> Result<CanonicalRows<'static, T>> {
+    if csr.blocks() == 0 {
+        let empty = Compressed {
+            offsets: cx.result_of_zeros(shape.block_rows + 1)?,
+            columns: cx.result(0)?,
+        };
+        return Ok(CanonicalRows::owned(shape, empty, cx.result(0)?));
+    }
+    let blocks = if cx.is_gpu() {
+        cuda::pattern(cx, csr.pattern(), shape)?
+    } else {
+        cpu::pattern(cx, csr.pattern(), shape)?
     };
-    let element = csr.values.element();
-    let bytes = blocks.saturating_mul(shape.block_size()).saturating_mul(element.size());
-    if bytes > isize::MAX as usize {
-        return Err(Error::OutOfMemory { bytes, place: work.stream().device().to_string() });
+    let mut values = cx.result(blocks.columns.len().saturating_mul(shape.block_size()))?;
+    let bsr = Pattern {
+        shape,
+        offsets: blocks.offsets.view(),
+        columns: blocks.columns.view(),
+    };
+    match cx.is_gpu() {
+        true => cuda::fill(cx, csr, bsr, values.view_mut())?,
+        false => cpu::fill(csr, bsr, values.host_mut()),
     }
-    let bsr =
-        Rows::made(shape, blocks, [offsets, columns, work.result(element, blocks * shape.block_size())?]);
-    match work.queue() {
-        _ if blocks == 0 => {}
-        Some(queue) => cuda::fill(csr, &bsr, work, queue)?,
-        None => with_scalar!(element, T => cpu::fill::<T>(csr, &bsr)),
-    }
-    Ok(bsr)
+    Ok(CanonicalRows::owned(shape, blocks, values))
+}
+
+/// The arrays of a CSR matrix, to be written.
+struct NewCsr<'a, T> {
+    offsets: ViewMut<'a, i32>,
+    columns: ViewMut<'a, i32>,
+    values: ViewMut<'a, T>,
 }
 
 /// Every value of every block as an entry.
-pub(super) fn expand<'a>(bsr: Rows<'a>, work: &Work<'a>) -> Result<Rows<'a>> {
-    let (rows, cols, count) = (bsr.shape.rows(), bsr.shape.cols(), bsr.blocks * bsr.shape.block_size());
-    let (shape, element) = (BsrShape::csr(rows, cols), bsr.values.element());
+pub(super) fn expand<'a, T: Scalar>(
+    cx: &Context<'_>,
+    bsr: CanonicalRows<'a, T>,
+) -> Result<CanonicalRows<'a, T>> {
+    let shape = BsrShape::csr(bsr.shape.rows(), bsr.shape.cols());
     if bsr.shape.block_size() == 1 {
-        return Ok(Rows { shape, ..bsr });
+        return Ok(CanonicalRows { shape, ..bsr });
     }
-    if count.max(rows).max(cols) > MAX_INDEX {
-        let problem =
-            format!("is too large for single entries: it has more than {MAX_INDEX} values, rows or columns");
+    let count = bsr.values.view().len();
+    if count.max(shape.rows()).max(shape.cols()) > MAX_INDEX {
+        let problem = format!(
+            "is too large for single entries: it has more than {MAX_INDEX} values, rows or columns"
+        );
         return Err(Error::argument("matrix", problem));
     }
-    let arrays = [work.result(I32, rows + 1)?, work.result(I32, count)?, work.result(element, count)?];
-    let csr = Rows::made(shape, count, arrays);
-    match work.queue() {
-        Some(queue) => cuda::expand(&bsr, &csr, queue)?,
-        None => with_scalar!(element, T => cpu::expand::<T>(&bsr, &csr)),
+    let mut pattern = Compressed {
+        offsets: cx.result(shape.rows() + 1)?,
+        columns: cx.result(count)?,
+    };
+    let mut values = cx.result(count)?;
+    let csr = NewCsr {
+        offsets: pattern.offsets.view_mut(),
+        columns: pattern.columns.view_mut(),
+        values: values.view_mut(),
+    };
+    match cx.is_gpu() {
+        true => cuda::expand(cx, bsr.view(), csr)?,
+        false => cpu::expand(bsr.view(), csr),
     }
-    Ok(csr)
+    Ok(CanonicalRows::owned(shape, pattern, values))
 }

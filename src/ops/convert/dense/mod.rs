@@ -7,13 +7,16 @@ use std::sync::Arc;
 
 use window::Window;
 
-use super::Rows;
-use crate::device::{Buffer, RawBuffer, Stream, Use, Work};
+use super::CanonicalRows;
+use crate::device::{Access, Buffer, Context, RawBuffer, Stream};
 use crate::error::Result;
-use crate::matrix::{CsrMatrix, DenseLayout, DenseView, Format, RawDense, SparseMatrix, Storage, check_size};
-use crate::scalar::Scalar;
+use crate::matrix::{
+    CsrMatrix, DenseLayout, DenseView, Format, RawDense, SparseMatrix, Storage, check_size,
+};
+use crate::scalar::{Scalar, with_scalar};
 
-/// Writes all of `matrix` to `dense`, which has its sizes. What lies between the lines of `dense` is kept.
+/// Writes all of `matrix` to `dense`, which has its sizes. What lies between the lines of `dense`
+/// is kept.
 pub fn to_dense<T: Scalar>(
     matrix: &(impl SparseMatrix<T> + ?Sized),
     dense: &DenseView<T>,
@@ -22,7 +25,8 @@ pub fn to_dense<T: Scalar>(
     write_dense(matrix.storage(), dense.raw(), stream)
 }
 
-/// Writes the diagonal to `result`: as many values as the matrix has rows or columns, whichever are fewer.
+/// Writes the diagonal to `result`: as many values as the matrix has rows or columns, whichever are
+/// fewer.
 pub fn diagonal<T: Scalar>(
     matrix: &(impl SparseMatrix<T> + ?Sized),
     result: &Buffer<T>,
@@ -31,8 +35,8 @@ pub fn diagonal<T: Scalar>(
     write_block_diagonal(matrix.storage(), 1, result.raw(), stream)
 }
 
-/// Writes the square blocks of `block_dim` that cover the diagonal to `result`, one after another, each row by
-/// row. Where the last reaches past the matrix it holds zeros.
+/// Writes the square blocks of `block_dim` that cover the diagonal to `result`, one after another,
+/// each row by row. Where the last reaches past the matrix it holds zeros.
 pub fn block_diagonal<T: Scalar>(
     matrix: &(impl SparseMatrix<T> + ?Sized),
     block_dim: usize,
@@ -49,23 +53,50 @@ impl<T: Scalar> CsrMatrix<T> {
     }
 }
 
-pub(crate) fn write_dense(matrix: &Storage, dense: &RawDense, stream: Option<&Stream>) -> Result<()> {
+pub(crate) fn write_dense(
+    matrix: &Storage,
+    dense: &RawDense,
+    stream: Option<&Stream>,
+) -> Result<()> {
     dense.expect("dense", matrix, matrix.rows(), matrix.cols())?;
-    let ((lines, length), turned) = (dense.lines(), dense.layout == DenseLayout::ColumnMajor);
-    let window = Window { lines, length, stride: dense.stride, turned, on_diagonal: false };
-    write(matrix, window, ("dense", &dense.buffer, dense.extent()), stream)
+    let (lines, length) = dense.lines();
+    let transposed = dense.layout == DenseLayout::ColumnMajor;
+    let window = Window {
+        lines,
+        length,
+        stride: dense.stride,
+        transposed,
+        on_diagonal: false,
+    };
+    write(
+        matrix,
+        window,
+        ("dense", &dense.buffer, dense.extent()),
+        stream,
+    )
 }
 
 pub(crate) fn write_block_diagonal(
     matrix: &Storage,
-    side: usize,
+    block_dim: usize,
     result: &RawBuffer,
     stream: Option<&Stream>,
 ) -> Result<()> {
-    check_size("block_dim", side, 1)?;
-    let lines = matrix.rows().min(matrix.cols()).next_multiple_of(side);
-    let window = Window { lines, length: side, stride: side, turned: false, on_diagonal: true };
-    write(matrix, window, ("result", result, lines.saturating_mul(side)), stream)
+    check_size("block_dim", block_dim, 1)?;
+    let lines = matrix.rows().min(matrix.cols()).next_multiple_of(block_dim);
+    let window = Window {
+        lines,
+        length: block_dim,
+        stride: block_dim,
+        transposed: false,
+        on_diagonal: true,
+    };
+    write(
+        matrix,
+        window,
+        ("result", result, lines.saturating_mul(block_dim)),
+        stream,
+    )
 }
 
 fn write(
@@ -76,29 +107,39 @@ fn write(
 ) -> Result<()> {
     target.expect(parameter, matrix.device(), matrix.element(), len)?;
     matrix.expect_apart(parameter, target, len)?;
-    let [offsets, columns, values] = matrix.reads();
-    let work = Work::begin(
-        Stream::resolve(stream, matrix.device())?,
-        [offsets, columns, values, Use::write(target)],
-    )?;
-    work.forbid_capture("convert a matrix")?;
-    // CSC is read as it is stored, through a window that is turned once more.
-    let is_csc = matrix.format == Format::Csc;
-    let rows = Rows::of(matrix, is_csc, &work)?;
-    if len > 0 {
-        // SAFETY: the target has room for the window, apart from the matrix, under the turn.
-        unsafe { Window { turned: window.turned != is_csc, ..window }.fill(&rows, target, &work)? };
-    }
-    work.finish()
+    let accesses = matrix.reads().into_iter().chain([Access::write(target)]);
+    Context::run(Stream::resolve(stream, matrix.device())?, accesses, |cx| {
+        cx.forbid_capture("convert a matrix")?;
+        // CSC is read as it is stored, through a window that is transposed once more.
+        let is_csc = matrix.format == Format::Csc;
+        let window = Window {
+            transposed: window.transposed != is_csc,
+            ..window
+        };
+        with_scalar!(matrix.element(), |T| {
+            let rows = CanonicalRows::<T>::of(cx, matrix, is_csc)?;
+            if len == 0 {
+                Ok(())
+            } else {
+                window.fill(cx, rows.view(), cx.write(target, len)?)
+            }
+        })
+    })
 }
 
 pub(crate) fn from_dense(dense: &RawDense, stream: Option<&Stream>) -> Result<Arc<Storage>> {
-    let work = Work::begin(Stream::resolve(stream, dense.buffer.device())?, [Use::read(&dense.buffer)])?;
-    work.forbid_capture("convert a matrix")?;
-    let lines = compress::nonzeros(dense, &work)?;
-    match dense.layout {
-        DenseLayout::RowMajor => lines,
-        DenseLayout::ColumnMajor => lines.transposed(&work)?,
-    }
-    .publish(Format::Csr, &work)
+    Context::run_and_wait(
+        Stream::resolve(stream, dense.buffer.device())?,
+        [Access::read(&dense.buffer)],
+        |cx| {
+            cx.forbid_capture("convert a matrix")?;
+            with_scalar!(dense.buffer.element(), |T| {
+                let mut rows = compress::nonzeros::<T>(cx, dense)?;
+                if dense.layout == DenseLayout::ColumnMajor {
+                    rows = rows.transposed(cx)?;
+                }
+                rows.publish(cx, Format::Csr)
+            })
+        },
+    )
 }

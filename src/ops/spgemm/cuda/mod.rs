@@ -4,22 +4,24 @@ mod pattern;
 mod values;
 
 pub(super) use pattern::{Bins, count};
-pub(super) use values::{Run, Schedule};
+pub(super) use values::{Schedule, tiny_rows};
 
-use super::Factors;
 use crate::device::cuda::table::WARP;
-use crate::device::cuda::{Function, Launch};
-use crate::error::Result;
+use crate::device::cuda::{Shape, kernels};
+use crate::matrix::Pattern;
 
-/// A launch with a warp, and so much shared memory, for each task. On an H100, one to eight warps to a block ran
+/// A warp, and so much shared memory, for each task. On an H100, one to eight warps to a block ran
 /// within 4% of each other.
-fn warps(function: Function, tasks: usize, shared_bytes: usize) -> Result<Launch> {
+fn warps(tasks: usize, shared_bytes: usize) -> Shape {
     const WARPS: usize = 2;
-    Ok(Launch { shared_bytes: WARPS * shared_bytes, ..Launch::new(function, tasks * WARP, WARPS * WARP)? })
+    Shape::new(tasks * WARP, WARPS * WARP).with_shared_bytes(WARPS * shared_bytes)
 }
 
-impl Factors<'_, '_> {
-    fn addresses(self) -> [usize; 4] {
-        [&self.a.offsets, &self.a.columns, &self.b.offsets, &self.b.columns].map(|array| array.address())
+fn factor_patterns<'a>(a: Pattern<'a>, b: Pattern<'a>) -> kernels::FactorPatterns<'a> {
+    kernels::FactorPatterns {
+        a_offsets: a.offsets,
+        a_columns: a.columns,
+        b_offsets: b.offsets,
+        b_columns: b.columns,
     }
 }

@@ -1,13 +1,11 @@
 //! The symbolic phase.
 
-use super::warps;
-use crate::device::cuda::table::{Kernel, MAX_THREADS, Plain};
-use crate::device::cuda::{Launch, Queue};
-use crate::device::{RawBuffer, Temporary, Work};
+use super::{factor_patterns, warps};
+use crate::device::cuda::{Shape, kernels};
+use crate::device::{Array, Context, View, ViewMut};
 use crate::error::Result;
-use crate::ops::convert::Rows;
-use crate::ops::spgemm::Factors;
-use crate::scalar::ElementType::I32;
+use crate::matrix::Pattern;
+use crate::primitives::compress::Compressed;
 
 /// The lanes that add up one row's products.
 const WORK_LANES: usize = 8;
@@ -19,164 +17,158 @@ pub(super) const MOST_TINY: usize = 128;
 const WINDOW_WORDS: usize = 8192;
 const HEAVY_BLOCKS: usize = 8;
 
-/// Mirrors `Tally` in kernels/spgemm/bins.cuh.
-struct Tally {
-    entries: usize,
-    heavy_rows: usize,
-    most_light_products: usize,
-    most_light_columns: usize,
-}
-
-impl Tally {
-    fn of(work: &Work<'_>, launch: impl FnOnce(usize) -> Result<()>) -> Result<Self> {
-        let [low, high, heavy_rows, most_light_products, most_light_columns, _] =
-            work.count(launch)?.map(|word| word as u32 as usize);
-        Ok(Self { entries: high << 32 | low, heavy_rows, most_light_products, most_light_columns })
-    }
-}
-
 /// The rows, sorted out by their products.
-pub(in crate::ops::spgemm) struct Bins<'a> {
-    pub products: Temporary<'a>,
-    heavy: Temporary<'a>,
+pub(in crate::ops::spgemm) struct Bins {
+    pub products: Array<i32>,
+    heavy: Array<i32>,
     heavy_rows: usize,
     most_light_products: usize,
     most_light_columns: usize,
 }
 
-impl Bins<'_> {
+/// The slots of a warp's hash table for rows of up to so many columns, and the launch that has
+/// them.
+fn light_shape(rows: usize, most_columns: usize) -> (usize, Shape) {
+    let slots = (2 * most_columns).max(128).next_power_of_two();
+    (slots, warps(rows, slots * size_of::<i32>()))
+}
+
+impl Bins {
     pub fn are_all_tiny(&self) -> bool {
         self.heavy_rows == 0 && self.most_light_products <= MOST_TINY
     }
 
-    /// Writes the product's columns, under its offsets. It leaves out the tiny rows if it `skips_tiny`.
+    /// Writes the product's columns, under its offsets. It leaves out the tiny rows if it
+    /// `skips_tiny`.
     pub fn list(
         &self,
-        factors: Factors<'_, '_>,
-        product: &Rows<'_>,
+        cx: &Context<'_>,
+        a: Pattern<'_>,
+        b: Pattern<'_>,
+        product: &mut Compressed,
         skips_tiny: bool,
-        work: &Work<'_>,
-        queue: &Queue<'_>,
     ) -> Result<()> {
-        let (offsets, columns, tally) =
-            (product.offsets.address(), product.columns.address(), work.zeros(I32, 6)?);
-        let least_work = if skips_tiny { MOST_TINY + 1 } else { 1 };
-        // SAFETY: the offsets are the sums of the counts.
-        unsafe {
-            self.heavy(factors, [offsets, columns, tally.address()], queue)?;
-            self.light(
-                Plain::ListLight,
-                factors,
-                self.most_light_columns,
-                [least_work, offsets, columns],
-                queue,
-            )
-        }
-    }
+        let offsets = product.offsets.view();
+        let mut statistics = cx.zeros(1)?;
+        let (shape, heavy) = self.heavy_rows(cx, a, b);
+        cx.launch(
+            shape,
+            kernels::HeavyRows {
+                offsets,
+                columns: product.columns.view_mut(),
+                statistics: statistics.view_mut(),
+                ..heavy
+            },
+        )?;
 
-    /// Runs a kernel for the light rows, none with more than `most` columns.
-    ///
-    /// # Safety
-    /// `last` are the kernel's last three arguments.
-    unsafe fn light(
-        &self,
-        kernel: Plain,
-        factors: Factors<'_, '_>,
-        most: usize,
-        last: [usize; 3],
-        queue: &Queue<'_>,
-    ) -> Result<()> {
-        let ([a_offsets, a_columns, b_offsets, b_columns], slots) =
-            (factors.addresses(), (2 * most).max(128).next_power_of_two());
-        let launch = warps(queue.function(Kernel::Plain(kernel))?, factors.rows(), slots * size_of::<i32>())?;
-        let arguments = [
-            a_offsets,
-            a_columns,
-            b_offsets,
-            b_columns,
-            self.products.address(),
-            factors.rows(),
+        let rows = a.shape.block_rows;
+        let (slots, shape) = light_shape(rows, self.most_light_columns);
+        let light = kernels::ListLight {
+            factors: factor_patterns(a, b),
+            products: self.products.view(),
+            rows,
             slots,
-            last[0],
-            last[1],
-            last[2],
-        ];
-        // SAFETY: the caller's promise; the factors are canonical.
-        unsafe { queue.run_as(&launch, arguments) }
+            least_work: if skips_tiny { MOST_TINY + 1 } else { 1 },
+            offsets,
+            columns: product.columns.view_mut(),
+        };
+        cx.launch(shape, light)
     }
 
-    /// # Safety
-    /// The three are the kernel's last arguments.
-    unsafe fn heavy(
-        &self,
-        factors: Factors<'_, '_>,
-        [offsets, columns, tally]: [usize; 3],
-        queue: &Queue<'_>,
-    ) -> Result<()> {
-        let ([a_offsets, a_columns, b_offsets, b_columns], heavy) =
-            (factors.addresses(), self.heavy.address());
-        let words = factors.b.shape.block_cols.div_ceil(32).min(WINDOW_WORDS);
-        let blocks = self.heavy_rows.min(HEAVY_BLOCKS * queue.limits().multiprocessors);
-        let launch = Launch {
-            shared_bytes: words * size_of::<u32>(),
-            ..Launch::new(
-                queue.function(Kernel::Plain(Plain::HeavyRows))?,
-                blocks * MAX_THREADS,
-                MAX_THREADS,
-            )?
+    /// The kernel for the heavy rows, still without its outputs.
+    fn heavy_rows<'a>(
+        &'a self,
+        cx: &Context<'_>,
+        a: Pattern<'a>,
+        b: Pattern<'a>,
+    ) -> (Shape, kernels::HeavyRows<'a>) {
+        let window_words = b.shape.block_cols.div_ceil(32).min(WINDOW_WORDS);
+        let blocks = self
+            .heavy_rows
+            .min(HEAVY_BLOCKS * cx.limits().multiprocessors);
+        let kernel = kernels::HeavyRows {
+            factors: factor_patterns(a, b),
+            heavy: self.heavy.view(),
+            heavy_rows: self.heavy_rows,
+            window_words,
+            counts: ViewMut::default(),
+            offsets: View::default(),
+            columns: ViewMut::default(),
+            statistics: ViewMut::default(),
         };
-        // SAFETY: the caller's promise; the factors are canonical.
-        unsafe {
-            queue.run_as(
-                &launch,
-                [
-                    a_offsets,
-                    a_columns,
-                    b_offsets,
-                    b_columns,
-                    heavy,
-                    self.heavy_rows,
-                    words,
-                    offsets,
-                    columns,
-                    tally,
-                ],
-            )
-        }
+        (
+            Shape::blocks(blocks).with_shared_bytes(window_words * size_of::<u32>()),
+            kernel,
+        )
     }
 }
 
 /// Writes each row's count, and gives their total.
-pub(in crate::ops::spgemm) fn count<'a>(
-    factors: Factors<'_, 'a>,
-    counts: &RawBuffer,
-    work: &Work<'a>,
-    queue: &Queue<'a>,
-) -> Result<(usize, Bins<'a>)> {
-    let ([a_offsets, a_columns, b_offsets, _], rows, counts) =
-        (factors.addresses(), factors.rows(), counts.address());
-    let (products, heavy) = (work.indices(rows)?, work.indices(rows)?);
-    // SAFETY: the factors are canonical, and the new arrays have a place for each row.
-    unsafe {
-        let binned = Tally::of(work, |tally| {
-            queue.run(
-                Plain::BinRows,
-                rows * WORK_LANES,
-                [a_offsets, a_columns, b_offsets, rows, products.address(), heavy.address(), tally],
-            )
-        })?;
-        let bins = Bins {
-            products,
-            heavy,
-            heavy_rows: binned.heavy_rows,
-            most_light_products: binned.most_light_products,
-            most_light_columns: 0,
+pub(in crate::ops::spgemm) fn count(
+    cx: &Context<'_>,
+    a: Pattern<'_>,
+    b: Pattern<'_>,
+    mut counts: ViewMut<'_, i32>,
+) -> Result<(usize, Bins)> {
+    let rows = a.shape.block_rows;
+    let mut products = cx.array(rows)?;
+    let mut heavy = cx.array(rows)?;
+    let [binned] = cx.counters(|statistics| {
+        let bin = kernels::BinRows {
+            a_offsets: a.offsets,
+            a_columns: a.columns,
+            b_offsets: b.offsets,
+            rows,
+            products: products.view_mut(),
+            heavy: heavy.view_mut(),
+            statistics,
         };
-        let counted = Tally::of(work, |tally| {
-            bins.heavy(factors, [counts, 0, tally], queue)?;
-            bins.light(Plain::CountLight, factors, binned.most_light_products, [0, counts, 0], queue)?;
-            queue.run(Plain::TotalCounts, rows.div_ceil(16), [counts, bins.products.address(), rows, tally])
-        })?;
-        Ok((counted.entries, Bins { most_light_columns: counted.most_light_columns, ..bins }))
-    }
+        cx.launch(rows * WORK_LANES, bin)
+    })?;
+    let bins = Bins {
+        products,
+        heavy,
+        heavy_rows: binned.heavy_rows as usize,
+        most_light_products: binned.most_light_products as usize,
+        most_light_columns: 0,
+    };
+    let [counted] = cx.counters(|mut statistics| {
+        let products = bins.products.view();
+        let (shape, heavy) = bins.heavy_rows(cx, a, b);
+        cx.launch(
+            shape,
+            kernels::HeavyRows {
+                counts: counts.by_ref(),
+                statistics: statistics.by_ref(),
+                ..heavy
+            },
+        )?;
+        let (slots, shape) = light_shape(rows, bins.most_light_products);
+        cx.launch(
+            shape,
+            kernels::CountLight {
+                factors: factor_patterns(a, b),
+                products,
+                rows,
+                slots,
+                counts: counts.by_ref(),
+            },
+        )?;
+        cx.launch(
+            rows.div_ceil(16),
+            kernels::TotalCounts {
+                counts: counts.view(),
+                products,
+                rows,
+                statistics,
+            },
+        )
+    })?;
+    Ok((
+        counted.entries as usize,
+        Bins {
+            most_light_columns: counted.most_light_columns as usize,
+            ..bins
+        },
+    ))
 }

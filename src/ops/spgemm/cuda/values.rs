@@ -1,112 +1,126 @@
 //! The numeric phase.
 
-use num_complex::Complex64;
-
 use super::pattern::{Bins, MOST_TINY};
-use super::warps;
-use crate::device::cuda::table::{Family, Kernel, Plain, WARP};
-use crate::device::cuda::{Factor, Queue, kernel_value};
-use crate::device::{RawBuffer, Work};
+use super::{factor_patterns, warps};
+use crate::device::cuda::table::WARP;
+use crate::device::cuda::{instance, kernels};
+use crate::device::{Array, Context, View, ViewMut};
 use crate::error::Result;
-use crate::ops::convert::Rows;
-use crate::ops::spgemm::Factors;
-use crate::scalar::ElementType::{self, I64};
+use crate::matrix::Pattern;
+use crate::ops::spgemm::Operands;
+use crate::primitives::compress::Compressed;
+use crate::scalar::{ElementType, Scalar};
 
-/// Longer rows of the result are cut into pieces. On an H100, pieces of 1,024 were 5% slower on an R-MAT graph.
+/// Longer rows of the result are cut into pieces. On an H100, pieces of 1,024 were 5% slower on an
+/// R-MAT graph.
 const LONGEST_WHOLE: usize = 256;
 const PIECE: usize = 512;
 
-/// Mirrors `SparseProduct` in kernels/spgemm/values.cuh.
-#[repr(C)]
-struct Arguments {
-    alpha: Factor,
-    factors: [usize; 4],
-    factor_values: [usize; 2],
-    product: [usize; 3],
-    products: usize,
-    pieces: usize,
-    tasks: usize,
-    capacity: usize,
-    is_masked: usize,
-}
-
 pub(in crate::ops::spgemm) struct Schedule {
-    pub pieces: RawBuffer,
+    /// Each piece's row and first entry.
+    pieces: Array<[i32; 2]>,
     piece_count: usize,
     longest_whole: usize,
+    is_masked: bool,
 }
 
 impl Schedule {
-    pub fn new(product: &Rows<'_>, work: &Work<'_>, queue: &Queue<'_>) -> Result<Self> {
-        let (pieces, rows) = (work.temporary(I64, product.blocks / LONGEST_WHOLE)?, product.shape.block_rows);
-        let arguments =
-            |found| [product.offsets.address(), rows, LONGEST_WHOLE, PIECE, pieces.address(), found];
-        // SAFETY: a row has no more pieces than multiples of the longest whole row.
-        let found = work.count(|found| unsafe { queue.run(Plain::CutRows, rows, arguments(found)) })?;
-        let [piece_count, longest_whole] = found.map(|word| word as usize);
-        Ok(Self { pieces: pieces.keep(), piece_count, longest_whole })
+    /// It reads only the product's offsets.
+    pub fn new(cx: &Context<'_>, product: Pattern<'_>, is_masked: bool) -> Result<Self> {
+        let rows = product.shape.block_rows;
+        // A row has no more pieces than multiples of the longest whole row.
+        let mut pieces = cx.array(product.blocks() / LONGEST_WHOLE)?;
+        let [piece_count, longest_whole] = cx.counters(|found| {
+            let cut = kernels::CutRows {
+                offsets: product.offsets,
+                rows,
+                longest_whole: LONGEST_WHOLE,
+                piece: PIECE,
+                pieces: pieces.view_mut(),
+                found,
+            };
+            cx.launch(rows, cut)
+        })?;
+        Ok(Self {
+            pieces,
+            piece_count: piece_count as usize,
+            longest_whole: longest_whole as usize,
+            is_masked,
+        })
     }
-}
 
-/// One computing of a product's values. All three patterns are canonical.
-pub(in crate::ops::spgemm) struct Run<'s, 'a> {
-    pub factors: Factors<'s, 'a>,
-    pub product: &'s Rows<'a>,
-    pub alpha: Complex64,
-    pub is_masked: bool,
-}
-
-impl Run<'_, '_> {
-    /// Writes the values under a schedule that was made for the product. With `bins`, it leaves out the tiny rows.
-    pub fn values(&self, schedule: &Schedule, bins: Option<&Bins<'_>>, queue: &Queue<'_>) -> Result<()> {
-        let whole = (0, self.factors.rows(), schedule.longest_whole.next_multiple_of(WARP));
-        for (pieces, tasks, capacity) in [(schedule.pieces.address(), schedule.piece_count, PIECE), whole] {
-            let bytes = capacity * (self.product.values.element().sum_size() + size_of::<i32>());
-            self.launch(
-                Family::SpgemmValues,
-                Arguments { pieces, tasks, capacity, ..self.arguments(bins) },
-                bytes,
-                queue,
-            )?;
+    /// Writes the values of the pattern that this was made for. With `bins`, it leaves out the tiny
+    /// rows.
+    pub fn run<T: Scalar>(
+        &self,
+        cx: &Context<'_>,
+        operands: Operands<'_, T>,
+        product: Pattern<'_>,
+        mut values: ViewMut<'_, T>,
+        alpha: T::Sum,
+        bins: Option<&Bins>,
+    ) -> Result<()> {
+        let cut_rows = (self.pieces.view(), self.piece_count, PIECE);
+        let whole_rows = (
+            View::default(),
+            product.shape.block_rows,
+            self.longest_whole.next_multiple_of(WARP),
+        );
+        for (pieces, tasks, capacity) in [cut_rows, whole_rows] {
+            let arguments = kernels::SparseProduct {
+                offsets: product.offsets,
+                columns: product.columns,
+                values: values.by_ref(),
+                products: bins.map(|bins| bins.products.view()).unwrap_or_default(),
+                pieces,
+                tasks,
+                capacity,
+                is_masked: self.is_masked,
+                ..inputs(operands, alpha)
+            };
+            let shape = warps(tasks, capacity * (size_of::<T::Sum>() + size_of::<i32>()));
+            cx.launch_kernel(instance::<T>(kernels::SPGEMM_VALUES), shape, &arguments)?;
         }
         Ok(())
     }
+}
 
-    /// Writes the columns and the values of the tiny rows.
-    pub fn tiny_rows(&self, bins: &Bins<'_>, queue: &Queue<'_>) -> Result<()> {
-        self.launch(
-            Family::SpgemmTiny,
-            self.arguments(Some(bins)),
-            tiny_bytes(self.product.values.element()),
-            queue,
-        )
-    }
+/// Writes the columns and the values of the tiny rows, under the product's offsets.
+pub(in crate::ops::spgemm) fn tiny_rows<T: Scalar>(
+    cx: &Context<'_>,
+    operands: Operands<'_, T>,
+    bins: &Bins,
+    product: &mut Compressed,
+    values: ViewMut<'_, T>,
+    alpha: T::Sum,
+) -> Result<()> {
+    let tasks = operands.a.shape.block_rows;
+    let arguments = kernels::SparseProduct {
+        offsets: product.offsets.view(),
+        new_columns: product.columns.view_mut(),
+        values,
+        products: bins.products.view(),
+        tasks,
+        ..inputs(operands, alpha)
+    };
+    cx.launch_kernel(
+        instance::<T>(kernels::SPGEMM_TINY),
+        warps(tasks, tiny_bytes(T::TYPE)),
+        &arguments,
+    )
+}
 
-    fn arguments(&self, bins: Option<&Bins<'_>>) -> Arguments {
-        let Self { factors, product, alpha, is_masked } = *self;
-        Arguments {
-            alpha: Factor::new(alpha, product.values.element()),
-            factors: factors.addresses(),
-            factor_values: [factors.a.values.address(), factors.b.values.address()],
-            product: [&product.offsets, &product.columns, &product.values].map(|array| array.address()),
-            products: bins.map_or(0, |bins| bins.products.address()),
-            pieces: 0,
-            tasks: factors.rows(),
-            capacity: 0,
-            is_masked: is_masked.into(),
-        }
-    }
-
-    fn launch(
-        &self,
-        family: Family,
-        arguments: Arguments,
-        shared_bytes: usize,
-        queue: &Queue<'_>,
-    ) -> Result<()> {
-        let function = queue.function(Kernel::Typed(family, kernel_value(self.product.values.element())))?;
-        // SAFETY: the patterns are canonical, and the pieces and the bins are the product's.
-        unsafe { queue.launch(&warps(function, arguments.tasks, shared_bytes)?, &arguments) }
+fn inputs<T: Scalar>(
+    Operands { a, b }: Operands<'_, T>,
+    alpha: T::Sum,
+) -> kernels::SparseProduct<'_, T> {
+    let factors = factor_patterns(a.pattern(), b.pattern());
+    kernels::SparseProduct {
+        alpha,
+        factors,
+        a_values: a.values,
+        b_values: b.values,
+        ..Default::default()
     }
 }
 

@@ -7,33 +7,23 @@ use strips::Strips;
 use tensor::{LEAST_COLUMNS, Tensor};
 
 use super::analysis::Product;
-use crate::device::cuda::table::{Family, Kernel, MAX_THREADS, Plain, WARP};
-use crate::device::cuda::{Factor, Launch, Queue, kernel_value};
-use crate::device::{RawBuffer, Work};
+use crate::device::cuda::table::{Kernel, WARP};
+use crate::device::cuda::{Shape, instance, kernels};
+use crate::device::{Array, Context, OptionalArray, ViewMut};
 use crate::error::Result;
-use crate::ops::rearrange::Pattern;
+use crate::matrix::{BlockRows, BsrShape};
 use crate::primitives::indices::rows_from_offsets;
 use crate::primitives::scan;
-use crate::primitives::sort::address;
-use crate::scalar::ElementType::I32;
+use crate::scalar::{ElementType, Scalar};
 
-/// With fewer rows than this, long ones are cut even if their pieces' sums outgrow C, though not B and C together.
+/// With fewer rows than this, long ones are cut even if their pieces' sums outgrow C, though not B
+/// and C together.
 const ENOUGH_ROWS: usize = 4096;
 
-/// Mirrors `DenseProduct` in kernels/spmm/product.cuh.
-#[repr(C)]
-struct Arguments {
-    factors: [Factor; 2],
-    arrays: [usize; 8],
-    steps: [usize; 2],
-    sizes: [u32; 12],
-    lanes_log2: [u32; 2],
-    allow_groups: u32,
-}
-
 pub(super) struct Schedule {
-    /// Where each block row's pieces start, and the block row of each.
-    tables: Option<[RawBuffer; 2]>,
+    /// Where each block row's pieces start, and the block row of each, if any row is cut.
+    piece_offsets: Option<Array<i32>>,
+    piece_rows: Option<Array<i32>>,
     pieces: usize,
     piece_length: usize,
     longest_whole: usize,
@@ -41,45 +31,54 @@ pub(super) struct Schedule {
 }
 
 impl Schedule {
-    pub fn new(
-        pattern: &Pattern,
-        values: &RawBuffer,
+    pub fn new<T: Scalar>(
+        cx: &Context<'_>,
+        a: BlockRows<'_, T>,
+        longest_row: usize,
         allow_tf32: bool,
-        work: &Work<'_>,
-        queue: &Queue<'_>,
     ) -> Result<Self> {
-        let (shape, rows) = (pattern.shape, pattern.shape.block_rows);
+        let rows = a.shape.block_rows;
         // Under these lengths there are at most half of `budget` pieces.
-        let budget = ENOUGH_ROWS.clamp(rows, rows + shape.cols() / shape.row_block_dim);
-        let mean = pattern.blocks.div_ceil(budget.max(1));
-        let (longest_whole, piece_length) = ((3 * mean).max(64), (6 * mean).max(256));
+        let budget = ENOUGH_ROWS.clamp(rows, rows + a.shape.cols() / a.shape.row_block_dim);
+        let mean = a.blocks().div_ceil(budget.max(1));
+        let longest_whole = (3 * mean).max(64);
+        let piece_length = (6 * mean).max(256);
+        let tensor = Tensor::find(a, longest_row, allow_tf32, cx.limits());
         let mut schedule = Self {
-            tables: None,
+            piece_offsets: None,
+            piece_rows: None,
             pieces: 0,
             piece_length,
             longest_whole,
-            tensor: Tensor::find(pattern, values, allow_tf32, queue.limits()),
+            tensor,
         };
-        if pattern.longest_row > longest_whole {
-            let offsets = work.zeros(I32, rows + 1)?;
-            // SAFETY: the pattern is checked, and there is a count for each row.
-            unsafe {
-                queue.run(
-                    Plain::CountPieces,
+        if longest_row > longest_whole {
+            let mut piece_offsets = cx.zeros(rows + 1)?;
+            let counts = piece_offsets.view_mut();
+            cx.launch(
+                rows,
+                kernels::CountPieces {
+                    offsets: a.offsets,
                     rows,
-                    [pattern.offsets.address(), rows, longest_whole, piece_length, offsets.address()],
-                )?
-            };
-            scan::exclusive(work, &offsets, rows + 1)?;
-            schedule.pieces = work.read_words::<1>(&offsets, rows)?[0] as usize;
-            let piece_rows = rows_from_offsets(work, &offsets, rows, schedule.pieces)?;
-            schedule.tables = Some([offsets.keep(), piece_rows.keep()]);
+                    longest_whole,
+                    piece_length,
+                    counts,
+                },
+            )?;
+            scan::exclusive(cx, piece_offsets.view_mut())?;
+            schedule.pieces = cx.get(piece_offsets.view(), rows)? as usize;
+            schedule.piece_rows = Some(rows_from_offsets(
+                cx,
+                piece_offsets.view(),
+                schedule.pieces,
+            )?);
+            schedule.piece_offsets = Some(piece_offsets);
         }
         Ok(schedule)
     }
 
     pub fn bytes(&self) -> usize {
-        self.tables.iter().flatten().map(RawBuffer::bytes).sum()
+        self.piece_offsets.bytes() + self.piece_rows.bytes()
     }
 
     fn tensor(&self, n: usize) -> Option<Tensor> {
@@ -92,78 +91,113 @@ impl Schedule {
                 "tensor cores on strips of {} rows, from {LEAST_COLUMNS} columns on",
                 tensor.shape.rows
             ),
-            None => format!("lanes on strips of rows, with the long rows in {} pieces", self.pieces),
-        }
-    }
-
-    /// Whether B's rows must be aligned for `n` columns, and the bytes of the pieces' sums.
-    pub fn needs(&self, pattern: &Pattern, values: &RawBuffer, n: usize) -> (bool, usize) {
-        match self.tensor(n) {
-            Some(_) => (true, 0),
-            None => (
-                Strips::new(pattern, values.element(), n).wide,
-                self.pieces * pattern.shape.row_block_dim * n * values.element().sum_size(),
+            None => format!(
+                "lanes on strips of rows, with the long rows in {} pieces",
+                self.pieces
             ),
         }
     }
 
-    /// # Safety
-    /// The product has what `needs` asked for, with the pieces' sums at `partials`, under the turn.
-    pub unsafe fn run(&self, product: &Product<'_>, partials: usize, queue: &Queue<'_>) -> Result<()> {
-        let Product { pattern, values, operands, b: (b, b_stride) } = *product;
-        let (shape, element, n) = (pattern.shape, values.element(), operands.c.cols);
-        let (strips, value, (row_step, col_step)) =
-            (Strips::new(pattern, element, n), kernel_value(element), shape.steps());
-        let [piece_offsets, piece_rows] =
-            [0, 1].map(|table| address(self.tables.as_ref().map(|tables| &tables[table])));
-        let [offsets, columns, c] =
-            [&pattern.offsets, &pattern.columns, &operands.c.buffer].map(RawBuffer::address);
-        let (height, width) = (shape.row_block_dim, shape.col_block_dim);
-        let [piece_blocks, slab_blocks] = strips.slab_blocks(pattern, self.pieces);
-        let tensor = self.tensor(n).map(|tensor| (tensor.shape, tensor.grid(n)));
-        let kernel = queue.function(tensor.map_or(strips.kernel, |(shape, _)| Kernel::SpmmTensor(shape)))?;
-        let arguments = Arguments {
-            factors: [operands.alpha, operands.beta].map(|factor| Factor::new(factor, element)),
-            arrays: [offsets, columns, values.address(), b, c, piece_offsets, piece_rows, partials],
-            steps: operands.c.steps().into(),
-            sizes: [
-                b_stride,
-                piece_blocks,
-                tensor.map_or(slab_blocks, |(_, grid)| grid[1]),
-                n,
-                shape.block_rows,
-                height,
-                width,
-                row_step,
-                col_step,
-                self.pieces,
-                self.piece_length,
-                self.longest_whole,
-            ]
-            .map(|size| size as u32),
-            lanes_log2: [strips.column_lanes, strips.block_lanes].map(usize::ilog2),
-            allow_groups: kernel.uses_hopper().into(),
-        };
-        let launch = |function, items, threads, shared_bytes| {
-            // SAFETY: the caller's promise.
-            unsafe {
-                queue.launch(&Launch { shared_bytes, ..Launch::new(function, items, threads)? }, &arguments)
+    /// Whether B's rows must be aligned for `n` columns, and the bytes of the pieces' sums.
+    pub fn needs(
+        &self,
+        shape: BsrShape,
+        blocks: usize,
+        element: ElementType,
+        n: usize,
+    ) -> (bool, usize) {
+        match self.tensor(n) {
+            Some(_) => (true, 0),
+            None => (
+                Strips::new(shape, blocks, element, n).wide,
+                self.pieces * shape.row_block_dim * n * element.sum_size(),
+            ),
+        }
+    }
+
+    /// The product and the partial sums are as `needs` asked.
+    pub fn run<'a, T: Scalar>(
+        &'a self,
+        cx: &Context<'_>,
+        product: Product<'a, T>,
+        partials: ViewMut<'a, T::Sum>,
+    ) -> Result<()> {
+        let Product {
+            a,
+            b,
+            b_stride,
+            c,
+            alpha,
+            beta,
+        } = product;
+        let n = c.cols;
+        let strips = Strips::new(a.shape, a.blocks(), T::TYPE, n);
+        let [piece_blocks, strip_slab_blocks] = strips.slab_blocks(a.shape, self.pieces);
+        let tensor = self.tensor(n);
+        let (launch, slab_blocks) = match tensor {
+            Some(tensor) => {
+                let [warps, slab_blocks, blocks] = tensor.grid(n);
+                let shape = Shape::new(blocks * warps * WARP, warps * WARP)
+                    .with_shared_bytes(tensor.shape.shared_bytes(warps));
+                (
+                    cx.prepare(Kernel::SpmmTensor(tensor.shape), shape)?,
+                    slab_blocks,
+                )
+            }
+            None => {
+                let shared_bytes = if c.col_step == 1 {
+                    0
+                } else {
+                    strips.shared_bytes(T::TYPE)
+                };
+                let shape = Shape::new(
+                    n.div_ceil(strips.slab) * strip_slab_blocks * strips.threads,
+                    strips.threads,
+                );
+                (
+                    cx.prepare(strips.kernel, shape.with_shared_bytes(shared_bytes))?,
+                    strip_slab_blocks,
+                )
             }
         };
-        if let Some((shape, [warps, _, blocks])) = tensor {
-            return launch(kernel, blocks * warps * WARP, warps * WARP, shape.shared_bytes(warps));
+        let (row_step, col_step) = a.shape.steps();
+        let arguments = kernels::DenseProduct {
+            alpha,
+            beta,
+            offsets: a.offsets,
+            columns: a.columns,
+            values: a.values,
+            b,
+            c: c.values,
+            piece_offsets: self.piece_offsets.view(),
+            piece_rows: self.piece_rows.view(),
+            partials,
+            c_row_step: c.row_step,
+            c_col_step: c.col_step,
+            b_stride,
+            piece_blocks,
+            slab_blocks,
+            n,
+            block_rows: a.shape.block_rows,
+            height: a.shape.row_block_dim,
+            width: a.shape.col_block_dim,
+            row_step,
+            col_step,
+            pieces: self.pieces,
+            piece_length: self.piece_length,
+            longest_whole: self.longest_whole,
+            column_lanes_log2: strips.column_lanes.ilog2() as usize,
+            block_lanes_log2: strips.block_lanes.ilog2() as usize,
+            allow_groups: launch.function.uses_hopper(),
+        };
+        cx.launch_prepared(&launch, &arguments)?;
+        if tensor.is_none() {
+            cx.launch_kernel(
+                instance::<T>(kernels::SPMM_FINISH),
+                self.pieces * a.shape.row_block_dim * n,
+                &arguments,
+            )?;
         }
-        launch(
-            kernel,
-            n.div_ceil(strips.slab) * slab_blocks * strips.threads,
-            strips.threads,
-            if operands.c.steps().1 == 1 { 0 } else { strips.shared_bytes(element) },
-        )?;
-        launch(
-            queue.function(Kernel::Typed(Family::SpmmFinish, value))?,
-            self.pieces * height * n,
-            MAX_THREADS,
-            0,
-        )
+        Ok(())
     }
 }

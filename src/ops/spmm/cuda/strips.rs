@@ -1,9 +1,10 @@
-//! The shape of a launch of kernels/spmm/strips.cuh. It depends on the matrix and the number of columns alone.
+//! The shape of a launch of kernels/spmm/strips.cuh. It depends on the matrix and the number of
+//! columns alone.
 
 use crate::device::cuda::kernel_value;
 use crate::device::cuda::table::{Kernel, WARP, strip_heights};
+use crate::matrix::BsrShape;
 use crate::ops::dense::VECTOR;
-use crate::ops::rearrange::Pattern;
 use crate::scalar::ElementType;
 
 /// On an H100, 64 were as fast, and 256 up to 5% slower.
@@ -22,9 +23,11 @@ pub(super) struct Strips {
 }
 
 impl Strips {
-    pub fn new(pattern: &Pattern, element: ElementType, n: usize) -> Self {
-        let (shape, value, per_vector) = (pattern.shape, kernel_value(element), VECTOR / element.size());
-        let (wide, height) = (n.is_multiple_of(per_vector), shape.row_block_dim);
+    pub fn new(shape: BsrShape, blocks: usize, element: ElementType, n: usize) -> Self {
+        let value = kernel_value(element);
+        let per_vector = VECTOR / element.size();
+        let wide = n.is_multiple_of(per_vector);
+        let height = shape.row_block_dim;
         // The fewest loads of B and of A for a block's column.
         let loads = |&rows: &usize| height.div_ceil(rows) * (rows + 4);
         let rows = strip_heights(value, wide)
@@ -35,10 +38,12 @@ impl Strips {
             .expect("there are strips");
         let per_lane = if wide { per_vector } else { 1 };
         let column_lanes = (n / per_lane).next_power_of_two().min(WARP);
-        let mean = pattern.blocks / shape.block_rows.max(1);
-        // A lane that takes fewer entries or blocks than this spends its time on starting and ending.
-        let block_lanes =
-            (mean / if height == 1 { 32 } else { 8 }).next_power_of_two().min(WARP / column_lanes);
+        let mean = blocks / shape.block_rows.max(1);
+        // A lane that takes fewer entries or blocks than this spends its time on starting and
+        // ending.
+        let block_lanes = (mean / if height == 1 { 32 } else { 8 })
+            .next_power_of_two()
+            .min(WARP / column_lanes);
         let mut strips = Self {
             kernel: Kernel::SpmmStrips { value, rows, wide },
             wide,
@@ -63,9 +68,10 @@ impl Strips {
     }
 
     /// The thread blocks of one slab: those for the pieces, and all.
-    pub fn slab_blocks(&self, pattern: &Pattern, pieces: usize) -> [usize; 2] {
-        let blocks =
-            |tasks: usize| (tasks * pattern.shape.row_block_dim.div_ceil(self.rows)).div_ceil(self.groups());
-        [blocks(pieces), blocks(pieces) + blocks(pattern.shape.block_rows)]
+    pub fn slab_blocks(&self, shape: BsrShape, pieces: usize) -> [usize; 2] {
+        let blocks = |tasks: usize| {
+            (tasks * shape.row_block_dim.div_ceil(self.rows)).div_ceil(self.groups())
+        };
+        [blocks(pieces), blocks(pieces) + blocks(shape.block_rows)]
     }
 }

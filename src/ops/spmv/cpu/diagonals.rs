@@ -1,18 +1,19 @@
 //! CSR repacked for the CPU as slices of rows whose entries lie along diagonals, as a stencil's do.
 //!
-//! One slot holds a diagonal's entries in all rows of a slice. It needs one column index, and its part of x
-//! is contiguous, so the product runs down the rows in vectors with no gather. A row that lacks the entry
-//! has a zero there, and its element of x is never read.
+//! One slot holds a diagonal's entries in all rows of a slice. It needs one column index, and its
+//! part of x is contiguous, so the product runs down the rows in vectors with no gather. A row that
+//! lacks the entry has a zero there, and its element of x is never read.
 
-use super::Output;
 use super::rows::Prefetcher;
+use super::{Operands, Output};
+use crate::device::Context;
 use crate::device::cpu::for_each_task;
-use crate::device::cpu::simd::{self, Vector, Vectorised};
-use crate::device::{RawBuffer, Work};
+use crate::device::cpu::simd::{SimdScalar, Vector, Vectorised};
 use crate::error::{Result, reserve};
-use crate::ops::rearrange::Pattern;
-use crate::ops::spmv::Operands;
+use crate::matrix::Pattern;
+use crate::ops::rearrange::{Arrangement, PatternCopy};
 use crate::primitives::indices::Gather;
+use crate::scalar::Scalar;
 
 /// The rows of a slice.
 const HEIGHT: usize = 16;
@@ -39,66 +40,87 @@ pub(super) struct Diagonals {
 }
 
 impl Diagonals {
-    /// Repacks `pattern` and sets its gather, unless more than an eighth of the places would be padding.
-    ///
-    /// # Safety
-    /// The pattern is on the CPU, under `work`.
-    pub unsafe fn new(pattern: &mut Pattern, work: &Work<'_>) -> Result<Option<Self>> {
-        if pattern.shape.block_size() != 1 || pattern.longest_row > LONGEST_ROW {
+    /// Repacks the arrangement, unless more than an eighth of the places would be padding.
+    pub fn new(
+        cx: &Context<'_>,
+        arrangement: &mut Arrangement,
+        stored: Pattern<'_>,
+    ) -> Result<Option<Self>> {
+        let Arrangement {
+            shape,
+            blocks: entries,
+            longest_row,
+            ..
+        } = *arrangement;
+        if shape.block_size() != 1 || longest_row > LONGEST_ROW {
             return Ok(None);
         }
-        // SAFETY: the caller's promise.
-        let (offsets, columns) = unsafe { pattern.on_host() };
-        let earlier = pattern.gather.as_ref().and_then(|gather| gather.order.as_ref());
-        // SAFETY: as above; an order has a place for each entry.
-        let earlier = earlier.map(|order| unsafe { order.host_slice::<i32>(pattern.blocks) });
-        let rows = pattern.shape.block_rows;
-        let (mut starts, mut slots, mut order) = (vec![0], Vec::<Slot>::new(), Vec::new());
+        let (offsets, columns) = arrangement.pattern(stored).host();
+        let earlier = arrangement
+            .places_of_values()
+            .present()
+            .map(|order| order.host());
+        let rows = shape.block_rows;
+        let mut starts = vec![0];
+        let mut slots = Vec::<Slot>::new();
+        let mut order = Vec::new();
         reserve(&mut starts, rows.div_ceil(HEIGHT))?;
         // Pages that are never touched cost nothing, should the pattern prove unfit.
-        reserve(&mut order, pattern.blocks / 7 * 8 + HEIGHT * HEIGHT * LONGEST_ROW)?;
+        reserve(&mut order, entries / 7 * 8 + HEIGHT * HEIGHT * LONGEST_ROW)?;
         for top in (0..rows).step_by(HEIGHT) {
-            let (first, bottom) = (slots.len(), rows.min(top + HEIGHT));
+            let first = slots.len();
+            let bottom = rows.min(top + HEIGHT);
             reserve(&mut slots, HEIGHT * LONGEST_ROW)?;
             reserve(&mut order, HEIGHT * HEIGHT * LONGEST_ROW)?;
             for (lane, ends) in offsets[top..=bottom].windows(2).enumerate() {
-                // Rows mostly list their diagonals in one order, so the search starts after the last find.
+                // Rows mostly list their diagonals in one order, so the search starts after the
+                // last find.
                 let mut next = first;
                 for entry in ends[0] as usize..ends[1] as usize {
                     let column = columns[entry] - lane as i32;
-                    let fits =
-                        |&slot: &usize| slots[slot].column == column && slots[slot].rows >> lane & 1 == 0;
-                    let slot = (next..slots.len()).chain(first..next).find(fits).unwrap_or_else(|| {
-                        slots.push(Slot { column, rows: 0 });
-                        order.extend([Gather::ZERO; HEIGHT]);
-                        slots.len() - 1
-                    });
+                    let fits = |&slot: &usize| {
+                        slots[slot].column == column && slots[slot].rows >> lane & 1 == 0
+                    };
+                    let slot = (next..slots.len())
+                        .chain(first..next)
+                        .find(fits)
+                        .unwrap_or_else(|| {
+                            slots.push(Slot { column, rows: 0 });
+                            order.extend([Gather::ZERO; HEIGHT]);
+                            slots.len() - 1
+                        });
                     slots[slot].rows |= 1 << lane;
-                    order[slot * HEIGHT + lane] = earlier.map_or(entry as i32, |order| order[entry]);
+                    order[slot * HEIGHT + lane] =
+                        earlier.map_or(entry as i32, |order| order[entry]);
                     next = slot + 1;
                 }
             }
             // The allowance at the start lets a mesh's boundary pass.
             if 7 * order.len()
-                > 8 * (offsets[bottom] as usize + (pattern.blocks - offsets[bottom] as usize) / 16)
+                > 8 * (offsets[bottom] as usize + (entries - offsets[bottom] as usize) / 16)
             {
                 return Ok(None);
             }
             starts.push(slots.len() as u32);
         }
 
-        let kept = work.indices(order.len())?;
-        // SAFETY: the buffer is new, on the CPU, and of this length.
-        unsafe { kept.host_slice_mut(order.len()) }.copy_from_slice(&order);
-        let conjugate = pattern.gather.as_ref().is_some_and(|gather| gather.conjugate);
-        pattern.gather = Some(Gather { order: Some(kept.keep()), count: order.len(), unit: 1, conjugate });
+        arrangement.reorder_values(cx.upload(&order)?, 1);
+        arrangement.copy = Some(PatternCopy {
+            offsets: None,
+            columns: None,
+        });
         slots.shrink_to_fit();
-        Ok(Some(Self { rows, starts, slots }))
+        Ok(Some(Self {
+            rows,
+            starts,
+            slots,
+        }))
     }
 
     pub fn describe(&self) -> String {
         format!(
-            "repacked as {} pieces of diagonals in slices of {HEIGHT} rows, as its entries lie along them",
+            "repacked as {} pieces of diagonals in slices of {HEIGHT} rows, as its entries lie \
+             along them",
             self.slots.len()
         )
     }
@@ -107,46 +129,52 @@ impl Diagonals {
         size_of_val(&self.starts[..]) + size_of_val(&self.slots[..])
     }
 
-    /// # Safety
-    /// `values` were gathered for this packing, the operands are checked, and a turn covers them all.
-    pub unsafe fn run(&self, values: &RawBuffer, operands: &Operands<'_>) {
-        let (slices, tasks) = (self.starts.len() - 1, self.slots.len().div_ceil(TASK_SLOTS));
+    /// `values` were gathered for this packing, and the operands are long enough.
+    pub fn run<T: SimdScalar>(&self, values: &[T], operands: &Operands<'_, T>) {
+        assert_eq!(values.len(), self.slots.len() * HEIGHT);
+        let slices = self.starts.len() - 1;
+        let tasks = self.slots.len().div_ceil(TASK_SLOTS);
         for_each_task(tasks, &|task| {
             let slices = task * slices / tasks..(task + 1) * slices / tasks;
-            simd::run(
-                values.element(),
-                &Task { diagonals: self, slices, values: values.address(), operands },
-            );
+            T::run(&Task {
+                diagonals: self,
+                slices,
+                values,
+                operands,
+            });
         });
     }
 }
 
-/// It exists only while the promises of [`Diagonals::run`] hold.
-struct Task<'a> {
+struct Task<'a, T: Scalar> {
     diagonals: &'a Diagonals,
     slices: std::ops::Range<usize>,
-    values: usize,
-    operands: &'a Operands<'a>,
+    values: &'a [T],
+    operands: &'a Operands<'a, T>,
 }
 
-impl Vectorised for Task<'_> {
+impl<T: Scalar> Vectorised<T> for Task<'_, T> {
     #[inline(always)]
-    unsafe fn run<V: Vector>(&self) {
-        let Diagonals { rows, starts, slots } = self.diagonals;
-        let (x, output) =
-            (self.operands.x.address() as *const V::Element, Output::<V::Element>::new(self.operands));
-        let mut values =
-            (self.values as *const V::Element).wrapping_add(starts[self.slices.start] as usize * HEIGHT);
+    unsafe fn run<V: Vector<Element = T>>(&self) {
+        let Diagonals {
+            rows,
+            starts,
+            slots,
+        } = self.diagonals;
+        let x = self.operands.x.as_ptr();
+        let output = Output::new(self.operands);
+        let mut values = self.values[starts[self.slices.start] as usize * HEIGHT..].as_ptr();
         let mut ahead = Prefetcher::before(values, 0);
         for slice in self.slices.clone() {
-            // SAFETY: a slot has a value for each row, and x an element for each row that has the entry.
+            // SAFETY: a slot has a value for each row, and x an element for each row that has the
+            // entry.
             unsafe {
                 let mut sums = [V::zero(); HEIGHT / 2];
                 let sums = &mut sums[..HEIGHT / V::LANES];
                 for slot in &slots[starts[slice] as usize..starts[slice + 1] as usize] {
                     ahead.advance::<V>(HEIGHT);
-                    let (mut piece, masked) =
-                        (x.wrapping_offset(slot.column as isize), &mut std::mem::MaybeUninit::uninit());
+                    let mut piece = x.wrapping_offset(slot.column as isize);
+                    let masked = &mut std::mem::MaybeUninit::uninit();
                     if slot.rows != u16::MAX {
                         piece = masked.write(with_zeros(piece, slot.rows)).as_ptr();
                     }
@@ -160,7 +188,8 @@ impl Vectorised for Task<'_> {
                     values = values.add(HEIGHT);
                 }
                 for (vector, sum) in sums.iter().enumerate() {
-                    let (top, lanes) = (slice * HEIGHT + vector * V::LANES, sum.lanes());
+                    let top = slice * HEIGHT + vector * V::LANES;
+                    let lanes = sum.lanes();
                     if top + V::LANES <= *rows {
                         output.update_run(top, &lanes[..V::LANES]);
                     } else {

@@ -1,8 +1,8 @@
 //! A stretch of single entries times x, row by row.
 //!
-//! Short and uneven rows make a loop over each row mispredict, and each misprediction stops the gathers
-//! from x that were in flight. So products are formed a batch at a time, with no regard to rows, and the
-//! rows are then summed from the batch.
+//! Short and uneven rows make a loop over each row mispredict, and each misprediction stops the
+//! gathers from x that were in flight. So products are formed a batch at a time, with no regard to
+//! rows, and the rows are then summed from the batch.
 
 use num_traits::Zero;
 
@@ -16,7 +16,8 @@ const BATCH: usize = 512;
 /// Vectors that a row takes at a time, each into a sum of its own.
 const CHAINS: usize = 4;
 
-/// How many entries ahead x is asked for. A prefetch, unlike a load, does not hold up what follows it.
+/// How many entries ahead x is asked for. A prefetch, unlike a load, does not hold up what follows
+/// it.
 const X_DISTANCE: usize = 48;
 
 /// A batch whose sampled columns lie within so many bytes of x is taken to find them in cache.
@@ -34,8 +35,19 @@ pub(super) struct Entries<'a, V: Vector> {
 impl<'a, V: Vector> Entries<'a, V> {
     /// The entries from `first` to the end of `columns`.
     #[inline(always)]
-    pub fn new(columns: &'a [i32], values: *const V::Element, x: *const V::Element, first: usize) -> Self {
-        Self { columns, values, x, products: [Zero::zero(); BATCH], batch: first..first }
+    pub fn new(
+        columns: &'a [i32],
+        values: *const V::Element,
+        x: *const V::Element,
+        first: usize,
+    ) -> Self {
+        Self {
+            columns,
+            values,
+            x,
+            products: [Zero::zero(); BATCH],
+            batch: first..first,
+        }
     }
 
     /// The sum of the products from `begin`, where the last call ended, to `end`.
@@ -54,7 +66,8 @@ impl<'a, V: Vector> Entries<'a, V> {
                     for (chain, sum) in sums.iter_mut().enumerate() {
                         *sum = sum.add(V::load_sums(from.add(chain * V::LANES), V::LANES));
                     }
-                    (from, left) = (from.add(CHAINS * V::LANES), left - CHAINS * V::LANES);
+                    from = from.add(CHAINS * V::LANES);
+                    left -= CHAINS * V::LANES;
                 }
                 // Most rows, the empty ones too, end here without a branch on their length.
                 for (chain, sum) in sums.iter_mut().enumerate() {
@@ -74,19 +87,25 @@ impl<'a, V: Vector> Entries<'a, V> {
     unsafe fn next_batch(&mut self) {
         let first = self.batch.end;
         self.batch = first..self.columns.len().min(first + BATCH);
-        let (count, columns, values) =
-            (self.batch.len(), self.columns[first..].as_ptr(), self.values.wrapping_add(first));
+        let count = self.batch.len();
+        let columns = self.columns[first..].as_ptr();
+        let values = self.values.wrapping_add(first);
         let mut ahead = Prefetcher::before(values, 0);
         let [a, b, c] = [0, count / 2, count - 1].map(|entry| self.columns[first + entry]);
         let spread = (a.max(b).max(c) - a.min(b).min(c)) as usize * size_of::<V::Element>();
-        let prefetches_x = spread > LOCAL_SPREAD && self.batch.end + X_DISTANCE <= self.columns.len();
+        let prefetches_x =
+            spread > LOCAL_SPREAD && self.batch.end + X_DISTANCE <= self.columns.len();
         // SAFETY: as for `sum`.
         unsafe {
             for entry in (0..count / V::LANES).map(|vector| vector * V::LANES) {
                 ahead.advance::<V>(V::LANES);
                 if prefetches_x {
                     for lane in 0..V::LANES {
-                        V::prefetch(self.x.add(*columns.add(entry + X_DISTANCE + lane) as usize).cast());
+                        V::prefetch(
+                            self.x
+                                .add(*columns.add(entry + X_DISTANCE + lane) as usize)
+                                .cast(),
+                        );
                     }
                 }
                 V::prefetch(columns.wrapping_add(entry + BATCH).cast());
@@ -100,8 +119,8 @@ impl<'a, V: Vector> Entries<'a, V> {
                     .copy_from_nonoverlapping(products.lanes().as_ptr(), V::LANES);
             }
             for entry in count - count % V::LANES..count {
-                self.products[entry] =
-                    (*values.add(entry)).widen() * (*self.x.add(*columns.add(entry) as usize)).widen();
+                self.products[entry] = (*values.add(entry)).widen()
+                    * (*self.x.add(*columns.add(entry) as usize)).widen();
             }
         }
     }

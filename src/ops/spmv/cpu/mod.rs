@@ -11,11 +11,13 @@ use diagonals::Diagonals;
 use tiles::Tiles;
 
 use super::select::Statistics;
-use super::{Operands, SpmvAlgorithm};
-use crate::device::cpu::simd::InstructionSet;
-use crate::device::{RawBuffer, Work};
+use super::{SpmvAlgorithm, Vectors};
+use crate::device::cpu::Scattered;
+use crate::device::cpu::simd::{InstructionSet, SimdScalar};
+use crate::device::{Context, ViewMut};
 use crate::error::Result;
-use crate::ops::rearrange::Pattern;
+use crate::matrix::{BlockRows, Pattern};
+use crate::ops::rearrange::Arrangement;
 use crate::scalar::Scalar;
 
 enum Method {
@@ -26,25 +28,31 @@ enum Method {
 pub(super) struct Schedule(Method);
 
 impl Schedule {
-    /// Also says what was chosen and why. Repacking may change the pattern's gather.
-    ///
-    /// # Safety
-    /// The pattern is on the CPU, under `work`.
-    pub unsafe fn new(
-        pattern: &mut Pattern,
+    /// Also says what was chosen and why. Repacking changes the arrangement.
+    pub fn new(
+        cx: &Context<'_>,
+        arrangement: &mut Arrangement,
+        stored: Pattern<'_>,
         statistics: &Statistics,
         algorithm: SpmvAlgorithm,
         repack: bool,
-        work: &Work<'_>,
     ) -> Result<(Self, String)> {
-        // SAFETY: the caller's promise.
-        let (why, method) = match if repack { unsafe { Diagonals::new(pattern, work)? } } else { None } {
-            Some(diagonals) => (diagonals.describe(), Method::Diagonals(diagonals)),
-            // SAFETY: as above.
-            None => unsafe { Tiles::new(pattern, statistics, algorithm) }
-                .map(|(tiles, why)| (why, Method::Tiles(tiles)))?,
+        let diagonals = if repack {
+            Diagonals::new(cx, arrangement, stored)?
+        } else {
+            None
         };
-        Ok((Self(method), format!("{}; {why}", InstructionSet::best().name())))
+        let (why, method) = match diagonals {
+            Some(diagonals) => (diagonals.describe(), Method::Diagonals(diagonals)),
+            None => {
+                let (tiles, why) = Tiles::new(arrangement.pattern(stored), statistics, algorithm)?;
+                (why, Method::Tiles(tiles))
+            }
+        };
+        Ok((
+            Self(method),
+            format!("{}; {why}", InstructionSet::best().name()),
+        ))
     }
 
     /// The memory of its own arrays.
@@ -56,21 +64,40 @@ impl Schedule {
     }
 
     pub fn workspace_bytes(&self) -> usize {
-        if let Method::Tiles(tiles) = &self.0 { tiles.workspace_bytes } else { 0 }
-    }
-
-    /// # Safety
-    /// The pattern is as analysed, the operands are checked, `workspace` has its bytes, and a turn covers
-    /// them all.
-    pub unsafe fn run(&self, values: &RawBuffer, operands: &Operands<'_>, workspace: usize) {
-        // SAFETY: the caller's promises.
-        unsafe {
-            match &self.0 {
-                Method::Tiles(tiles) => tiles.run(values, operands, workspace),
-                Method::Diagonals(diagonals) => diagonals.run(values, operands),
-            }
+        if let Method::Tiles(tiles) = &self.0 {
+            tiles.workspace_bytes
+        } else {
+            0
         }
     }
+
+    /// The rows are those that were analysed, and the vectors and the workspace are long enough.
+    pub fn run<T: SimdScalar>(
+        &self,
+        rows: BlockRows<'_, T>,
+        vectors: Vectors<'_, T>,
+        workspace: ViewMut<'_, u8>,
+    ) {
+        let Vectors { x, y, alpha, beta } = vectors;
+        let operands = Operands {
+            x: x.host(),
+            y: Scattered::new(y.host()),
+            alpha,
+            beta,
+        };
+        match &self.0 {
+            Method::Tiles(tiles) => tiles.run(rows, &operands, workspace.cast().host()),
+            Method::Diagonals(diagonals) => diagonals.run(rows.values.host(), &operands),
+        }
+    }
+}
+
+/// The vectors as the threads share them.
+struct Operands<'a, T: Scalar> {
+    x: &'a [T],
+    y: Scattered<'a, T>,
+    alpha: T::Sum,
+    beta: T::Sum,
 }
 
 /// y, with the factors as sums.
@@ -82,9 +109,12 @@ struct Output<T: Scalar> {
 }
 
 impl<T: Scalar> Output<T> {
-    fn new(operands: &Operands<'_>) -> Self {
-        let [alpha, beta] = [operands.alpha, operands.beta].map(T::Sum::from_complex);
-        Self { y: operands.y.address() as *mut T, alpha, beta: Some(beta).filter(|beta| !beta.is_zero()) }
+    fn new(operands: &Operands<'_, T>) -> Self {
+        Self {
+            y: operands.y.as_mut_ptr(),
+            alpha: operands.alpha,
+            beta: Some(operands.beta).filter(|beta| !beta.is_zero()),
+        }
     }
 
     /// # Safety
@@ -100,11 +130,14 @@ impl<T: Scalar> Output<T> {
     #[inline(always)]
     unsafe fn update_run(&self, first: usize, sums: &[T::Sum]) {
         // SAFETY: the caller's promise.
-        let pairs =
-            unsafe { std::slice::from_raw_parts_mut(self.y.add(first), sums.len()) }.iter_mut().zip(sums);
+        let pairs = unsafe { std::slice::from_raw_parts_mut(self.y.add(first), sums.len()) }
+            .iter_mut()
+            .zip(sums);
         match self.beta {
             None => pairs.for_each(|(y, &sum)| *y = T::narrow(self.alpha * sum)),
-            Some(beta) => pairs.for_each(|(y, &sum)| *y = T::narrow(self.alpha * sum + beta * y.widen())),
+            Some(beta) => {
+                pairs.for_each(|(y, &sum)| *y = T::narrow(self.alpha * sum + beta * y.widen()))
+            }
         }
     }
 }

@@ -1,14 +1,15 @@
 //! One block row times x, in vector registers.
 //!
-//! Sums stay in registers along the whole row and are reduced once at its end. A tall block is taken in
-//! strips, one pass over the row for each.
+//! Sums stay in registers along the whole row and are reduced once at its end. A tall block is
+//! taken in strips, one pass over the row for each.
 
 use crate::device::cpu::simd::{Lane, Vector};
 
 /// How far ahead of the loads, in bytes, values are asked for.
 const PREFETCH_DISTANCE: usize = 1536;
 
-/// The part of the next row that is asked for while this one is read in several passes. It fits in L2.
+/// The part of the next row that is asked for while this one is read in several passes. It fits in
+/// L2.
 const PREFETCH_WINDOW: usize = 128 << 10;
 
 const CACHE_LINE: usize = 64;
@@ -59,17 +60,33 @@ impl<V: Vector> BlockRow<'_, V> {
     /// `V` is usable, there are values for every column, and x has a piece for every column.
     #[inline(always)]
     pub unsafe fn multiply(&self, deliver: impl Fn(usize, Lane<V>) + Copy) {
-        let Block { height, width, by_columns } = self.block;
-        let one_pass = if by_columns { height <= 2 * V::LANES } else { matches!(height, 1..=6 | 8) };
+        let Block {
+            height,
+            width,
+            by_columns,
+        } = self.block;
+        let one_pass = if by_columns {
+            height <= 2 * V::LANES
+        } else {
+            matches!(height, 1..=6 | 8)
+        };
         let row_bytes = self.columns.len() * height * width * size_of::<V::Element>();
-        let ahead =
-            &mut Prefetcher::before(self.values, if one_pass { 0 } else { row_bytes.min(PREFETCH_WINDOW) });
+        let ahead = &mut Prefetcher::before(
+            self.values,
+            if one_pass {
+                0
+            } else {
+                row_bytes.min(PREFETCH_WINDOW)
+            },
+        );
         // SAFETY: the caller's promises, and every strip lies within the block.
         unsafe {
             let mut first = 0;
             while first < height {
                 first += match (by_columns, height - first) {
-                    (true, left) if left > V::LANES => self.column_strip::<2>(first, ahead, deliver),
+                    (true, left) if left > V::LANES => {
+                        self.column_strip::<2>(first, ahead, deliver)
+                    }
                     (true, _) => self.column_strip::<1>(first, ahead, deliver),
                     (false, 1) => self.row_strip::<1>(first, ahead, deliver),
                     (false, 2) => self.row_strip::<2>(first, ahead, deliver),
@@ -83,7 +100,8 @@ impl<V: Vector> BlockRow<'_, V> {
         }
     }
 
-    /// `ROWS` rows of row-major blocks, from `first` on: each times x, lane by lane. Returns `ROWS`.
+    /// `ROWS` rows of row-major blocks, from `first` on: each times x, lane by lane. Returns
+    /// `ROWS`.
     #[inline(always)]
     unsafe fn row_strip<const ROWS: usize>(
         &self,
@@ -116,8 +134,8 @@ impl<V: Vector> BlockRow<'_, V> {
         ROWS
     }
 
-    /// Up to `VECTORS` vectors of rows of column-major blocks, from `first` on: each column times one
-    /// element of x. Returns the number of rows.
+    /// Up to `VECTORS` vectors of rows of column-major blocks, from `first` on: each column times
+    /// one element of x. Returns the number of rows.
     #[inline(always)]
     unsafe fn column_strip<const VECTORS: usize>(
         &self,
@@ -127,7 +145,13 @@ impl<V: Vector> BlockRow<'_, V> {
     ) -> usize {
         let Block { height, width, .. } = self.block;
         let rows = (height - first).min(VECTORS * V::LANES);
-        let count = |vector: usize| if vector + 1 < VECTORS { V::LANES } else { rows - vector * V::LANES };
+        let count = |vector: usize| {
+            if vector + 1 < VECTORS {
+                V::LANES
+            } else {
+                rows - vector * V::LANES
+            }
+        };
         // SAFETY: as for `multiply`; no load goes past the end of a block's column.
         unsafe {
             let mut chains = [[V::zero(); VECTORS]; CHAINS];
@@ -141,7 +165,10 @@ impl<V: Vector> BlockRow<'_, V> {
                         if c < width {
                             let factor = V::splat(*x.add(c));
                             for (vector, sum) in sums.iter_mut().enumerate() {
-                                let part = V::load(values.add(c * height + vector * V::LANES), count(vector));
+                                let part = V::load(
+                                    values.add(c * height + vector * V::LANES),
+                                    count(vector),
+                                );
                                 *sum = sum.multiply_add(part, factor);
                             }
                         }
@@ -151,7 +178,10 @@ impl<V: Vector> BlockRow<'_, V> {
             }
             let [a, b, c, d] = chains;
             for vector in 0..VECTORS {
-                let lanes = a[vector].add(b[vector]).add(c[vector].add(d[vector])).lanes();
+                let lanes = a[vector]
+                    .add(b[vector])
+                    .add(c[vector].add(d[vector]))
+                    .lanes();
                 for (lane, &sum) in lanes[..count(vector)].iter().enumerate() {
                     deliver(first + vector * V::LANES + lane, sum);
                 }

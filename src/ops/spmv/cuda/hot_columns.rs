@@ -1,13 +1,13 @@
 //! The product with the most used part of x in shared memory. See kernels/spmv/hot_columns.cuh.
 
-use super::{WARP, launch};
-use crate::device::cuda::table::{Family, MAX_THREADS, Plain, RESIDENT_THREADS};
-use crate::device::cuda::{Launch, Queue};
-use crate::device::{RawBuffer, Work};
+use super::prepare;
+use crate::device::cuda::table::{RESIDENT_THREADS, WARP};
+use crate::device::cuda::{Launch, Shape, kernels};
+use crate::device::{Array, Context, ViewMut};
 use crate::error::Result;
-use crate::ops::rearrange::Pattern;
+use crate::matrix::Pattern;
 use crate::primitives::{scan, sort};
-use crate::scalar::ElementType;
+use crate::scalar::{ElementType, Scalar};
 
 /// `kChunk` in kernels/spmv/product.cuh.
 const CHUNK: usize = 256;
@@ -15,102 +15,171 @@ const CHUNK: usize = 256;
 /// The least percentage of the entries that the hot columns must hold to pay for the extra passes.
 const LEAST_SHARE: usize = 25;
 
-/// Mirrors `HotProduct` in the kernel.
-#[repr(C)]
-struct Arguments {
-    product: super::Arguments,
-    /// The codes, the hot columns, the row ranks and the chunk ranks.
-    tables: [usize; 4],
-    /// The hot x, the sums and the tails.
-    workspace: [usize; 3],
-    hot_count: usize,
-}
-
 pub(super) struct HotColumns {
-    tables: [RawBuffer; 4],
-    /// Where the three parts of the workspace start.
-    starts: [usize; 3],
+    codes: Array<u32>,
+    hot_columns: Array<i32>,
+    row_ranks: Array<i32>,
+    chunk_ranks: Array<i32>,
+    /// The bytes of the workspace's three parts: the hot x, the sums and the tails.
+    part_bytes: [usize; 3],
     launches: [Launch; 3],
-    pub workspace_bytes: usize,
 }
 
 impl HotColumns {
-    /// `None` unless `count` columns, a multiple of 8, hold enough of the entries.
+    /// `None` unless `hot_count` columns, a multiple of 8, hold enough of the entries.
     pub fn new(
-        pattern: &Pattern,
+        cx: &Context<'_>,
+        pattern: Pattern<'_>,
         element: ElementType,
-        count: usize,
-        work: &Work<'_>,
-        queue: &Queue<'_>,
+        hot_count: usize,
     ) -> Result<Option<(Self, String)>> {
-        let (rows, cols, entries) = (pattern.shape.block_rows, pattern.shape.block_cols, pattern.blocks);
-        let (offsets, columns, chunks) =
-            (pattern.offsets.address(), pattern.columns.address(), entries.div_ceil(CHUNK));
-        let (uses, keys, hot_columns) = (work.indices(cols)?, work.indices(cols)?, work.indices(count)?);
-        // SAFETY: the pattern is checked, `count` is at most the columns, and each array has a place for
-        // every thread that writes to it.
-        let (share, tables) = unsafe {
-            work.zero(uses.address(), uses.bytes())?;
-            queue.run(Plain::CountUses, entries, [columns, entries, uses.address()])?;
-            queue.run(Plain::UseKeys, cols, [uses.address(), cols, keys.address()])?;
-            let by_use = sort::stable(work, &keys, cols, 1 << 16)?;
-            work.copy(hot_columns.address(), by_use.order.address(), hot_columns.bytes())?;
-            let [hot_uses] = work.count(|total| {
-                queue.run(Plain::RankHot, count, [hot_columns.address(), count, uses.address(), total])
-            })?;
-            let share = 100 * hot_uses as usize / entries;
-            if share < LEAST_SHARE {
-                return Ok(None);
-            }
+        let Pattern {
+            shape,
+            offsets,
+            columns,
+        } = pattern;
+        let rows = shape.block_rows;
+        let cols = shape.block_cols;
+        let count = pattern.blocks();
 
-            let (codes, row_ranks, chunk_ranks) =
-                (work.indices(chunks * CHUNK)?, work.indices(rows)?, work.indices(chunks)?);
-            queue.run(
-                Plain::HotCodes,
-                codes.len(),
-                [columns, entries, codes.len(), uses.address(), codes.address()],
-            )?;
-            queue.run(Plain::MarkRowEnds, rows, [offsets, rows, codes.address(), row_ranks.address()])?;
-            scan::exclusive(work, &row_ranks, rows)?;
-            queue.run(
-                Plain::ChunkRanks,
-                chunks,
-                [offsets, rows, row_ranks.address(), chunks, chunk_ranks.address()],
-            )?;
-            (share, [codes.keep(), hot_columns.keep(), row_ranks.keep(), chunk_ranks.keep()])
-        };
-
-        let hot_bytes = count * element.size();
-        let resident = (queue.limits().multiprocessors * RESIDENT_THREADS).min(chunks * WARP);
-        let launches = [
-            launch(queue, Family::HotGather, element, count, MAX_THREADS)?,
-            Launch {
-                shared_bytes: hot_bytes,
-                ..launch(queue, Family::HotSums, element, resident, RESIDENT_THREADS)?
+        let mut uses = cx.zeros(cols)?;
+        let mut keys = cx.array(cols)?;
+        cx.launch(
+            count,
+            kernels::CountUses {
+                columns,
+                count,
+                uses: uses.view_mut(),
             },
-            launch(queue, Family::HotFinish, element, rows, MAX_THREADS)?,
+        )?;
+        cx.launch(
+            cols,
+            kernels::UseKeys {
+                uses: uses.view(),
+                cols,
+                keys: keys.view_mut(),
+            },
+        )?;
+        let by_use = sort::stable(cx, keys.view(), 1 << 16)?.partners;
+        let mut hot_columns = cx.array(hot_count)?;
+        cx.copy(by_use.view().slice(..hot_count), hot_columns.view_mut())?;
+        let [hot_uses] = cx.counters(|hot_uses| {
+            cx.launch(
+                hot_count,
+                kernels::RankHot {
+                    hot_columns: hot_columns.view(),
+                    hot_count,
+                    uses: uses.view_mut(),
+                    hot_uses,
+                },
+            )
+        })?;
+        let share = 100 * hot_uses as usize / count;
+        if share < LEAST_SHARE {
+            return Ok(None);
+        }
+
+        let chunks = count.div_ceil(CHUNK);
+        let padded = chunks * CHUNK;
+        let mut codes = cx.array(padded)?;
+        let mut row_ranks = cx.array(rows)?;
+        let mut chunk_ranks = cx.array(chunks)?;
+        cx.launch(
+            padded,
+            kernels::HotCodes {
+                columns,
+                count,
+                padded,
+                ranks: uses.view(),
+                codes: codes.view_mut(),
+            },
+        )?;
+        cx.launch(
+            rows,
+            kernels::MarkRowEnds {
+                offsets,
+                rows,
+                codes: codes.view_mut(),
+                has_entries: row_ranks.view_mut(),
+            },
+        )?;
+        scan::exclusive(cx, row_ranks.view_mut())?;
+        cx.launch(
+            chunks,
+            kernels::ChunkRanks {
+                offsets,
+                rows,
+                row_ranks: row_ranks.view(),
+                chunks,
+                chunk_ranks: chunk_ranks.view_mut(),
+            },
+        )?;
+
+        let hot_bytes = hot_count * element.size();
+        let resident = (cx.limits().multiprocessors * RESIDENT_THREADS).min(chunks * WARP);
+        let launches = [
+            prepare(cx, kernels::SPMV_HOT_GATHER, element, hot_count)?,
+            prepare(
+                cx,
+                kernels::SPMV_HOT_SUMS,
+                element,
+                Shape::new(resident, RESIDENT_THREADS).with_shared_bytes(hot_bytes),
+            )?,
+            prepare(cx, kernels::SPMV_HOT_FINISH, element, rows)?,
         ];
-        let starts = [0, hot_bytes, hot_bytes + rows.min(entries) * element.sum_size()];
+        let part_bytes = [
+            hot_bytes,
+            rows.min(count) * element.sum_size(),
+            chunks * element.sum_size(),
+        ];
         let why = format!(
-            "the {count} most used elements of x in shared memory, as they serve {share}% of the entries"
+            "the {hot_count} most used elements of x in shared memory, as they serve {share}% of \
+             the entries"
         );
         Ok(Some((
-            Self { tables, starts, launches, workspace_bytes: starts[2] + chunks * element.sum_size() },
+            Self {
+                codes,
+                hot_columns,
+                row_ranks,
+                chunk_ranks,
+                part_bytes,
+                launches,
+            },
             why,
         )))
     }
 
     pub fn bytes(&self) -> usize {
-        self.tables.iter().map(RawBuffer::bytes).sum()
+        self.codes.bytes()
+            + self.hot_columns.bytes()
+            + self.row_ranks.bytes()
+            + self.chunk_ranks.bytes()
     }
 
-    /// # Safety
-    /// As for `Schedule::run`.
-    pub unsafe fn run(&self, product: super::Arguments, workspace: usize, queue: &Queue<'_>) -> Result<()> {
-        let (tables, hot_count) = (self.tables.each_ref().map(RawBuffer::address), self.tables[1].len());
-        let arguments =
-            Arguments { product, tables, workspace: self.starts.map(|start| workspace + start), hot_count };
-        // SAFETY: the caller's promises.
-        self.launches.iter().try_for_each(|launch| unsafe { queue.launch(launch, &arguments) })
+    pub fn workspace_bytes(&self) -> usize {
+        self.part_bytes.iter().sum()
+    }
+
+    pub fn run<T: Scalar>(
+        &self,
+        cx: &Context<'_>,
+        product: kernels::Product<'_, T>,
+        mut workspace: ViewMut<'_, u8>,
+    ) -> Result<()> {
+        let [hot_x, sums, tails] = self.part_bytes.map(|bytes| workspace.take_front(bytes));
+        let arguments = kernels::HotProduct {
+            product,
+            codes: self.codes.view(),
+            hot_columns: self.hot_columns.view(),
+            row_ranks: self.row_ranks.view(),
+            chunk_ranks: self.chunk_ranks.view(),
+            hot_x: hot_x.cast(),
+            sums: sums.cast(),
+            tails: tails.cast(),
+            hot_count: self.hot_columns.len(),
+        };
+        self.launches
+            .iter()
+            .try_for_each(|launch| cx.launch_prepared(launch, &arguments))
     }
 }

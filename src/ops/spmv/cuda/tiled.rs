@@ -1,40 +1,29 @@
 //! Products in which a thread block takes one tile, with the matrix's columns or narrow ones.
 
-use super::{Arguments, WARP, launch};
-use crate::device::cuda::table::{Family, Kernel, MAX_THREADS, Plain};
-use crate::device::cuda::{Launch, Queue};
-use crate::device::{RawBuffer, Work};
+use super::prepare;
+use crate::device::cuda::kernels::{self, TileStart};
+use crate::device::cuda::table::{Kernel, WARP};
+use crate::device::cuda::{Launch, Shape};
+use crate::device::{Array, Context, OptionalArray, View, ViewMut};
 use crate::error::Result;
-use crate::ops::rearrange::Pattern;
+use crate::matrix::Pattern;
 use crate::ops::spmv::select::{GpuChoice, Statistics};
 use crate::primitives::sort;
-use crate::scalar::ElementType;
-
-/// Mirrors `TileSearch` in kernels/spmv/find_tiles.cuh.
-#[repr(C)]
-struct Search {
-    offsets: usize,
-    tiles: usize,
-    tile_length: usize,
-    block_length: i32,
-    block_rows: i32,
-    tile_count: i32,
-    cut_rows: i32,
-}
+use crate::scalar::Scalar;
 
 /// 16-bit columns, as kernels/spmv/product.cuh describes them.
 struct Narrow {
-    codes: RawBuffer,
-    pages: RawBuffer,
+    codes: Array<u16>,
+    pages: Array<i32>,
     /// Tiles that span too many pages, and read the matrix's own columns.
     wide_tiles: usize,
 }
 
 pub(super) struct Tiled {
     choice: GpuChoice,
-    pub table: Option<RawBuffer>,
+    table: Option<Array<TileStart>>,
     /// The order in which tiles run, if not their own.
-    order: Option<RawBuffer>,
+    order: Option<Array<i32>>,
     narrow: Option<Narrow>,
     product: Launch,
     carries: Option<Launch>,
@@ -43,59 +32,61 @@ pub(super) struct Tiled {
 
 impl Tiled {
     pub fn new(
-        pattern: &Pattern,
+        cx: &Context<'_>,
+        pattern: Pattern<'_>,
+        is_copy: bool,
         statistics: &Statistics,
         mut choice: GpuChoice,
-        try_narrow: bool,
-        work: &Work<'_>,
-        spare: Option<RawBuffer>,
+        tries_narrow: bool,
     ) -> Result<Self> {
-        let (queue, tiling, height) =
-            (work.queue().expect("the turn is on a GPU"), choice.tiling, pattern.shape.row_block_dim);
-        let table = match (tiling.table_bytes(), spare) {
-            (0, _) => None,
-            (bytes, Some(spare)) if spare.bytes() >= bytes => Some(spare),
-            (bytes, _) => Some(RawBuffer::private(work.stream().device(), bytes)?),
-        };
-        let (mut order, mut narrow) = (None, None);
+        let tiling = choice.tiling;
+        let table = (tiling.table_bytes() > 0)
+            .then(|| find_tiles(cx, pattern, &choice))
+            .transpose()?;
+        let mut order = None;
+        let mut narrow = None;
         if let Some(table) = &table {
-            let search = Search {
-                offsets: pattern.offsets.address(),
-                tiles: table.address(),
-                tile_length: tiling.length,
-                block_length: tiling.block_length as i32,
-                block_rows: pattern.shape.block_rows as i32,
-                tile_count: tiling.count as i32,
-                cut_rows: tiling.cuts_rows().into(),
-            };
-            let function = queue.function(Kernel::FindTiles(choice.search_load))?;
-            // SAFETY: the offsets are checked, and the table has a place for each thread.
-            unsafe { queue.launch(&Launch::new(function, tiling.count + 1, MAX_THREADS)?, &search)? };
-
             if choice.orders_tiles {
-                order = Some(order_by_columns(pattern, table, tiling.count, work, queue)?);
+                order = Some(order_by_columns(cx, pattern, table.view())?);
             }
-            if let Some((narrowed, most_wide_tiles)) = choice.narrowed().filter(|_| try_narrow) {
+            if let Some((narrowed, most_wide_tiles)) = choice.narrowed().filter(|_| tries_narrow) {
                 // A copy's own columns are worth dropping, which needs every tile narrow.
-                let allowed = if pattern.is_copy { 0 } else { most_wide_tiles };
-                narrow = Some(Narrow::new(pattern, table, tiling.count, work, queue)?)
+                let allowed = if is_copy { 0 } else { most_wide_tiles };
+                narrow = Some(Narrow::new(cx, pattern, table.view())?)
                     .filter(|narrow| narrow.wide_tiles <= allowed);
                 choice = if narrow.is_some() { narrowed } else { choice };
             }
         }
 
-        let GpuChoice { kernel, threads, shared_bytes, shared_percent, slab, .. } = choice;
-        let items = (tiling.count * height.div_ceil(slab.0)).saturating_mul(threads);
-        let product = Launch {
+        let GpuChoice {
+            kernel,
+            threads,
             shared_bytes,
             shared_percent,
-            overlaps: true,
-            ..Launch::new(queue.function(kernel)?, items, threads)?
+            slab,
+            ..
+        } = choice;
+        let height = pattern.shape.row_block_dim;
+        let thread_blocks = tiling.count * height.div_ceil(slab.0);
+        let shape = Shape::new(thread_blocks.saturating_mul(threads), threads)
+            .with_shared_bytes(shared_bytes);
+        let product = Launch {
+            shared_percent,
+            ..cx.prepare(kernel, shape)?.overlapping()
         };
-        let carries = tiling
-            .cuts_rows()
-            .then(|| launch(queue, Family::Carries, statistics.element, tiling.count * height, MAX_THREADS));
-        let carries = carries.transpose()?.map(|carries| Launch { shared_percent, ..carries });
+        let mut carries = None;
+        if tiling.cuts_rows() {
+            let launch = prepare(
+                cx,
+                kernels::SPMV_CARRIES,
+                statistics.element,
+                tiling.count * height,
+            )?;
+            carries = Some(Launch {
+                shared_percent,
+                ..launch
+            });
+        }
         Ok(Self {
             choice,
             table,
@@ -108,86 +99,169 @@ impl Tiled {
     }
 
     pub fn reads_columns(&self) -> bool {
-        self.narrow.as_ref().is_none_or(|narrow| narrow.wide_tiles > 0)
+        self.narrow
+            .as_ref()
+            .is_none_or(|narrow| narrow.wide_tiles > 0)
     }
 
     pub fn bytes(&self) -> usize {
         self.choice.tiling.table_bytes()
-            + self.order.as_ref().map_or(0, RawBuffer::bytes)
-            + self.narrow.as_ref().map_or(0, |narrow| narrow.codes.bytes() + narrow.pages.bytes())
+            + self.order.bytes()
+            + self
+                .narrow
+                .as_ref()
+                .map_or(0, |narrow| narrow.codes.bytes() + narrow.pages.bytes())
     }
 
     pub fn describe(&self) -> String {
-        let GpuChoice { kernel, why, tiling, lanes, .. } = self.choice;
-        let lanes = if lanes > 0 { format!(" with {lanes} lane(s) a row") } else { String::new() };
-        let order = if self.order.is_some() { ", run in the order of their columns" } else { "" };
+        let GpuChoice {
+            kernel,
+            why,
+            tiling,
+            lanes,
+            ..
+        } = self.choice;
+        let lanes = if lanes > 0 {
+            format!(" with {lanes} lane(s) a row")
+        } else {
+            String::new()
+        };
+        let order = if self.order.is_some() {
+            ", run in the order of their columns"
+        } else {
+            ""
+        };
         let narrow = self.narrow.as_ref().map_or(String::new(), |narrow| {
-            format!("; 16-bit columns in {} of them", tiling.count - narrow.wide_tiles)
+            format!(
+                "; 16-bit columns in {} of them",
+                tiling.count - narrow.wide_tiles
+            )
         });
         format!("{}{lanes}, {why}; {tiling}{order}{narrow}", kernel.name())
     }
 
-    /// # Safety
-    /// As for `Schedule::run`.
-    pub unsafe fn run(&self, mut arguments: Arguments, workspace: usize, queue: &Queue<'_>) -> Result<()> {
-        let GpuChoice { tiling, slab, lanes, .. } = self.choice;
-        if let Some(narrow) = &self.narrow {
-            (arguments.codes, arguments.pages) = (narrow.codes.address(), narrow.pages.address());
-        }
-        match &self.table {
-            Some(table) => arguments.tiles = table.address(),
-            None => arguments.rows_per_tile = tiling.length as i32,
-        }
-        arguments.tile_order = self.order.as_ref().map_or(0, RawBuffer::address);
-        (arguments.carries, arguments.tile_length) = (workspace, tiling.length);
-        (arguments.tile_count, arguments.block_length) = (tiling.count as i32, tiling.block_length as i32);
-        (arguments.slab, arguments.lanes) = ([slab.0 as i32, slab.1 as i32], lanes as i32);
-        arguments.allow_bulk_copy = self.product.function.uses_hopper().into();
-        // SAFETY: the caller's promises, and the choice meets the kernels' assumptions.
+    pub fn run<T: Scalar>(
+        &self,
+        cx: &Context<'_>,
+        product: kernels::Product<'_, T>,
+        workspace: ViewMut<'_, u8>,
+    ) -> Result<()> {
+        let GpuChoice {
+            tiling,
+            slab: (slab_rows, slab_columns),
+            lanes,
+            ..
+        } = self.choice;
+        let (codes, pages) = self
+            .narrow
+            .as_ref()
+            .map(|narrow| (narrow.codes.view(), narrow.pages.view()))
+            .unwrap_or_default();
+        let arguments = kernels::Product {
+            codes,
+            pages,
+            tiles: self.table.view(),
+            tile_order: self.order.view(),
+            // Kernels cut rows only if there are carries.
+            carries: if tiling.cuts_rows() {
+                workspace.cast()
+            } else {
+                ViewMut::default()
+            },
+            tile_length: tiling.length,
+            tile_count: tiling.count,
+            block_length: tiling.block_length,
+            rows_per_tile: if self.table.is_none() {
+                tiling.length
+            } else {
+                0
+            },
+            allow_bulk_copy: self.product.function.uses_hopper(),
+            slab_rows,
+            slab_columns,
+            lanes,
+            ..product
+        };
         std::iter::once(&self.product)
             .chain(&self.carries)
-            .try_for_each(|launch| unsafe { queue.launch(launch, &arguments) })
+            .try_for_each(|launch| cx.launch_prepared(launch, &arguments))
     }
 }
 
-/// Tiles that use the same stretch of x run together in this order, and find it in L2. No sum changes.
-fn order_by_columns(
-    pattern: &Pattern,
-    table: &RawBuffer,
-    tiles: usize,
-    work: &Work<'_>,
-    queue: &Queue<'_>,
-) -> Result<RawBuffer> {
-    const STRETCHES: usize = 256;
-    let (keys, shift) =
-        (work.indices(tiles)?, pattern.shape.block_cols.div_ceil(STRETCHES).next_power_of_two().ilog2());
-    // SAFETY: the table covers the checked columns, and there is a key for each tile.
-    unsafe {
-        queue.run(
-            Plain::TileKeys,
-            tiles * WARP,
-            [table.address(), tiles, pattern.columns.address(), shift as usize, keys.address()],
-        )?
+/// Where each tile starts, and then where the last one ends.
+fn find_tiles(
+    cx: &Context<'_>,
+    pattern: Pattern<'_>,
+    choice: &GpuChoice,
+) -> Result<Array<TileStart>> {
+    let tiling = choice.tiling;
+    let mut table = cx.array(tiling.count + 1)?;
+    let search = kernels::TileSearch {
+        offsets: pattern.offsets,
+        tiles: table.view_mut(),
+        tile_length: tiling.length,
+        block_length: tiling.block_length,
+        block_rows: pattern.shape.block_rows,
+        tile_count: tiling.count,
+        cut_rows: tiling.cuts_rows(),
     };
-    Ok(sort::stable(work, &keys, tiles, STRETCHES)?.order.keep())
+    cx.launch_kernel(
+        Kernel::FindTiles(choice.search_load),
+        tiling.count + 1,
+        &search,
+    )?;
+    Ok(table)
+}
+
+/// Tiles that use the same stretch of x run together in this order, and find it in L2. No sum
+/// changes.
+fn order_by_columns(
+    cx: &Context<'_>,
+    pattern: Pattern<'_>,
+    tiles: View<'_, TileStart>,
+) -> Result<Array<i32>> {
+    const STRETCHES: usize = 256;
+    let tile_count = tiles.len() - 1;
+    let shift = pattern
+        .shape
+        .block_cols
+        .div_ceil(STRETCHES)
+        .next_power_of_two()
+        .ilog2() as usize;
+    let mut keys = cx.array(tile_count)?;
+    cx.launch(
+        tile_count * WARP,
+        kernels::TileKeys {
+            tiles,
+            tile_count,
+            columns: pattern.columns,
+            shift,
+            keys: keys.view_mut(),
+        },
+    )?;
+    Ok(sort::stable(cx, keys.view(), STRETCHES)?.partners)
 }
 
 impl Narrow {
-    fn new(
-        pattern: &Pattern,
-        table: &RawBuffer,
-        tiles: usize,
-        work: &Work<'_>,
-        queue: &Queue<'_>,
-    ) -> Result<Self> {
-        let (codes, pages) =
-            (work.temporary(ElementType::U8, 2 * pattern.blocks)?, work.indices(tiles * WARP)?);
-        let arguments = |wide| {
-            [table.address(), tiles, pattern.columns.address(), codes.address(), pages.address(), wide]
-        };
-        // SAFETY: the table covers the checked columns, with a code for each and a warp of pages for each tile.
-        let [wide_tiles] =
-            work.count(|wide| unsafe { queue.run(Plain::NarrowColumns, tiles * WARP, arguments(wide)) })?;
-        Ok(Self { codes: codes.keep(), pages: pages.keep(), wide_tiles: wide_tiles as usize })
+    fn new(cx: &Context<'_>, pattern: Pattern<'_>, tiles: View<'_, TileStart>) -> Result<Self> {
+        let tile_count = tiles.len() - 1;
+        let mut codes = cx.array(pattern.blocks())?;
+        let mut pages = cx.array(tile_count * WARP)?;
+        let [wide_tiles] = cx.counters(|wide_tiles| {
+            let narrow = kernels::NarrowColumns {
+                tiles,
+                tile_count,
+                columns: pattern.columns,
+                codes: codes.view_mut(),
+                pages: pages.view_mut(),
+                wide_tiles,
+            };
+            cx.launch(tile_count * WARP, narrow)
+        })?;
+        Ok(Self {
+            codes,
+            pages,
+            wide_tiles: wide_tiles as usize,
+        })
     }
 }

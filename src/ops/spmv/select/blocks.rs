@@ -1,36 +1,66 @@
 //! Kernels that cut any blocks into equal tiles.
 
 use super::{ENOUGH_TILES, GpuChoice, SHARED_BYTES, STAGE_OVERHEAD, Statistics, WARP};
-use crate::device::cuda::kernel_value;
-use crate::device::cuda::table::{Family, FixedShape, Kernel, MAX_THREADS};
+use crate::device::cuda::table::{FixedShape, Kernel, MAX_THREADS};
+use crate::device::cuda::{kernel_value, kernels};
 use crate::matrix::BsrShape;
 use crate::ops::spmv::tiling::{Edges, Tiling};
 
 const SMALLEST_TILE_BYTES: usize = 2 << 10;
 
 pub(super) fn equal_tiles(statistics: &Statistics) -> GpuChoice {
-    let Statistics { shape, element, blocks, .. } = *statistics;
-    let (value, block_bytes) = (kernel_value(element), statistics.block_bytes());
+    let Statistics {
+        shape,
+        element,
+        blocks,
+        ..
+    } = *statistics;
+    let value = kernel_value(element);
+    let block_bytes = statistics.block_bytes();
     let sums = shape.row_block_dim * element.sum_size();
-    let fixed = FixedShape::find(value, shape.row_block_dim, shape.col_block_dim, shape.walks_columns());
-    // Staging takes any blocks to 95% of the ceiling or more. Streaming gains 2 to 4% on that for large
-    // ones, if its loads are wide and its rows long enough to keep many in flight.
+    let fixed = FixedShape::find(
+        value,
+        shape.row_block_dim,
+        shape.col_block_dim,
+        shape.walks_columns(),
+    );
+    // Staging takes any blocks to 95% of the ceiling or more. Streaming gains 2 to 4% on that for
+    // large ones, if its loads are wide and its rows long enough to keep many in flight.
     let streams_well = block_bytes >= 1 << 10
         && streams_wide(statistics)
         && blocks * block_bytes >= shape.block_rows * (16 << 10);
     let choice = if let Some(fixed) = fixed {
-        let per_block = sums + if shape.block_size() == 1 { 0 } else { block_bytes };
-        let fits =
-            |threads: &usize| STAGE_OVERHEAD + (threads * fixed.depth() + 1) * per_block <= SHARED_BYTES;
-        let threads = [MAX_THREADS, 128, 64].into_iter().find(fits).unwrap_or(WARP);
+        let per_block = sums
+            + if shape.block_size() == 1 {
+                0
+            } else {
+                block_bytes
+            };
+        let fits = |threads: &usize| {
+            STAGE_OVERHEAD + (threads * fixed.depth() + 1) * per_block <= SHARED_BYTES
+        };
+        let threads = [MAX_THREADS, 128, 64]
+            .into_iter()
+            .find(fits)
+            .unwrap_or(WARP);
         let capacity = threads * fixed.depth() - if shape.block_size() == 1 { WARP } else { 0 };
-        staged(statistics, Kernel::SpmvFixedShape(fixed), capacity, per_block, threads)
-    } else if block_bytes <= 8 << 10 && !streams_well {
-        let per_block = block_bytes + sums + shape.col_block_dim * element.size();
-        let room = if block_bytes < 400 { 32 << 10 } else { 44 << 10 };
         staged(
             statistics,
-            Kernel::Typed(Family::AnyShape, value),
+            Kernel::SpmvFixedShape(fixed),
+            capacity,
+            per_block,
+            threads,
+        )
+    } else if block_bytes <= 8 << 10 && !streams_well {
+        let per_block = block_bytes + sums + shape.col_block_dim * element.size();
+        let room = if block_bytes < 400 {
+            32 << 10
+        } else {
+            44 << 10
+        };
+        staged(
+            statistics,
+            Kernel::Typed(kernels::SPMV_ANY_SHAPE, value),
             (room / per_block).saturating_sub(1),
             per_block,
             MAX_THREADS,
@@ -50,13 +80,17 @@ fn staged(
     per_block: usize,
     threads: usize,
 ) -> Option<GpuChoice> {
-    // Whole rows need no second kernel, but leave tiles partly empty. At half the capacity the two tie.
+    // Whole rows need no second kernel, but leave tiles partly empty. At half the capacity the two
+    // tie.
     let (edges, slack) = match statistics.longest_row {
         longest if 2 * longest <= capacity => (Edges::WholeRows, longest),
         _ => (Edges::Anywhere, 0),
     };
     let smallest = SMALLEST_TILE_BYTES / (statistics.block_bytes() + size_of::<i32>());
-    let wanted = (statistics.steps() / ENOUGH_TILES).max(smallest).max(slack).min(capacity - slack);
+    let wanted = (statistics.steps() / ENOUGH_TILES)
+        .max(smallest)
+        .max(slack)
+        .min(capacity - slack);
     let tiling = statistics.affordable_tiling(edges, wanted);
     let most_blocks = match tiling.length / tiling.block_length {
         blocks if tiling.count > 1 => blocks + slack,
@@ -74,9 +108,16 @@ fn staged(
         _ => 85,
     };
     let shared_percent = (is_fixed && statistics.is_scattered()).then_some(percent);
-    // Long rows among local ones each sweep an x that L2 cannot keep, unless they do so side by side: up to 40% faster.
-    let Statistics { shape, element, blocks, .. } = *statistics;
-    let is_large = shape.cols() * element.size() >= 16 << 20 && blocks >= shape.block_rows.max(1 << 20);
+    // Long rows among local ones each sweep an x that L2 cannot keep, unless they do so side by
+    // side: up to 40% faster.
+    let Statistics {
+        shape,
+        element,
+        blocks,
+        ..
+    } = *statistics;
+    let is_large =
+        shape.cols() * element.size() >= 16 << 20 && blocks >= shape.block_rows.max(1 << 20);
     let orders_tiles = is_fixed && is_large && tiling.cuts_rows() && !statistics.is_scattered();
     let choice = GpuChoice {
         threads,
@@ -88,8 +129,8 @@ fn staged(
     (most_blocks <= capacity).then_some(choice)
 }
 
-/// A block's contiguous side, and its other side.
-fn sides(shape: &BsrShape) -> (usize, usize) {
+/// A block's contiguous dimension, and its other one.
+fn dims(shape: &BsrShape) -> (usize, usize) {
     match shape.walks_columns() {
         true => (shape.row_block_dim, shape.col_block_dim),
         false => (shape.col_block_dim, shape.row_block_dim),
@@ -97,33 +138,56 @@ fn sides(shape: &BsrShape) -> (usize, usize) {
 }
 
 fn streams_wide(statistics: &Statistics) -> bool {
-    (sides(&statistics.shape).0 * statistics.element.size()).is_multiple_of(16)
+    (dims(&statistics.shape).0 * statistics.element.size()).is_multiple_of(16)
 }
 
 fn streaming(statistics: &Statistics) -> GpuChoice {
     let Statistics { shape, element, .. } = *statistics;
-    let (column_major, wide, block_bytes) =
-        (shape.walks_columns(), streams_wide(statistics), statistics.block_bytes());
+    let column_major = shape.walks_columns();
+    let wide = streams_wide(statistics);
+    let block_bytes = statistics.block_bytes();
     let per_thread = if wide { 16 / element.size() } else { 1 };
-    let threads = if column_major && block_bytes > 1 << 10 { MAX_THREADS } else { MAX_THREADS / 2 };
-    let (contiguous, other) = sides(&shape);
+    let threads = if column_major && block_bytes > 1 << 10 {
+        MAX_THREADS
+    } else {
+        MAX_THREADS / 2
+    };
+    let (contiguous, other) = dims(&shape);
     // The longest equal parts of `length` that are at most `most`.
     let share = |length: usize, most: usize| length.div_ceil(length.div_ceil(most));
     // A thread delivers one row, so a slab has no more rows than there are threads.
-    let along =
-        share(contiguous / per_thread, if column_major { WARP.min(threads / per_thread) } else { threads });
+    let along = share(
+        contiguous / per_thread,
+        if column_major {
+            WARP.min(threads / per_thread)
+        } else {
+            threads
+        },
+    );
     let across = share(other, threads / along);
-    let slab = if column_major { (along * per_thread, across) } else { (across, along * per_thread) };
+    let slab = if column_major {
+        (along * per_thread, across)
+    } else {
+        (across, along * per_thread)
+    };
 
-    // Whole rows are 4 to 12% faster than carries, while no thread block has a large part of the work.
+    // Whole rows are 4 to 12% faster than carries, while no thread block has a large part of the
+    // work.
     let strips = shape.row_block_dim.div_ceil(slab.0);
     let longest_bytes = statistics.longest_row * block_bytes / strips;
     let tiling = if longest_bytes <= (statistics.matrix_bytes() / 1024).clamp(32 << 10, 1 << 20) {
         Tiling::by_rows(statistics, ((16 << 10) / longest_bytes.max(1)).clamp(1, 16))
     } else {
-        statistics.affordable_tiling(Edges::Anywhere, (64usize << 10).saturating_mul(strips) / block_bytes)
+        statistics.affordable_tiling(
+            Edges::Anywhere,
+            (64usize << 10).saturating_mul(strips) / block_bytes,
+        )
     };
-    let kernel = Kernel::SpmvStreaming { value: kernel_value(element), wide, column_major };
+    let kernel = Kernel::SpmvStreaming {
+        value: kernel_value(element),
+        wide,
+        column_major,
+    };
     let shared_bytes = threads * element.sum_size() * if column_major { per_thread } else { 1 };
     GpuChoice {
         threads,

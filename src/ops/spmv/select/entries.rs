@@ -1,8 +1,8 @@
 //! Kernels and packings for 1x1 blocks.
 
 use super::{ENOUGH_TILES, GpuChoice, STAGE_OVERHEAD, Statistics, WARP};
-use crate::device::cuda::table::{Family, Kernel, MAX_THREADS};
-use crate::device::cuda::{Limits, kernel_value};
+use crate::device::cuda::table::{Kernel, MAX_THREADS};
+use crate::device::cuda::{Limits, kernel_value, kernels};
 use crate::error::{Error, Result};
 use crate::ops::spmv::MergePathPolicy;
 use crate::ops::spmv::tiling::{Edges, Tiling};
@@ -23,7 +23,12 @@ pub(in crate::ops::spmv) enum Packing {
 
 /// The packings worth trying, the most promising first. Each may still find the pattern unfit.
 pub(in crate::ops::spmv) fn packings(statistics: &Statistics, limits: Limits) -> Vec<Packing> {
-    let Statistics { shape, element, blocks, .. } = *statistics;
+    let Statistics {
+        shape,
+        element,
+        blocks,
+        ..
+    } = *statistics;
     if !statistics.is_scattered() {
         return vec![Packing::Narrow];
     }
@@ -33,12 +38,22 @@ pub(in crate::ops::spmv) fn packings(statistics: &Statistics, limits: Limits) ->
         // Two panels of this size share a multiprocessor, so that one sums while the other loads.
         let panels = shape.block_cols.div_ceil(fitting(96 << 10).min(1 << 16));
         // A warp takes a row's part of a panel, so the parts must be long and of like lengths.
-        if statistics.mean_row() >= 48 * panels && statistics.longest_row <= 4 * statistics.mean_row() {
-            packings.push(Packing::Panels { width: shape.block_cols.div_ceil(panels) });
+        if statistics.mean_row() >= 48 * panels
+            && statistics.longest_row <= 4 * statistics.mean_row()
+        {
+            packings.push(Packing::Panels {
+                width: shape.block_cols.div_ceil(panels),
+            });
         }
         // Any more would starve the L1 that the other elements of x pass through.
-        let count =
-            fitting(if element.size() > 4 { 160 << 10 } else { 192 << 10 }).min(shape.block_cols) / 8 * 8;
+        let count = fitting(if element.size() > 4 {
+            160 << 10
+        } else {
+            192 << 10
+        })
+        .min(shape.block_cols)
+            / 8
+            * 8;
         if shape.block_cols <= 1 << 30 && count > 0 {
             packings.push(Packing::HotColumns { count });
         }
@@ -48,7 +63,13 @@ pub(in crate::ops::spmv) fn packings(statistics: &Statistics, limits: Limits) ->
 
 /// A kernel that suits these rows better than equal tiles of entries, if there is one.
 pub(super) fn by_rows(statistics: &Statistics) -> Option<GpuChoice> {
-    let Statistics { shape, element, blocks, longest_row, .. } = *statistics;
+    let Statistics {
+        shape,
+        element,
+        blocks,
+        longest_row,
+        ..
+    } = *statistics;
     if blocks < FEWEST_STAGED_ENTRIES || longest_row > 2 * statistics.mean_row() {
         return None;
     }
@@ -61,19 +82,30 @@ pub(super) fn by_rows(statistics: &Statistics) -> Option<GpuChoice> {
     if longest_row % 8 == 0 && statistics.mean_row() == longest_row {
         return None;
     }
-    // Long pieces for a lane, and 28 KiB for a tile, pay for each thread's start: 40% on a 27-point stencil.
+    // Long pieces for a lane, and 28 KiB for a tile, pay for each thread's start: 40% on a 27-point
+    // stencil.
     let threads = MAX_THREADS / 2;
-    let per_lane = |tile_bytes: usize| tile_bytes / threads / (size_of::<i32>() + element.sum_size());
-    let lanes = [1, 2, 4, 8, 16, WARP].into_iter().find(|lanes| longest_row <= per_lane(42 << 10) * lanes)?;
-    let passes =
-        (per_lane(28 << 10) * lanes / longest_row).min(blocks / (ENOUGH_TILES * threads * longest_row));
+    let per_lane =
+        |tile_bytes: usize| tile_bytes / threads / (size_of::<i32>() + element.sum_size());
+    let lanes = [1, 2, 4, 8, 16, WARP]
+        .into_iter()
+        .find(|lanes| longest_row <= per_lane(42 << 10) * lanes)?;
+    let passes = (per_lane(28 << 10) * lanes / longest_row)
+        .min(blocks / (ENOUGH_TILES * threads * longest_row));
     let rows = threads / lanes * passes.max(1);
     // Unlike a mesh's, these columns need L1 to hold much of x.
     let shared_percent = (statistics.scatter >= 30).then_some(70);
     // Two stages, the pages, and the rounding between the stages.
-    let shared_bytes = 3 * STAGE_OVERHEAD + rows * longest_row * (size_of::<i32>() + element.size());
-    let tiling = Tiling { edges: Edges::WholeRows, ..Tiling::by_rows(statistics, rows) };
-    let kernel = Kernel::SpmvEvenRows { value: kernel_value(element), narrow: false };
+    let shared_bytes =
+        3 * STAGE_OVERHEAD + rows * longest_row * (size_of::<i32>() + element.size());
+    let tiling = Tiling {
+        edges: Edges::WholeRows,
+        ..Tiling::by_rows(statistics, rows)
+    };
+    let kernel = Kernel::SpmvEvenRows {
+        value: kernel_value(element),
+        narrow: false,
+    };
     let why = "as rows are short and of like lengths";
     Some(GpuChoice {
         threads,
@@ -85,10 +117,15 @@ pub(super) fn by_rows(statistics: &Statistics) -> Option<GpuChoice> {
 }
 
 pub(super) fn light(statistics: &Statistics, lanes: usize, why: &'static str) -> GpuChoice {
-    let kernel = Kernel::Typed(Family::Light, kernel_value(statistics.element));
+    let kernel = Kernel::Typed(kernels::SPMV_LIGHT, kernel_value(statistics.element));
     GpuChoice {
         lanes,
-        ..GpuChoice::new(statistics, kernel, Tiling::by_rows(statistics, MAX_THREADS / lanes), why)
+        ..GpuChoice::new(
+            statistics,
+            kernel,
+            Tiling::by_rows(statistics, MAX_THREADS / lanes),
+            why,
+        )
     }
 }
 
@@ -97,10 +134,12 @@ pub(super) fn merge_path(
     policy: &MergePathPolicy,
     limits: Limits,
 ) -> Result<GpuChoice> {
-    let (element, shared_bytes) = (statistics.element, policy.shared_bytes(statistics.element));
+    let element = statistics.element;
+    let shared_bytes = policy.shared_bytes(statistics.element);
     if shared_bytes > limits.shared_bytes {
         let problem = format!(
-            "has a policy that needs {shared_bytes} bytes of shared memory for {element}, and this GPU has {}; \
+            "has a policy that needs {shared_bytes} bytes of shared memory for {element}, and \
+             this GPU has {}; \
              take fewer threads or items",
             limits.shared_bytes
         );
@@ -111,6 +150,11 @@ pub(super) fn merge_path(
         threads: policy.block_threads,
         shared_bytes,
         search_load: policy.row_offsets_search_load_modifier as u8,
-        ..GpuChoice::new(statistics, kernel, Tiling::merge_path(statistics, policy.tile_steps()), "as asked")
+        ..GpuChoice::new(
+            statistics,
+            kernel,
+            Tiling::merge_path(statistics, policy.tile_steps()),
+            "as asked",
+        )
     })
 }

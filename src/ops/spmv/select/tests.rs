@@ -4,11 +4,15 @@ use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 
 use super::*;
-use crate::device::cuda::table::Family;
+use crate::device::cuda::kernels;
 use crate::matrix::BlockOrder;
 use crate::ops::spmv::MergePathPolicy;
 
-const HOPPER: Limits = Limits { architecture: 90, multiprocessors: 132, shared_bytes: 227 << 10 };
+const HOPPER: Limits = Limits {
+    architecture: 90,
+    multiprocessors: 132,
+    shared_bytes: 227 << 10,
+};
 
 fn automatic(statistics: &Statistics) -> GpuChoice {
     for_gpu(statistics, SpmvAlgorithm::Auto, HOPPER).unwrap()
@@ -23,9 +27,14 @@ const SCALARS: [ElementType; 6] = {
     [F32, F64, ComplexF32, ComplexF64, F16, BF16]
 };
 
-fn mesh(side: usize, element: ElementType, block_rows: usize, longest_row: usize) -> Statistics {
+fn mesh(
+    block_dim: usize,
+    element: ElementType,
+    block_rows: usize,
+    longest_row: usize,
+) -> Statistics {
     Statistics {
-        shape: BsrShape::new(block_rows, block_rows, side, side),
+        shape: BsrShape::new(block_rows, block_rows, block_dim, block_dim),
         element,
         blocks: 27 * block_rows,
         scatter: 0,
@@ -35,14 +44,24 @@ fn mesh(side: usize, element: ElementType, block_rows: usize, longest_row: usize
 
 #[test]
 fn each_kind_of_matrix_gets_its_kernel() {
-    let choose = |side, longest_row| automatic(&mesh(side, ElementType::F32, 50_000, longest_row));
+    let choose =
+        |block_dim, longest_row| automatic(&mesh(block_dim, ElementType::F32, 50_000, longest_row));
     assert!(matches!(choose(3, 27).kernel, Kernel::SpmvFixedShape(_)));
-    assert!(matches!(choose(11, 27).kernel, Kernel::Typed(Family::AnyShape, _)));
-    assert!(matches!(choose(32, 27).kernel, Kernel::SpmvStreaming { wide: true, .. }));
-    assert!(matches!(choose(101, 27).kernel, Kernel::SpmvStreaming { wide: false, .. }));
-    for side in [3, 32] {
-        assert!(!choose(side, 27).tiling.cuts_rows());
-        assert!(choose(side, 40_000).tiling.cuts_rows());
+    assert!(matches!(
+        choose(11, 27).kernel,
+        Kernel::Typed(kernels::SPMV_ANY_SHAPE, _)
+    ));
+    assert!(matches!(
+        choose(32, 27).kernel,
+        Kernel::SpmvStreaming { wide: true, .. }
+    ));
+    assert!(matches!(
+        choose(101, 27).kernel,
+        Kernel::SpmvStreaming { wide: false, .. }
+    ));
+    for block_dim in [3, 32] {
+        assert!(!choose(block_dim, 27).tiling.cuts_rows());
+        assert!(choose(block_dim, 40_000).tiling.cuts_rows());
     }
 }
 
@@ -55,23 +74,46 @@ fn single_entries_are_chosen_for_by_rows_and_columns() {
         longest_row,
         scatter,
     };
-    let (stencil, graph, wide) = (
-        csr(1 << 20, 1 << 20, 27, 27, 5),
-        csr(1 << 20, 1 << 20, 30, 90_000, 90),
-        csr(4096, 1 << 20, 9000, 9100, 98),
-    );
-    assert!(matches!(automatic(&stencil).kernel, Kernel::SpmvEvenRows { .. }));
-    assert!(matches!(automatic(&graph).kernel, Kernel::SpmvFixedShape(_)));
-    assert!(matches!(automatic(&wide).kernel, Kernel::Typed(Family::Light, _)));
+    let stencil = csr(1 << 20, 1 << 20, 27, 27, 5);
+    let graph = csr(1 << 20, 1 << 20, 30, 90_000, 90);
+    let wide = csr(4096, 1 << 20, 9000, 9100, 98);
+    assert!(matches!(
+        automatic(&stencil).kernel,
+        Kernel::SpmvEvenRows { .. }
+    ));
+    assert!(matches!(
+        automatic(&graph).kernel,
+        Kernel::SpmvFixedShape(_)
+    ));
+    assert!(matches!(
+        automatic(&wide).kernel,
+        Kernel::Typed(kernels::SPMV_LIGHT, _)
+    ));
     assert_eq!(packings(&stencil, HOPPER), [Packing::Narrow]);
-    assert!(matches!(packings(&graph, HOPPER)[..], [Packing::HotColumns { .. }]));
+    assert!(matches!(
+        packings(&graph, HOPPER)[..],
+        [Packing::HotColumns { .. }]
+    ));
     assert!(matches!(packings(&wide, HOPPER)[0], Packing::Panels { .. }));
 
-    let turing = Limits { architecture: 75, multiprocessors: 40, shared_bytes: 64 << 10 };
-    assert_eq!(packings(&graph, turing), [Packing::HotColumns { count: 16 << 10 }]);
-    let policy = MergePathPolicy { block_threads: 1024, items_per_thread: 16, ..MergePathPolicy::default() };
+    let turing = Limits {
+        architecture: 75,
+        multiprocessors: 40,
+        shared_bytes: 64 << 10,
+    };
+    assert_eq!(
+        packings(&graph, turing),
+        [Packing::HotColumns { count: 16 << 10 }]
+    );
+    let policy = MergePathPolicy {
+        block_threads: 1024,
+        items_per_thread: 16,
+        ..MergePathPolicy::default()
+    };
     assert!(for_gpu(&graph, SpmvAlgorithm::MergePath(policy), HOPPER).is_ok());
-    let refusal = for_gpu(&graph, SpmvAlgorithm::MergePath(policy), turing).unwrap_err().to_string();
+    let refusal = for_gpu(&graph, SpmvAlgorithm::MergePath(policy), turing)
+        .unwrap_err()
+        .to_string();
     assert!(
         refusal.contains("needs 73732 bytes of shared memory for f32, and this GPU has 65536"),
         "{refusal}"
@@ -84,7 +126,7 @@ fn the_cpu_shares_out_a_giant_row() {
     assert!(on_cpu(&mesh(3, ElementType::F64, 50_000, 500_000)).cuts_rows());
 }
 
-fn side() -> impl Strategy<Value = usize> {
+fn block_dim() -> impl Strategy<Value = usize> {
     prop_oneof![3 => Just(1), 4 => 1..10usize, 2 => 10..70usize, 1 => 70..3000usize]
 }
 
@@ -97,21 +139,26 @@ fn offsets() -> impl Strategy<Value = Vec<i32>> {
         (Just(1), 700..90_000)
     ];
     prop::collection::vec(run, 1..5).prop_map(|runs| {
-        let lengths = runs.into_iter().flat_map(|(rows, length)| std::iter::repeat_n(length, rows));
+        let lengths = runs
+            .into_iter()
+            .flat_map(|(rows, length)| std::iter::repeat_n(length, rows));
         std::iter::once(0)
             .chain(lengths)
-            .scan(0, |end, length| Some(*end + length).inspect(|&next| *end = next))
+            .scan(0, |end, length| {
+                Some(*end + length).inspect(|&next| *end = next)
+            })
             .collect()
     })
 }
 
 proptest! {
-    #![proptest_config(ProptestConfig { cases: 1500, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default() })]
+    #![proptest_config(ProptestConfig { cases: 1500, rng_seed: RngSeed::Fixed(1),
+        failure_persistence: None, ..ProptestConfig::default() })]
 
     #[test]
     fn choices_meet_the_kernels_assumptions(
         offsets in offsets(),
-        (height, width) in (side(), side()),
+        (height, width) in (block_dim(), block_dim()),
         element in prop::sample::select(&SCALARS[..]),
         order in prop::sample::select(&[BlockOrder::RowMajor, BlockOrder::ColumnMajor][..]),
     ) {
@@ -129,7 +176,8 @@ proptest! {
             prop_assert!(extra <= 1024 || extra * 50 < statistics.matrix_bytes(), "{tiling:?}");
             if tiling.edges != Edges::RowCount {
                 prop_assert_eq!(tiling.start(&offsets, 0), TileStart::default());
-                prop_assert_eq!(tiling.start(&offsets, tiling.count), TileStart { row: rows as i32, block: offsets[rows] });
+                prop_assert_eq!(tiling.start(&offsets, tiling.count), TileStart { row: rows as i32,
+                    block: offsets[rows] });
             }
         }
         check_launch(&statistics, &choice, &offsets);
@@ -137,7 +185,7 @@ proptest! {
 }
 
 fn check_launch(statistics: &Statistics, choice: &GpuChoice, offsets: &[i32]) {
-    static COMPILED: std::sync::LazyLock<Vec<Kernel>> = std::sync::LazyLock::new(Kernel::embedded);
+    static COMPILED: std::sync::LazyLock<Vec<Kernel>> = std::sync::LazyLock::new(kernels::embedded);
     assert!(COMPILED.contains(&choice.kernel));
     assert!(choice.threads.is_power_of_two() && (WARP..=MAX_THREADS).contains(&choice.threads));
     assert!(choice.shared_bytes <= SHARED_BYTES);
@@ -146,13 +194,15 @@ fn check_launch(statistics: &Statistics, choice: &GpuChoice, offsets: &[i32]) {
     if let Kernel::SpmvStreaming { wide, .. } = choice.kernel {
         let per_thread = if wide { 16 / element.size() } else { 1 };
         assert!(
-            choice.slab.0 <= choice.threads && choice.slab.0 * choice.slab.1 <= choice.threads * per_thread
+            choice.slab.0 <= choice.threads
+                && choice.slab.0 * choice.slab.1 <= choice.threads * per_thread
         );
         return;
     }
     for tile in 0..choice.tiling.count {
         let [start, end] = [tile, tile + 1].map(|tile| choice.tiling.start(offsets, tile));
-        let (rows, blocks) = ((end.row - start.row) as usize, (end.block - start.block) as usize);
+        let rows = (end.row - start.row) as usize;
+        let blocks = (end.block - start.block) as usize;
         if let Kernel::SpmvEvenRows { .. } = choice.kernel {
             let needed = |column: usize| {
                 128 + (256 + blocks * column).next_multiple_of(128)
@@ -160,7 +210,8 @@ fn check_launch(statistics: &Statistics, choice: &GpuChoice, offsets: &[i32]) {
                     + (blocks * element.size()).next_multiple_of(16)
             };
             assert!(
-                needed(4) <= choice.shared_bytes && needed(2) <= choice.narrowed().unwrap().0.shared_bytes
+                needed(4) <= choice.shared_bytes
+                    && needed(2) <= choice.narrowed().unwrap().0.shared_bytes
             );
             continue;
         }
@@ -168,14 +219,21 @@ fn check_launch(statistics: &Statistics, choice: &GpuChoice, offsets: &[i32]) {
         let before_sums = match choice.kernel {
             Kernel::SpmvFixedShape(fixed) => {
                 assert!(
-                    blocks + if height * width == 1 { WARP - 1 } else { 0 } <= choice.threads * fixed.depth()
+                    blocks + if height * width == 1 { WARP - 1 } else { 0 }
+                        <= choice.threads * fixed.depth()
                 );
                 if height * width == 1 { 0 } else { staged }
             }
             _ => staged + (blocks * width * element.size()).next_multiple_of(16),
         };
-        assert!(before_sums + blocks * height * element.sum_size() + (rows + 2) * 4 <= choice.shared_bytes);
+        assert!(
+            before_sums + blocks * height * element.sum_size() + (rows + 2) * 4
+                <= choice.shared_bytes
+        );
         // The limit of `Divisor`.
-        assert!(((rows + 1).max(blocks) * height * height.max(width)).max(blocks * width * width) < 1 << 31);
+        assert!(
+            ((rows + 1).max(blocks) * height * height.max(width)).max(blocks * width * width)
+                < 1 << 31
+        );
     }
 }

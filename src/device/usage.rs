@@ -1,0 +1,93 @@
+//! Who is using a buffer or a piece of shared state, and how often it was written.
+
+use std::sync::Mutex;
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
+
+use parking_lot::RwLock;
+
+use super::cuda::History;
+use super::{Device, lock};
+use crate::error::Result;
+
+/// Something that calls lock, and order their queued work on.
+pub(super) trait Resource: Send + Sync {
+    fn usage(&self) -> &Usage;
+}
+
+/// Dropping it waits for the queued work, so it must be declared before the memory that it guards.
+pub(super) struct Usage {
+    device: Device,
+    /// Held while a call queues its work on a GPU, or does it on the CPU. Unlike the standard
+    /// library's lock, it is fair, and a wait for it can time out.
+    pub lock: RwLock<()>,
+    /// The queued work. Empty on the CPU.
+    pub history: Mutex<History>,
+    writes: AtomicU64,
+    is_exposed: AtomicBool,
+}
+
+/// A buffer's contents at one time.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Version(u64);
+
+/// What to assume of memory that the caller can write through a pointer, unseen.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Exposed {
+    /// It is unchanged. Plans assume so, until they are refreshed.
+    Trusted,
+    /// It may have changed. Plain calls assume so.
+    Suspect,
+}
+
+impl Usage {
+    pub fn new(device: Device) -> Result<Self> {
+        let usage = Self {
+            device,
+            lock: RwLock::default(),
+            history: Mutex::default(),
+            writes: AtomicU64::new(0),
+            is_exposed: AtomicBool::new(false),
+        };
+        if let Some(gpu) = device.gpu() {
+            lock(&usage.history).prepare(gpu)?;
+        }
+        Ok(usage)
+    }
+
+    pub fn version(&self) -> Version {
+        Version(self.writes.load(Ordering::Acquire))
+    }
+
+    /// Whether what was derived from the contents at `version` is stale. Every cache asks this.
+    pub fn has_changed_since(&self, version: Version, exposed: Exposed) -> bool {
+        self.version() != version || exposed == Exposed::Suspect && self.is_exposed()
+    }
+
+    pub fn count_write(&self) {
+        self.writes.fetch_add(1, Ordering::AcqRel);
+    }
+
+    pub fn is_exposed(&self) -> bool {
+        self.is_exposed.load(Ordering::Acquire)
+    }
+
+    pub fn expose(&self) {
+        self.is_exposed.store(true, Ordering::Release);
+    }
+
+    /// Waits for the library's queued work.
+    pub fn synchronize(&self) -> Result<()> {
+        let pending = lock(&self.history).pending();
+        pending.iter().try_for_each(|fence| fence.wait())
+    }
+}
+
+impl Drop for Usage {
+    fn drop(&mut self) {
+        if let Some(gpu) = self.device.gpu() {
+            // If waiting fails the device is lost, and no work will touch the memory again.
+            let _ = self.synchronize();
+            lock(&self.history).retire(gpu);
+        }
+    }
+}

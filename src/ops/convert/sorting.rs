@@ -1,0 +1,117 @@
+//! Makes canonical rows of blocks in any order: sorts them, and sums repeats.
+
+use super::CanonicalRows;
+use crate::device::{Array, Context, CowArray, OptionalArray, View};
+use crate::error::Result;
+use crate::matrix::{BlockOrder, BlockRows, BsrShape};
+use crate::primitives::combine::Combine;
+use crate::primitives::compress::{Compressed, Entries, can_carry};
+use crate::scalar::Scalar;
+
+/// What a sort is to do, and what it may assume.
+#[derive(Clone, Copy)]
+pub(crate) struct Sorting {
+    pub transposes: bool,
+    pub has_sorted_rows: bool,
+    pub has_no_repeats: bool,
+}
+
+/// Rows with sorted columns, in which repeats lie side by side.
+pub(crate) struct SortedBlocks<T> {
+    shape: BsrShape,
+    sorting: Sorting,
+    pattern: Compressed,
+    values: SortedValues<T>,
+}
+
+enum SortedValues<T> {
+    Moved(Array<T>),
+    /// Where each block lies in the source.
+    Positions(Array<i32>),
+}
+
+impl<T: Scalar> SortedBlocks<T> {
+    /// `rows` has the row of each block. The source's offsets are not read.
+    pub fn new(
+        cx: &Context<'_>,
+        source: BlockRows<'_, T>,
+        rows: CowArray<'_, i32>,
+        sorting: Sorting,
+    ) -> Result<Self> {
+        let (shape, rows, columns) = match sorting.transposes {
+            true => (
+                source.shape.transposed().with_order(source.shape.order),
+                source.columns,
+                rows.view(),
+            ),
+            false => (source.shape, rows.view(), source.columns),
+        };
+        let entries = Entries {
+            rows,
+            columns,
+            row_count: shape.block_rows,
+            col_count: shape.block_cols,
+            has_sorted_columns: sorting.transposes && sorting.has_sorted_rows,
+        };
+        if shape.block_size() == 1 && can_carry::<T>(cx) {
+            let (pattern, values) = entries.sort_with_values(cx, source.values)?;
+            return Ok(Self {
+                shape,
+                sorting,
+                pattern,
+                values: SortedValues::Moved(values),
+            });
+        }
+        let (pattern, positions) = entries.sort_with_positions(cx)?;
+        Ok(Self {
+            shape,
+            sorting,
+            pattern,
+            values: SortedValues::Positions(positions),
+        })
+    }
+
+    /// `source` is the values that were sorted. The CPU does not need them if they are single
+    /// entries.
+    pub fn sum_repeats(
+        self,
+        cx: &Context<'_>,
+        source: View<'_, T>,
+    ) -> Result<CanonicalRows<'static, T>> {
+        let Self {
+            shape,
+            sorting,
+            pattern,
+            values,
+        } = self;
+        let runs = if sorting.has_no_repeats {
+            None
+        } else {
+            pattern.repeats(cx)?
+        };
+        let (pattern, starts) =
+            runs.map_or((pattern, None), |runs| (runs.pattern, Some(runs.starts)));
+        let (source, order) = match values {
+            SortedValues::Moved(values) if starts.is_none() => {
+                return Ok(CanonicalRows::owned(shape, pattern, values));
+            }
+            SortedValues::Moved(ref values) => (values.view(), View::default()),
+            SortedValues::Positions(ref positions) => (source, positions.view()),
+        };
+        let minor = match shape.order {
+            _ if !sorting.transposes => 1,
+            BlockOrder::RowMajor => shape.col_block_dim,
+            BlockOrder::ColumnMajor => shape.row_block_dim,
+        };
+        let unit = shape.block_size();
+        let mut sums = cx.result(pattern.columns.len() * unit)?;
+        Combine {
+            order,
+            starts: starts.view(),
+            unit,
+            minor,
+        }
+        .run(cx, source, sums.view_mut())?;
+        Ok(CanonicalRows::owned(shape, pattern, sums))
+    }
+}

@@ -1,0 +1,329 @@
+//! The scalars of an iteration, which stay on the device.
+//!
+//! An operation leaves its sums in slots there, and the host holds only their names. A method
+//! combines those names into [`Ratio`]s, such as rho / <p, q>, and passes them to later operations,
+//! which evaluate them. So each recurrence is written once, in the method, and the host never waits
+//! for a value.
+//!
+//! A [`Test`] travels with the next operation in the same way. The first that fails leaves a
+//! [`Stop`], and the operations of later iterations then do nothing. The host can therefore
+//! queue iterations ahead without changing a bit of the result. kernels/solvers/scalars.cuh
+//! evaluates ratios and tests on a GPU.
+
+use std::ops::{Div, Mul, Neg};
+
+use num_complex::Complex64;
+
+use super::SolveStatus;
+use crate::arithmetic::quotient;
+use crate::device::cuda::kernels::{EncodedRatio, EncodedTest};
+
+/// The most scalars above or below the line of a ratio.
+const MOST_FACTORS: usize = 3;
+
+type Factors = [Option<Slot>; MOST_FACTORS];
+
+/// A scalar on the device, by the count of those that came before it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) struct Slot(usize);
+
+impl Slot {
+    /// The slot so many places further on.
+    pub fn offset(self, places: usize) -> Self {
+        Self(self.0 + places)
+    }
+}
+
+/// Hands out slots from a ring. Place 0 is not in the ring: it holds the [`Stop`], and in a ratio it
+/// stands for 1.
+pub(super) struct SlotRing {
+    /// A power of two, since a division for each scalar would slow a small solve.
+    capacity: usize,
+    next: usize,
+}
+
+impl SlotRing {
+    /// A ring of at least so many slots.
+    pub fn new(slots: usize) -> Self {
+        Self {
+            capacity: slots.next_power_of_two(),
+            next: 0,
+        }
+    }
+
+    /// The length of the device's array.
+    pub fn places(&self) -> usize {
+        1 + self.capacity
+    }
+
+    pub fn clear(&mut self) {
+        self.next = 0;
+    }
+
+    /// The first of so many adjacent slots.
+    pub fn take(&mut self, count: usize) -> Slot {
+        assert!(count <= self.capacity);
+        if self.wrap(self.next) + count > self.capacity {
+            self.next = self.next.next_multiple_of(self.capacity);
+        }
+        self.next += count;
+        Slot(self.next - count)
+    }
+
+    /// Where a slot lies in the device's array.
+    pub fn place(&self, slot: Slot) -> usize {
+        assert!(
+            self.next - slot.0 <= self.capacity,
+            "the scalar has been overwritten"
+        );
+        1 + self.wrap(slot.0)
+    }
+
+    fn wrap(&self, count: usize) -> usize {
+        count & (self.capacity - 1)
+    }
+
+    /// The length of the part of that array that has been used.
+    pub fn used(&self) -> usize {
+        1 + self.next.min(self.capacity)
+    }
+}
+
+/// Plus or minus a product of scalars, over another. It is zero if a scalar below the line is.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) struct Ratio {
+    sign: i32,
+    numerators: Factors,
+    denominators: Factors,
+}
+
+impl Ratio {
+    pub const ONE: Self = Self {
+        sign: 1,
+        numerators: [None; _],
+        denominators: [None; _],
+    };
+    pub const ZERO: Self = Self {
+        sign: 0,
+        ..Self::ONE
+    };
+
+    pub fn encode(self, ring: &SlotRing) -> EncodedRatio {
+        let place = |slot: Option<Slot>| slot.map_or(0, |slot| ring.place(slot) as i32);
+        EncodedRatio {
+            sign: self.sign,
+            numerators: self.numerators.map(place),
+            denominators: self.denominators.map(place),
+        }
+    }
+}
+
+impl From<Slot> for Ratio {
+    fn from(slot: Slot) -> Self {
+        Self {
+            numerators: [Some(slot), None, None],
+            ..Self::ONE
+        }
+    }
+}
+
+impl Neg for Ratio {
+    type Output = Self;
+
+    fn neg(self) -> Self {
+        Self {
+            sign: -self.sign,
+            ..self
+        }
+    }
+}
+
+impl Mul for Ratio {
+    type Output = Self;
+
+    /// A scalar that is both above and below the line cancels.
+    fn mul(self, other: Self) -> Self {
+        let mut product = Self {
+            sign: self.sign * other.sign,
+            ..self
+        };
+        let mut numerators = other.numerators;
+        let mut denominators = other.denominators;
+        cancel(&mut product.numerators, &mut denominators);
+        cancel(&mut numerators, &mut product.denominators);
+        append(&mut product.numerators, numerators);
+        append(&mut product.denominators, denominators);
+        product
+    }
+}
+
+fn cancel(numerators: &mut Factors, denominators: &mut Factors) {
+    for numerator in numerators.iter_mut().filter(|factor| factor.is_some()) {
+        if let Some(same) = denominators.iter_mut().find(|other| *other == numerator) {
+            *same = None;
+            *numerator = None;
+        }
+    }
+}
+
+/// It keeps the factors in order, with no gaps between them.
+fn append(factors: &mut Factors, more: Factors) {
+    let earlier = std::mem::take(factors);
+    let mut count = 0;
+    for list in [earlier, more] {
+        for factor in list.into_iter().flatten() {
+            assert!(count < MOST_FACTORS, "the ratio has too many factors");
+            factors[count] = Some(factor);
+            count += 1;
+        }
+    }
+}
+
+impl Div for Ratio {
+    type Output = Self;
+
+    fn div(self, other: Self) -> Self {
+        let reciprocal = Self {
+            numerators: other.denominators,
+            denominators: other.numerators,
+            ..other
+        };
+        self.mul(reciprocal)
+    }
+}
+
+impl EncodedRatio {
+    /// It takes quotients before products, so that large and small factors meet first.
+    pub(super) fn evaluate(&self, scalars: &[Complex64]) -> Complex64 {
+        let mut product = Complex64::from(f64::from(self.sign));
+        for (&numerator, &denominator) in self.numerators.iter().zip(&self.denominators) {
+            let above = if numerator > 0 {
+                scalars[numerator as usize]
+            } else {
+                Complex64::ONE
+            };
+            if denominator > 0 {
+                let below = scalars[denominator as usize];
+                if below == Complex64::ZERO {
+                    return Complex64::ZERO;
+                }
+                product *= quotient(above, below);
+            } else if numerator > 0 {
+                product *= above;
+            }
+        }
+        product
+    }
+}
+
+/// Why a cycle stops, and how many iterations it has then completed.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) struct Stop {
+    pub status: SolveStatus,
+    pub iterations: usize,
+}
+
+impl Stop {
+    const STATUSES: [SolveStatus; 3] = [
+        SolveStatus::Converged,
+        SolveStatus::Breakdown,
+        SolveStatus::Indefinite,
+    ];
+
+    /// The iterations are the high half. The low half is never zero.
+    pub fn encode(self) -> u64 {
+        let place = Self::STATUSES
+            .iter()
+            .position(|&status| status == self.status);
+        (self.iterations as u64) << 32
+            | (1 + place.expect("the device stops for no other reason") as u64)
+    }
+
+    pub fn decode(bits: u64) -> Option<Self> {
+        let place = (bits as u32).checked_sub(1)?;
+        Some(Self {
+            status: Self::STATUSES[place as usize],
+            iterations: (bits >> 32) as usize,
+        })
+    }
+}
+
+/// A condition for going on. A value that is not finite is a breakdown.
+#[derive(Clone, Copy)]
+pub(super) struct Test {
+    pub value: Ratio,
+    /// Whether the value's modulus is compared, and not its real part.
+    pub takes_modulus: bool,
+    /// The value must be above this.
+    pub bound: f64,
+    pub otherwise: Stop,
+}
+
+impl Test {
+    pub fn encode(&self, ring: &SlotRing) -> EncodedTest {
+        EncodedTest {
+            bound: self.bound,
+            stop: self.otherwise.encode(),
+            stop_not_finite: Stop {
+                status: SolveStatus::Breakdown,
+                ..self.otherwise
+            }
+            .encode(),
+            value: self.value.encode(ring),
+            takes_modulus: self.takes_modulus.into(),
+        }
+    }
+}
+
+/// The stop that place 0 holds, or else that of the first of `tests` to fail.
+pub(super) fn first_stop(scalars: &[Complex64], tests: &[EncodedTest]) -> Option<Stop> {
+    let failure = |test: &EncodedTest| {
+        let value = test.value.evaluate(scalars);
+        if !value.is_finite() {
+            return Stop::decode(test.stop_not_finite);
+        }
+        let size = match test.takes_modulus {
+            0 => value.re,
+            _ if value.im == 0.0 => value.re.abs(),
+            _ => value.norm(),
+        };
+        if size > test.bound {
+            None
+        } else {
+            Stop::decode(test.stop)
+        }
+    };
+    Stop::decode(scalars[0].re.to_bits()).or_else(|| tests.iter().find_map(failure))
+}
+
+/// The sums of one pass over a vector y.
+#[derive(Clone, Copy)]
+pub(super) struct Sums(pub Slot);
+
+impl Sums {
+    pub const SLOTS: usize = 4;
+
+    /// What the slots hold for these two sums.
+    pub fn values(square: f64, dot: Complex64) -> [Complex64; Self::SLOTS] {
+        [square.into(), square.sqrt().into(), dot, dot.re.into()]
+    }
+
+    /// <y, y>.
+    pub fn square(self) -> Ratio {
+        self.0.into()
+    }
+
+    pub fn norm(self) -> Ratio {
+        self.0.offset(1).into()
+    }
+
+    /// The inner product that the operation names.
+    pub fn inner_product(self) -> Ratio {
+        self.0.offset(2).into()
+    }
+
+    /// Its real part, for an inner product that is real but for rounding.
+    pub fn real_part(self) -> Ratio {
+        self.0.offset(3).into()
+    }
+}

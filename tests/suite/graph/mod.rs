@@ -1,0 +1,3 @@
+//! Algorithms on graphs.
+
+pub mod triangles;

@@ -1,0 +1,9 @@
+//! Products, conversions, assembly and triangular solves.
+
+pub mod assembly;
+pub mod convert;
+pub mod dense;
+pub mod spgemm;
+pub mod spmm;
+pub mod spmv;
+pub mod trisolve;

@@ -1,0 +1,7 @@
+//! The product with a vector.
+
+pub mod algorithms;
+pub mod plans;
+pub mod products;
+pub mod repacking;
+pub mod transposed;

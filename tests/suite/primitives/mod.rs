@@ -1,0 +1,4 @@
+//! Vector operations and segmented reductions.
+
+pub mod segments;
+pub mod vectors;

@@ -1,0 +1,4 @@
+//! The iterative and the direct solver.
+
+pub mod direct;
+pub mod krylov;
