@@ -15,7 +15,7 @@ use smallvec::SmallVec;
 use super::cuda::{Fence, Queue};
 use super::memory::Memory;
 use super::usage::{Resource, Usage};
-use super::{RawBuffer, Stream, lock};
+use super::{RawBuffer, Stream};
 use crate::error::{Error, Result};
 
 /// A call that touches no more than this allocates nothing for its lists.
@@ -231,11 +231,11 @@ impl<'a> Call<'a> {
 
     fn order_after_earlier_work(&self, access: &Access) -> Result<()> {
         match &self.queue {
-            Some(queue) if !queue.is_capturing() => lock(&access.usage.history).order_before(
-                queue,
-                self.stream.id(),
-                access.is_exclusive(),
-            ),
+            Some(queue) if !queue.is_capturing() => {
+                access
+                    .usage
+                    .order_before(queue, self.stream.id(), access.is_exclusive())
+            }
             _ => Ok(()),
         }
     }
@@ -269,7 +269,7 @@ impl<'a> Call<'a> {
                 }
             }
             if let Ok(Some(fence)) = &fence {
-                lock(&access.usage.history).note(fence, access.is_exclusive());
+                access.usage.note(fence, access.is_exclusive());
             }
         }
         fence

@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 
 use parking_lot::RwLock;
 
-use super::cuda::History;
+use super::cuda::{Fence, History, Queue};
 use super::{Device, lock};
 use crate::error::Result;
 
@@ -21,7 +21,9 @@ pub(super) struct Usage {
     /// library's lock, it is fair, and a wait for it can time out.
     pub lock: RwLock<()>,
     /// The queued work. Empty on the CPU.
-    pub history: Mutex<History>,
+    history: Mutex<History>,
+    /// The latest use in the history, from [`use_code`]. It spares most calls the history's lock.
+    last_use: AtomicU64,
     writes: AtomicU64,
     is_exposed: AtomicBool,
 }
@@ -45,6 +47,7 @@ impl Usage {
             device,
             lock: RwLock::default(),
             history: Mutex::default(),
+            last_use: AtomicU64::new(u64::MAX),
             writes: AtomicU64::new(0),
             is_exposed: AtomicBool::new(false),
         };
@@ -75,11 +78,34 @@ impl Usage {
         self.is_exposed.store(true, Ordering::Release);
     }
 
+    /// Makes `queue`, which is the stream numbered `stream`, wait for what must precede its use.
+    #[inline]
+    pub fn order_before(&self, queue: &Queue<'_>, stream: u64, writes: bool) -> Result<()> {
+        // A stream's write came after all earlier work, and its read after the last write.
+        let last_use = self.last_use.load(Ordering::Acquire);
+        if last_use == use_code(stream, true) || last_use == use_code(stream, writes) {
+            return Ok(());
+        }
+        lock(&self.history).order_before(queue, stream, writes)
+    }
+
+    /// Adds a call's work to the history. The call still holds the lock.
+    #[inline]
+    pub fn note(&self, fence: &Fence, writes: bool) {
+        lock(&self.history).note(fence, writes);
+        self.last_use
+            .store(use_code(fence.stream(), writes), Ordering::Release);
+    }
+
     /// Waits for the library's queued work.
     pub fn synchronize(&self) -> Result<()> {
         let pending = lock(&self.history).pending();
         pending.iter().try_for_each(|fence| fence.wait())
     }
+}
+
+fn use_code(stream: u64, writes: bool) -> u64 {
+    stream << 1 | u64::from(writes)
 }
 
 impl Drop for Usage {

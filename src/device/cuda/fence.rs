@@ -5,7 +5,8 @@
 //! an H100 the record adds nothing measurable to a launch and its wait. Fences are recycled, so a
 //! steady stream of calls allocates nothing.
 
-use std::sync::Arc;
+use std::ptr::NonNull;
+use std::sync::atomic::{AtomicUsize, Ordering};
 
 use super::{Gpu, NativeEvent, Queue};
 use crate::device::lock;
@@ -20,10 +21,18 @@ const EXTRA_FENCES: std::ops::Range<usize> = 32..256;
 /// Streams that can read an allocation before its history grows.
 const USUAL_READERS: usize = 4;
 
+/// An event, and the fences that share it. Unlike an `Arc`, it goes back to the pool whole when the
+/// last of them is dropped, and only that one takes the pool's lock.
+struct PooledEvent {
+    event: NativeEvent,
+    holders: AtomicUsize,
+}
+
 /// A GPU's events for fences.
 #[derive(Default)]
 pub(super) struct EventPool {
-    free: Vec<Arc<NativeEvent>>,
+    #[expect(clippy::vec_box, reason = "fences point to the boxes")]
+    free: Vec<Box<PooledEvent>>,
     /// Free or in use. `free` has room for them all.
     total: usize,
     allocations: usize,
@@ -32,12 +41,15 @@ pub(super) struct EventPool {
 impl EventPool {
     fn grow(&mut self, gpu: &'static Gpu) -> Result<()> {
         self.free.reserve(self.total + 1 - self.free.len());
-        self.free.push(Arc::new(NativeEvent::create(gpu, false)?));
+        self.free.push(Box::new(PooledEvent {
+            event: NativeEvent::create(gpu, false)?,
+            holders: AtomicUsize::new(0),
+        }));
         self.total += 1;
         Ok(())
     }
 
-    fn take(&mut self, gpu: &'static Gpu) -> Result<Arc<NativeEvent>> {
+    fn take(&mut self, gpu: &'static Gpu) -> Result<Box<PooledEvent>> {
         loop {
             match self.free.pop() {
                 Some(event) => return Ok(event),
@@ -48,48 +60,60 @@ impl EventPool {
 }
 
 /// The point of a stream at which one call's work is done.
-#[derive(Clone)]
 pub(in crate::device) struct Fence {
-    /// Taken only when the fence is dropped.
-    event: Option<Arc<NativeEvent>>,
+    /// A box from the pool, which counts this fence among its holders.
+    pooled: NonNull<PooledEvent>,
     stream: u64,
 }
+
+// SAFETY: a fence is a shared reference to an event and an atomic count.
+unsafe impl Send for Fence {}
+// SAFETY: as for `Send`.
+unsafe impl Sync for Fence {}
 
 impl Fence {
     pub fn record(queue: &Queue<'_>, stream: u64) -> Result<Self> {
         let gpu = queue.stream.gpu;
-        let event = lock(&gpu.events).take(gpu)?;
-        let recorded = queue.stream.record(&event);
+        let mut pooled = lock(&gpu.events).take(gpu)?;
+        *pooled.holders.get_mut() = 1;
         let fence = Self {
-            event: Some(event),
+            pooled: NonNull::from(Box::leak(pooled)),
             stream,
         };
-        recorded.map(|()| fence)
+        queue.stream.record(&fence.pooled().event).map(|()| fence)
+    }
+
+    pub fn stream(&self) -> u64 {
+        self.stream
     }
 
     pub fn wait(&self) -> Result<()> {
-        self.event
-            .as_ref()
-            .map_or(Ok(()), |event| event.synchronize())
+        self.pooled().event.synchronize()
     }
 
     fn is_passed(&self) -> bool {
-        self.event
-            .as_ref()
-            .is_none_or(|event| matches!(event.is_passed(), Ok(true)))
+        matches!(self.pooled().event.is_passed(), Ok(true))
+    }
+
+    fn pooled(&self) -> &PooledEvent {
+        // SAFETY: the box stays until its last holder is dropped.
+        unsafe { self.pooled.as_ref() }
+    }
+}
+
+impl Clone for Fence {
+    fn clone(&self) -> Self {
+        self.pooled().holders.fetch_add(1, Ordering::Relaxed);
+        Self { ..*self }
     }
 }
 
 impl Drop for Fence {
     fn drop(&mut self) {
-        if let Some(event) = self.event.take() {
-            // Under the lock, exactly one of an event's holders finds that it is the last.
-            let mut events = lock(&event.gpu.events);
-            if Arc::strong_count(&event) == 1 {
-                events.free.push(event)
-            } else {
-                drop(event)
-            }
+        if self.pooled().holders.fetch_sub(1, Ordering::AcqRel) == 1 {
+            // SAFETY: the pointer came from a box, and this was its last holder.
+            let pooled = unsafe { Box::from_raw(self.pooled.as_ptr()) };
+            lock(&pooled.event.gpu.events).free.push(pooled);
         }
     }
 }
@@ -121,11 +145,10 @@ impl History {
             .iter()
             .filter(|_| self.reads.iter().all(|read| read.stream != stream));
         let reads = self.reads.iter().filter(|_| writes);
-        let mut events = write
+        write
             .chain(reads)
             .filter(|fence| fence.stream != stream)
-            .flat_map(|fence| &fence.event);
-        events.try_for_each(|event| queue.stream.wait(event))
+            .try_for_each(|fence| queue.stream.wait(&fence.pooled().event))
     }
 
     pub fn note(&mut self, fence: &Fence, writes: bool) {
