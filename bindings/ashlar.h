@@ -612,6 +612,16 @@
 #define ASHLAR_KRYLOV_BICGSTAB 2
 
 /**
+ * Method: MINRES, for a symmetric or Hermitian matrix that need not be definite.
+ */
+#define ASHLAR_KRYLOV_MINRES 3
+
+/**
+ * Method: restarted GMRES for a preconditioner that varies, such as an inner solver.
+ */
+#define ASHLAR_KRYLOV_FLEXIBLE_GMRES 4
+
+/**
  * Preconditioner: nothing.
  */
 #define ASHLAR_PRECONDITIONER_NONE 0
@@ -632,7 +642,12 @@
 #define ASHLAR_PRECONDITIONER_ILU0 3
 
 /**
- * A solve's status: the true residual meets a tolerance.
+ * Preconditioner: Cholesky factors on the pattern of a definite matrix, shifted as far as they need.
+ */
+#define ASHLAR_PRECONDITIONER_IC0 4
+
+/**
+ * A solve's status: the exact residual meets a tolerance, to within a factor of two.
  */
 #define ASHLAR_SOLVE_CONVERGED 0
 
@@ -652,8 +667,8 @@
 #define ASHLAR_SOLVE_BREAKDOWN 3
 
 /**
- * A solve's status: conjugate gradients found that the matrix or the preconditioner is not
- * definite.
+ * A solve's status: the method needs a definite matrix or preconditioner, and found that it is
+ * not.
  */
 #define ASHLAR_SOLVE_INDEFINITE 4
 
@@ -661,6 +676,11 @@
  * A solve's status: the matrix, b or the first guess holds an infinity or a NaN. x is unchanged.
  */
 #define ASHLAR_SOLVE_NOT_FINITE 5
+
+/**
+ * A solve's status: the residual has stopped improving.
+ */
+#define ASHLAR_SOLVE_STAGNATED 6
 
 /**
  * Triangle: on and below the diagonal.
@@ -760,6 +780,11 @@ typedef struct AshlarBuffer AshlarBuffer;
 typedef struct AshlarDirectSolver AshlarDirectSolver;
 
 /**
+ * Fixed unknowns of a matrix, whose values may change from one solve to the next.
+ */
+typedef struct AshlarDirichletConditions AshlarDirichletConditions;
+
+/**
  * The directed edges of a graph, on the host, with its vertices numbered in the order of their
  * ids.
  */
@@ -783,6 +808,18 @@ typedef struct AshlarIterativeSolver AshlarIterativeSolver;
  * end at the stored count. Columns count from 0, may be unsorted, and sum where they repeat.
  */
 typedef struct AshlarMatrix AshlarMatrix;
+
+/**
+ * A linear map in single or double precision: a matrix, a callback, or the inverse that a solver
+ * applies. It keeps alive what it was made from.
+ */
+typedef struct AshlarOperator AshlarOperator;
+
+/**
+ * A solve that has its place in program order. Later calls that conflict with it wait until it has
+ * been run or destroyed, so the thread that is to run it must make none first.
+ */
+typedef struct AshlarQueuedSolve AshlarQueuedSolve;
 
 /**
  * The pattern of A B, for factors whose values change and whose patterns do not.
@@ -899,6 +936,15 @@ typedef struct AshlarDenseView {
 } AshlarDenseView;
 
 /**
+ * A factor for any element type, rounded to the type of its sums. `im` is 0 unless that is
+ * complex.
+ */
+typedef struct AshlarScalar {
+  double re;
+  double im;
+} AshlarScalar;
+
+/**
  * Puts up to `capacity` bytes in `buffer`, and returns how many: 0 at the end, or -1 for a
  * failure.
  */
@@ -1005,15 +1051,6 @@ typedef struct AshlarMergePathPolicy {
   int32_t values_load_modifier;
   int32_t vector_values_load_modifier;
 } AshlarMergePathPolicy;
-
-/**
- * A factor for any element type, rounded to the type of its sums. `im` is 0 unless that is
- * complex.
- */
-typedef struct AshlarScalar {
-  double re;
-  double im;
-} AshlarScalar;
 
 /**
  * Reduces segments with a group of GPU threads on each. Offsets of n + 1 elements describe n
@@ -1175,6 +1212,18 @@ typedef struct AshlarIterativeOptions {
 } AshlarIterativeOptions;
 
 /**
+ * How a built-in preconditioner is applied. Zero it for the defaults, then set `struct_size`.
+ */
+typedef struct AshlarPreconditionerOptions {
+  uint64_t struct_size;
+  /**
+   * For ILU(0) and IC(0): so many Jacobi sweeps stand in for each triangular solve; 0 for exact
+   * solves.
+   */
+  int64_t triangular_sweeps;
+} AshlarPreconditionerOptions;
+
+/**
  * How a solve went, or is going.
  */
 typedef struct AshlarSolveResult {
@@ -1191,9 +1240,27 @@ typedef struct AshlarSolveResult {
 
 /**
  * Is told how a solve is going, on the calling thread. A result other than 0 stops the solve with
- * ASHLAR_ERROR_STOPPED, and leaves x unchanged. Its own calls on the matrix, b or x are refused.
+ * ASHLAR_ERROR_STOPPED, and leaves x unchanged. Its own calls cannot use the solver or x, or write
+ * the matrix or b. If it blocks for five seconds, calls of other threads that wait for those fail.
  */
 typedef int32_t (*AshlarSolveProgress)(void *context, const struct AshlarSolveResult *now);
+
+/**
+ * Writes all of y = A x, on the thread of the call that uses the operator. The three handles last
+ * until it returns. It may call any function, or queue kernels of its own on the stream, and need
+ * not wait for them. It cannot use the solver that calls it, or that solver's x, or write what that
+ * solver reads. A solver gives it finite vectors only. A result other than 0 fails the call with
+ * ASHLAR_ERROR_STOPPED, and leaves a solve's x unchanged.
+ */
+typedef int32_t (*AshlarOperatorApply)(void *context,
+                                       const struct AshlarBuffer *x,
+                                       const struct AshlarBuffer *y,
+                                       const struct AshlarStream *stream);
+
+/**
+ * Is called once, on any thread, when nothing uses an operator's callbacks any more.
+ */
+typedef void (*AshlarOperatorRelease)(void *context);
 
 #ifdef __cplusplus
 extern "C" {
@@ -1634,18 +1701,6 @@ int32_t ashlar_assembly_plan_assemble_from_host(const struct AshlarAssemblyPlan 
 int32_t ashlar_assembly_plan_destroy(struct AshlarAssemblyPlan *plan);
 
 /**
- * Changes a square matrix and `rhs` so that the solution has `values[k]` at `unknowns[k]`, and
- * waits. The fixed rows and columns become those of the identity, which keeps the pattern and any
- * symmetry. The matrix must store their diagonal. If an unknown is listed twice, its last value
- * holds.
- */
-int32_t ashlar_apply_dirichlet(const struct AshlarMatrix *matrix,
-                               const struct AshlarBuffer *unknowns,
-                               const struct AshlarBuffer *values,
-                               const struct AshlarBuffer *rhs,
-                               const struct AshlarStream *stream);
-
-/**
  * Gives a new BSR matrix with the same entries, padded with zeros up to whole blocks.
  */
 int32_t ashlar_matrix_to_bsr(const struct AshlarMatrix *matrix,
@@ -1697,6 +1752,60 @@ int32_t ashlar_matrix_diagonal(const struct AshlarMatrix *matrix,
                                int64_t block_dim,
                                const struct AshlarBuffer *result,
                                const struct AshlarStream *stream);
+
+/**
+ * Changes a square matrix and `rhs` so that the solution has `values[k]` at `unknowns[k]`, and
+ * waits. The fixed rows and columns become those of the identity, which keeps the pattern and any
+ * symmetry. The matrix must store their diagonal. If an unknown is listed twice, its last value
+ * holds. The columns are gone afterwards, so a second call with other values gives a wrong
+ * right-hand side; use ashlar_dirichlet_conditions_create for values that change.
+ */
+int32_t ashlar_apply_dirichlet(const struct AshlarMatrix *matrix,
+                               const struct AshlarBuffer *unknowns,
+                               const struct AshlarBuffer *values,
+                               const struct AshlarBuffer *rhs,
+                               const struct AshlarStream *stream);
+
+/**
+ * Zeroes the rows and columns of `count` unknowns of a square matrix, which it keeps alive, and
+ * waits. Their diagonal must be stored. It stays, but a zero becomes the median of the others.
+ */
+int32_t ashlar_dirichlet_conditions_create(const struct AshlarMatrix *matrix,
+                                           const int32_t *unknowns,
+                                           int64_t count,
+                                           const struct AshlarStream *stream,
+                                           struct AshlarDirichletConditions **conditions);
+
+/**
+ * Changes a fresh load so that the solution has these values, and waits. There is one of the
+ * matrix's type for each listed unknown. It refuses if the matrix was written since the last refresh.
+ */
+int32_t ashlar_dirichlet_conditions_apply(const struct AshlarDirichletConditions *conditions,
+                                          const void *values,
+                                          int64_t count,
+                                          const struct AshlarBuffer *rhs,
+                                          const struct AshlarStream *stream);
+
+/**
+ * Zeroes the same rows and columns of another matrix, such as a mass matrix, sets their diagonal,
+ * and waits.
+ */
+int32_t ashlar_dirichlet_conditions_eliminate(const struct AshlarDirichletConditions *conditions,
+                                              const struct AshlarMatrix *other,
+                                              struct AshlarScalar diagonal,
+                                              const struct AshlarStream *stream);
+
+/**
+ * Changes the matrix again after it has been assembled again, and waits. It refuses if it has not
+ * been, since the columns would be lost.
+ */
+int32_t ashlar_dirichlet_conditions_refresh(const struct AshlarDirichletConditions *conditions,
+                                            const struct AshlarStream *stream);
+
+/**
+ * Destroys the handle. The matrix stays as it is.
+ */
+int32_t ashlar_dirichlet_conditions_destroy(struct AshlarDirichletConditions *conditions);
 
 /**
  * Reads a file of edges. `format` is an ASHLAR_EDGES_ constant. Ids are any 64-bit integers.
@@ -2160,6 +2269,23 @@ int32_t ashlar_iterative_solver_create(const struct AshlarMatrix *matrix,
                                        struct AshlarIterativeSolver **solver);
 
 /**
+ * The same for any square operator. The options can name a preconditioner only if it was made from
+ * a matrix. `tuning` may be null.
+ */
+int32_t ashlar_iterative_solver_from_operator(const struct AshlarOperator *matrix,
+                                              const struct AshlarIterativeOptions *options,
+                                              const struct AshlarPreconditionerOptions *tuning,
+                                              const struct AshlarStream *stream,
+                                              struct AshlarIterativeSolver **solver);
+
+/**
+ * Uses an approximate inverse of the matrix in place of the preconditioner that the options name,
+ * or with null goes back to that.
+ */
+int32_t ashlar_iterative_solver_set_preconditioner(const struct AshlarIterativeSolver *solver,
+                                                   const struct AshlarOperator *preconditioner);
+
+/**
  * Improves the guess in x until it meets a tolerance or the solve must stop, and waits for that.
  * Not converging is no failure: look at the result's status. `on_progress` may be null; it is
  * first called before the first iteration.
@@ -2172,13 +2298,31 @@ int32_t ashlar_iterative_solver_solve(const struct AshlarIterativeSolver *solver
                                       struct AshlarSolveResult *result);
 
 /**
+ * The same for each column of b, in any layouts. `results` has room for one for each. Up to 32
+ * columns share each product with the matrix. `on_progress` is told of the largest residual.
+ */
+int32_t ashlar_iterative_solver_solve_columns(const struct AshlarIterativeSolver *solver,
+                                              struct AshlarDenseView b,
+                                              struct AshlarDenseView x,
+                                              AshlarSolveProgress on_progress,
+                                              void *context,
+                                              struct AshlarSolveResult *results);
+
+/**
+ * Gives why the last solve ended and what to try, for people to read. It never waits. The text
+ * lasts until this thread next asks the library for one.
+ */
+int32_t ashlar_iterative_solver_explanation(const struct AshlarIterativeSolver *solver,
+                                            const char **text);
+
+/**
  * Catches up with writes to the matrix through a pointer, and builds the preconditioner again,
  * even one that is reused.
  */
 int32_t ashlar_iterative_solver_refresh(const struct AshlarIterativeSolver *solver);
 
 /**
- * Gives 1 if any buffer of the solver's matrix is exposed, and else 0.
+ * Gives 1 if any buffer of a matrix that the solver reads is exposed, and else 0.
  */
 int32_t ashlar_iterative_solver_is_exposed(const struct AshlarIterativeSolver *solver,
                                            int32_t *result);
@@ -2187,6 +2331,110 @@ int32_t ashlar_iterative_solver_is_exposed(const struct AshlarIterativeSolver *s
  * Destroys a solver's handle.
  */
 int32_t ashlar_iterative_solver_destroy(struct AshlarIterativeSolver *solver);
+
+/**
+ * Makes an operator of callbacks. `apply_adjoint`, for the conjugate transpose, and `release` may be
+ * null. If this fails, `release` is not called.
+ */
+int32_t ashlar_operator_create(int32_t device,
+                               int32_t element_type,
+                               int64_t rows,
+                               int64_t cols,
+                               AshlarOperatorApply apply,
+                               AshlarOperatorApply apply_adjoint,
+                               AshlarOperatorRelease release,
+                               void *context,
+                               struct AshlarOperator **result);
+
+/**
+ * Makes the operator that multiplies by a matrix, whatever values that has when it is applied.
+ */
+int32_t ashlar_operator_from_matrix(const struct AshlarMatrix *matrix,
+                                    struct AshlarOperator **result);
+
+/**
+ * Makes the operator that solves from a guess of zero, as far as the solver's options say.
+ */
+int32_t ashlar_operator_from_iterative_solver(const struct AshlarIterativeSolver *solver,
+                                              struct AshlarOperator **result);
+
+/**
+ * Makes the operator that solves with a solver's factors, as they are when it is applied.
+ */
+int32_t ashlar_operator_from_direct_solver(const struct AshlarDirectSolver *solver,
+                                           struct AshlarOperator **result);
+
+/**
+ * Gives the lengths of an operator's results and of its inputs, and its device.
+ */
+int32_t ashlar_operator_dimensions(const struct AshlarOperator *map,
+                                   int64_t *rows,
+                                   int64_t *cols,
+                                   int32_t *device);
+
+/**
+ * Queues y = A x. The lengths must match exactly.
+ */
+int32_t ashlar_operator_apply(const struct AshlarOperator *map,
+                              const struct AshlarBuffer *x,
+                              const struct AshlarBuffer *y,
+                              const struct AshlarStream *stream);
+
+/**
+ * Queues y = A* x, with the conjugate transpose. A solver's inverse has none.
+ */
+int32_t ashlar_operator_apply_adjoint(const struct AshlarOperator *map,
+                                      const struct AshlarBuffer *x,
+                                      const struct AshlarBuffer *y,
+                                      const struct AshlarStream *stream);
+
+/**
+ * Queues Y = A X, in any layouts.
+ */
+int32_t ashlar_operator_apply_to_columns(const struct AshlarOperator *map,
+                                         struct AshlarDenseView x,
+                                         struct AshlarDenseView y,
+                                         const struct AshlarStream *stream);
+
+/**
+ * Destroys an operator's handle. Solvers that use it keep working.
+ */
+int32_t ashlar_operator_destroy(struct AshlarOperator *map);
+
+/**
+ * Checks the arguments of a solve and queues it. It never waits, even if the solver is busy.
+ */
+int32_t ashlar_iterative_solver_queue(const struct AshlarIterativeSolver *solver,
+                                      const struct AshlarBuffer *b,
+                                      const struct AshlarBuffer *x,
+                                      struct AshlarQueuedSolve **solve);
+
+/**
+ * The same for each column of b.
+ */
+int32_t ashlar_iterative_solver_queue_columns(const struct AshlarIterativeSolver *solver,
+                                              struct AshlarDenseView b,
+                                              struct AshlarDenseView x,
+                                              struct AshlarQueuedSolve **solve);
+
+/**
+ * Waits for a queued solve's turn and runs it, once, as ashlar_iterative_solver_solve_columns does.
+ */
+int32_t ashlar_queued_solve_run(const struct AshlarQueuedSolve *solve,
+                                AshlarSolveProgress on_progress,
+                                void *context,
+                                struct AshlarSolveResult *results);
+
+/**
+ * Makes the run fail with ASHLAR_ERROR_STOPPED and leave x unchanged, unless it is past its last
+ * iteration. Any thread may call this, before the run or during it.
+ */
+int32_t ashlar_queued_solve_cancel(const struct AshlarQueuedSolve *solve);
+
+/**
+ * Destroys the handle. A solve that has not been run gives up its place.
+ */
+int32_t ashlar_queued_solve_destroy(struct AshlarQueuedSolve *solve);
 
 /**
  * Queues the solve of op(A) y = alpha x for y. A is the triangle of a square matrix as it is

@@ -26,6 +26,8 @@ HEADLINES = {
     "Triangular solve": ("trisolve",),
     "Conjugate gradients": ("cg",),
 }
+# These suites have no peer. Each names Ashlar's own time, and shows its other ways beside that.
+OWN_WAYS = {"preconditioners": "jacobi", "columns": "eight", "saddle-point": "minres"}
 EXTRAS = {"peak_memory": "Peak memory over the matrix's", "count_ms": "The count alone, ms"}
 
 
@@ -62,6 +64,7 @@ def summary(results: list[Result]) -> str:
     rows = [
         [*key, str(len(cases)), *cells(cases, "peer_ms", "{:.2f}"), *cells(cases, "floor_ms", "{:.0%}")]
         for key, cases in grouped(results).items()
+        if key[0] not in OWN_WAYS
     ]
     return table(["Suite", "Device", "Cases", "Mean ratio", "Worst", "Mean of the ceiling", "Worst"], rows, 2)
 
@@ -90,8 +93,15 @@ def planning(results: list[Result]) -> str:
     return table(["Suite", "Device", "Time", "Memory"], rows, 2)
 
 
+def ways(own: list[Result], name: str) -> str:
+    rows = [[case["case"], device(case), *map(figure, [case["ms"], *case["ways"].values()])] for case in own]
+    return table(["Case", "Device", *(f"{way}, ms" for way in [name, *own[0]["ways"]])], rows, 2)
+
+
 def cases(results: list[Result], suite: str) -> str:
     own = [result for result in results if result["suite"] == suite]
+    if suite in OWN_WAYS:
+        return ways(own, OWN_WAYS[suite])
     header, rows = ["Case"], {result["case"]: [result["case"]] for result in own}
     for (_, name), found in grouped(own).items():
         against = "peer_ms" if "peer_ms" in found[0] else "floor_ms"

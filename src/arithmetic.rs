@@ -2,7 +2,45 @@
 
 use num_complex::Complex64;
 
+use crate::scalar::ElementType::{ComplexF32, F32};
 use crate::scalar::Scalar;
+
+/// The limits of a type in single or double precision.
+#[derive(Clone, Copy)]
+pub(crate) struct Precision {
+    pub is_single: bool,
+    pub epsilon: f64,
+    /// The smallest normal number. Its reciprocal is normal too.
+    pub least_normal: f64,
+}
+
+impl Precision {
+    pub fn of<T: Scalar>() -> Self {
+        match T::TYPE {
+            F32 | ComplexF32 => Self {
+                is_single: true,
+                epsilon: f32::EPSILON.into(),
+                least_normal: f32::MIN_POSITIVE.into(),
+            },
+            _ => Self {
+                is_single: false,
+                epsilon: f64::EPSILON,
+                least_normal: f64::MIN_POSITIVE,
+            },
+        }
+    }
+
+    /// The nearest number that the type can hold and invert.
+    pub fn bounded(self, size: f64) -> f64 {
+        size.clamp(self.least_normal, 1.0 / self.least_normal)
+    }
+}
+
+/// The sum of the moduli of the parts.
+#[inline(always)]
+pub(crate) fn magnitude<T: Scalar>(value: T) -> f64 {
+    value.to_complex().l1_norm()
+}
 
 #[inline(always)]
 pub(crate) fn conjugate<T: Scalar>(value: T) -> T {

@@ -94,6 +94,9 @@ pub enum Error {
     /// The caller's progress callback asked to stop.
     #[error("the call was cancelled")]
     Cancelled,
+    /// An operator's callback failed, with this error of its own.
+    #[error("an operator's callback failed: {0}")]
+    Callback(#[source] Box<dyn std::error::Error + Send + Sync>),
 }
 
 impl Error {

@@ -277,6 +277,29 @@ const CALLS: &[(&str, Attempt)] = &[
     ("gmres", |i| {
         i.iterate(KrylovMethod::Gmres, Preconditioner::Ilu0)
     }),
+    ("minres", |i| {
+        i.iterate(KrylovMethod::Minres, Preconditioner::None)
+    }),
+    ("columns", |i| {
+        let options = IterativeSolverOptions {
+            method: KrylovMethod::FlexibleGmres,
+            max_iterations: 2,
+            ..Default::default()
+        };
+        let solver = IterativeSolver::new(&i.csr, &options, Some(&i.stream))?;
+        let size = i.csr.rows();
+        let identity = LinearOperator::from_fn(i.csr.device(), size, size, |x, y, stream| {
+            Ok(y.copy_from(x, Some(stream))?)
+        })?;
+        solver.set_preconditioner(Some(&identity))?;
+        solver
+            .solve_columns(&i.dense(&i.x)?, &i.dense(&i.y)?)
+            .map(drop)
+    }),
+    ("dirichlet", |i| {
+        let conditions = DirichletConditions::new(&i.coo.to_csr()?, &[1], Some(&i.stream))?;
+        conditions.apply(&[2.0], &i.y.slice(0, i.csr.rows())?, Some(&i.stream))
+    }),
     ("direct", |i| {
         DirectSolver::new(&i.coo, &Default::default(), None)?.solve(&i.x, &i.y, 4)
     }),

@@ -54,7 +54,8 @@ pub use matrix::{
     DenseView, SparseMatrix,
 };
 pub use num_complex::{Complex32, Complex64};
-pub use ops::assembly::dirichlet::apply_dirichlet;
+pub use operator::{CallbackResult, LinearOperator};
+pub use ops::assembly::dirichlet::{DirichletConditions, apply_dirichlet};
 pub use ops::assembly::plan::AssemblyPlan;
 pub use ops::convert::dense::{block_diagonal, diagonal, to_dense};
 pub use ops::sddmm::sddmm;

@@ -3,8 +3,10 @@
 mod case;
 mod cpu;
 mod gpu;
+mod iterative;
 mod patterns;
 mod peer;
+mod problems;
 mod report;
 mod suites;
 mod timing;
@@ -21,8 +23,8 @@ const USAGE: &str = "usage: ashlar-bench [--json FILE] [--only TEXT] [SUITE | MA
 
   SUITE        on a GPU: bsr-spmv, bsr-spmv-other, csr-spmv, csr-spmv-planned, csr-spmv-transposed,
                convert, spmm, spmm-tensor, spmm-blocks, sddmm, spgemm, triangles, trisolve, cg;
-               on the CPU: cpu-bsr, cpu-csr, cpu-spmm; on the preferred device: real-spmv
-               (needs ASHLAR_TEST_DATA)
+               on the CPU: cpu-bsr, cpu-csr, cpu-spmm; on the preferred device: preconditioners,
+               columns, saddle-point, real-spmv (needs ASHLAR_TEST_DATA)
   MATRIX       a real Matrix Market file, timed in f64 with its suggested block,
                on the preferred device
   --json FILE  also append a line for each case to FILE
@@ -70,6 +72,8 @@ fn run() -> Result<()> {
         let needs_gpu = target.starts_with("bsr-spmv") || target.starts_with("csr-spmv");
         if let Some((_, suite)) = gpu::SUITES.iter().find(|suite| suite.0 == target) {
             suite(&gpu::Gpu::new()?, &mut runner)?;
+        } else if let Some((_, suite)) = iterative::SUITES.iter().find(|suite| suite.0 == target) {
+            suite(&mut runner)?;
         } else if target == "cpu-spmm" {
             cpu::Cpu::new()?.spmm(&mut runner)?;
         } else if needs_gpu || on_gpu && !target.starts_with("cpu-") {

@@ -32,10 +32,20 @@ ASHLAR_KERNEL ashlar_spread_fixed(const int* claims, const int* diagonals, i64 c
   });
 }
 
-// A thread takes one stored value.
+// A thread takes one block, and flags it if any of its rows or columns is fixed.
+ASHLAR_KERNEL ashlar_flag_fixed(const int* rows, const int* columns, i64 blocks, i64 height, i64 width,
+                                const int* claims, int* flags) {
+  if (item() >= blocks) return;
+  int claimed = 0;
+  for (i64 r = 0; r < height; ++r) claimed |= claims[rows[item()] * height + r];
+  for (i64 c = 0; c < width; ++c) claimed |= claims[columns[item()] * width + c];
+  flags[item()] = claimed != 0;
+}
+
+// A thread takes one stored value. Without `kept`, the diagonal values become ones.
 ASHLAR_KERNEL ashlar_clear_fixed(const int* rows, const int* columns, i64 blocks, i64 height, i64 width,
-                                 Flag column_major, const int* claims, const int* diagonals, ElementTag type,
-                                 void* values) {
+                                 Flag column_major, const int* claims, const int* diagonals, const void* kept,
+                                 ElementTag type, void* values) {
   const i64 block = item() / (height * width), within = item() % (height * width);
   if (block >= blocks) return;
   const i64 row = rows[block] * height + (column_major ? within % height : within / width);
@@ -43,7 +53,10 @@ ASHLAR_KERNEL ashlar_clear_fixed(const int* rows, const int* columns, i64 blocks
   if (!claims[row] && !claims[column]) return;
   with_scalar(type, [&](auto zero) {
     using T = decltype(zero);
-    narrow(static_cast<T*>(values)[item()], row == column && diagonals[row] == block + 1 ? Sum<T>{1} : Sum<T>{});
+    T& value = static_cast<T*>(values)[item()];
+    const bool is_diagonal = row == column && diagonals[row] == block + 1;
+    narrow(value, is_diagonal ? Sum<T>{1} : Sum<T>{});
+    if (is_diagonal && kept) value = static_cast<const T*>(kept)[claims[row] - 1];
   });
 }
 

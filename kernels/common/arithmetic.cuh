@@ -38,6 +38,12 @@ __device__ inline Wide to_wide(Complex<Real> value) {
   return {value.re, value.im};
 }
 
+// The sum of the moduli of the parts.
+template <class T>
+__device__ inline double magnitude(T value) {
+  return fabs(to_wide(value).re) + fabs(to_wide(value).im);
+}
+
 // A real type takes the real part.
 template <class T>
 __device__ inline void from_wide(T& to, Wide value) {

@@ -41,4 +41,11 @@ ASHLAR_KERNEL ashlar_gather(const void* source, const int* order, i64 words, i64
   if (word_bytes == 16) gather_word<uint4>(source, from, target, flip);
 }
 
+// Flags each block whose column less its row has a given sign.
+ASHLAR_KERNEL ashlar_flag_part(const int* rows, const int* columns, i64 blocks, i64 sign_plus_one, int* flags) {
+  if (item() >= blocks) return;
+  const int row = rows[item()], column = columns[item()];
+  flags[item()] = (column >= row) + (column > row) == sign_plus_one;
+}
+
 }  // namespace ashlar

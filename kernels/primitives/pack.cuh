@@ -45,4 +45,16 @@ ASHLAR_KERNEL ashlar_pack_rows(const void* source, i64 rows, i64 cols, i64 row_s
   });
 }
 
+// Between any two layouts, with a thread for each value.
+ASHLAR_KERNEL ashlar_copy_dense(const void* source, i64 source_row_step, i64 source_col_step, void* target,
+                                i64 target_row_step, i64 target_col_step, i64 rows, i64 cols, ElementBytes bytes) {
+  if (item() >= rows * cols) return;
+  const i64 column = item() / rows, row = item() - column * rows;
+  with_word(bytes, [&](auto zero) {
+    using Word = decltype(zero);
+    static_cast<Word*>(target)[row * target_row_step + column * target_col_step] =
+        static_cast<const Word*>(source)[row * source_row_step + column * source_col_step];
+  });
+}
+
 }  // namespace ashlar

@@ -25,11 +25,6 @@ struct ASHLAR_ARGUMENTS Factoring {
 };
 
 template <class T>
-__device__ inline double magnitude(T value) {
-  return fabs(to_wide(value).re) + fabs(to_wide(value).im);
-}
-
-template <class T>
 __device__ inline bool is_empty_row(const Canonical<T>& matrix, i64 row) {
   if (row >= matrix.size) return true;
   const int first_block = matrix.first_block(row), end = matrix.entries_before(row, matrix.size);

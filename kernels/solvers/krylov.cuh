@@ -1,7 +1,8 @@
 // The fused vector operations that Krylov methods are made of. src/solvers/krylov/fused/mod.rs states each.
 //
 // Vectors are aligned, and padded with zeros to whole runs of 32 bytes. A thread takes every so many runs. The
-// order of every sum depends on the length and the grid alone.
+// order of every sum depends on the length and the grid alone. Every right-hand side has a vector of its own in
+// each operand, except that all share a diagonal.
 #pragma once
 
 #include "common/items.cuh"
@@ -74,8 +75,8 @@ krylov_dot(const KrylovDot<T>& p) {
   Pieces<T> x, y;
   PartSum<T> sums[3] = {};
   const auto load = [&](i64 first) {
-    x.load(p.x, first, length);
-    y.load(p.y, first, length);
+    x.load(own_vector(p.step, p.x), first, length);
+    y.load(own_vector(p.step, p.y), first, length);
   };
   const auto work = [&](i64, const T*) {
     const auto left = x.joined(), right = y.joined();
@@ -95,10 +96,11 @@ struct ASHLAR_ARGUMENTS KrylovUpdate {
   const T* diagonal;
   T* scaled;
   const T* other;
-  Flag reads_y, has_sums;
+  Flag reads_y, has_sums, other_is_weights;
 };
 
-// y = c0 y + c1 u + c2 v, and scaled = diagonal y. The sums are y* y, and other* y or else y* scaled.
+// y = c0 y + c1 u + c2 v, and scaled = diagonal y. The sums are y* y, and other* y or else y* scaled. Weights
+// multiply y in the first sum alone.
 template <class T>
 ASHLAR_FAMILY(256, 3)
 krylov_update(const KrylovUpdate<T>& p) {
@@ -106,11 +108,11 @@ krylov_update(const KrylovUpdate<T>& p) {
   Pieces<T> y, u, v, scaled, other;
   PartSum<T> sums[3] = {};
   const auto load = [&](i64 first) {
-    y.load(p.reads_y ? p.y : nullptr, first, length);
-    u.load(p.u, first, length);
-    v.load(p.v, first, length);
+    y.load(p.reads_y ? own_vector(p.step, p.y) : nullptr, first, length);
+    u.load(own_vector(p.step, p.u), first, length);
+    v.load(own_vector(p.step, p.v), first, length);
     scaled.load(p.diagonal, first, length);
-    other.load(p.other, first, length);
+    other.load(own_vector(p.step, p.other), first, length);
   };
   const auto work = [&](i64 first, const T* c) {
 #pragma unroll
@@ -120,9 +122,17 @@ krylov_update(const KrylovUpdate<T>& p) {
       scaled[i] = p.diagonal ? scaled[i] * y[i] : y[i];
       if (!p.other) other[i] = y[i];
     }
-    y.store(p.y, first, length);
-    if (p.scaled) scaled.store(p.scaled, first, length);
+    y.store(own_vector(p.step, p.y), first, length);
+    if (p.scaled) scaled.store(own_vector(p.step, p.scaled), first, length);
     if (!p.has_sums) return;
+    if (p.other_is_weights) {
+#pragma unroll
+      for (int i = 0; i < Pieces<T>::kCount; ++i) {
+        const T weight = other[i];
+        other[i] = y[i];
+        y[i] = weight * y[i];
+      }
+    }
     const auto values = y.joined(), left = other.joined(), right = scaled.joined();
     add_squares(sums[0], values.at);
     add_dot(sums[1], sums[2], left.at, right.at);
@@ -146,9 +156,9 @@ krylov_advance(const KrylovAdvance<T>& p) {
   const i64 length = p.step.length;
   Pieces<T> x, direction, z, diagonal;
   const auto load = [&](i64 first) {
-    x.load(p.x, first, length);
-    direction.load(p.direction, first, length);
-    z.load(p.z, first, length);
+    x.load(own_vector(p.step, p.x), first, length);
+    direction.load(own_vector(p.step, p.direction), first, length);
+    z.load(own_vector(p.step, p.z), first, length);
     diagonal.load(p.diagonal, first, length);
   };
   const auto work = [&](i64 first, const T* c) {
@@ -157,8 +167,8 @@ krylov_advance(const KrylovAdvance<T>& p) {
       x[i] = multiply_add(c[0], direction[i], x[i]);
       direction[i] = multiply_add(c[1], direction[i], p.diagonal ? diagonal[i] * z[i] : z[i]);
     }
-    x.store(p.x, first, length);
-    direction.store(p.direction, first, length);
+    x.store(own_vector(p.step, p.x), first, length);
+    direction.store(own_vector(p.step, p.direction), first, length);
   };
   run_step<T>(p.step, load, work);
 }
@@ -166,7 +176,7 @@ krylov_advance(const KrylovAdvance<T>& p) {
 template <class T>
 struct ASHLAR_ARGUMENTS KrylovProject {
   KrylovStep step;
-  const T* basis;  // `count` vectors, end to end
+  const T* basis;  // `count` operands, end to end
   const T* y;
   int count;
 };
@@ -177,12 +187,14 @@ ASHLAR_FAMILY(256, 3)
 krylov_project(const KrylovProject<T>& p) {
   const i64 length = p.step.length;
   const int own = 4 * blockIdx.y;
+  const T* const basis = own_vector(p.step, p.basis);
   Pieces<T> y, v[4];
   PartSum<T> dots[8] = {};
   const auto load = [&](i64 first) {
-    y.load(p.y, first, length);
+    y.load(own_vector(p.step, p.y), first, length);
 #pragma unroll
-    for (int k = 0; k < 4; ++k) v[k].load(own + k < p.count ? p.basis + (own + k) * length : nullptr, first, length);
+    for (int k = 0; k < 4; ++k)
+      v[k].load(own + k < p.count ? basis + (own + k) * length * gridDim.z : nullptr, first, length);
   };
   const auto work = [&](i64, const T*) {
     const auto right = y.joined();
@@ -195,7 +207,7 @@ krylov_project(const KrylovProject<T>& p) {
   if (!run_step<T>(p.step, load, work)) return;
   double sums[8];
   sum_block(dots, sums);
-  Wide* const partials = p.step.partials;
+  Wide* const partials = own_partials(p.step);
 #pragma unroll
   for (int k = 0; k < 4; ++k) {
     if (threadIdx.x == 0 && own + k < p.count)
@@ -207,38 +219,38 @@ krylov_project(const KrylovProject<T>& p) {
     for (unsigned block = threadIdx.x % kWarp; block < gridDim.x; block += kWarp)
       sum = sum + load_scalar(partials + i64(k) * gridDim.x + block);
     sum = sum_lanes(sum, kWarp);
-    if (threadIdx.x % kWarp == 0) p.step.scalars[p.step.results + k] = sum;
+    if (threadIdx.x % kWarp == 0) *own_slot(p.step.scalars, p.step.results + k) = sum;
   }
 }
 
 template <class T>
 struct ASHLAR_ARGUMENTS KrylovSubtract {
   KrylovStep step;
-  const T* basis;  // `count` vectors, end to end
+  const T* basis;  // `count` operands, end to end
   T* y;
   int count;
   int weights;  // the slot of the first vector's
 };
 
-// y -= basis times the weights. The sum is y* y.
+// y -= basis times the weights. The sum is y* y. A vector whose weight is zero need not be finite.
 template <class T>
 ASHLAR_FAMILY(256, 3)
 krylov_subtract(const KrylovSubtract<T>& p) {
   const i64 length = p.step.length;
   Pieces<T> y;
   PartSum<T> sums[3] = {};
-  const auto load = [&](i64 first) { y.load(p.y, first, length); };
+  const auto load = [&](i64 first) { y.load(own_vector(p.step, p.y), first, length); };
   const auto work = [&](i64 first, const T*) {
 #pragma unroll 4
     for (int k = 0; k < p.count; ++k) {
       Pieces<T> v;
-      v.load(p.basis + k * length, first, length);
+      v.load(own_vector(p.step, p.basis) + k * length * gridDim.z, first, length);
       T weight;
-      from_wide(weight, -p.step.scalars[p.weights + k]);
+      from_wide(weight, -*own_slot(p.step.scalars, p.weights + k));
 #pragma unroll
-      for (int i = 0; i < Pieces<T>::kCount; ++i) y[i] = multiply_add(weight, v[i], y[i]);
+      for (int i = 0; i < Pieces<T>::kCount; ++i) y[i] = is_zero(weight) ? y[i] : multiply_add(weight, v[i], y[i]);
     }
-    y.store(p.y, first, length);
+    y.store(own_vector(p.step, p.y), first, length);
     const auto values = y.joined();
     add_squares(sums[0], values.at);
   };

@@ -2,6 +2,8 @@
 //
 // A kernel starts by evaluating its coefficients and any tests that are pending. Every thread block does that
 // for itself, from the same numbers, so all agree on whether to run. A kernel that has sums ends by storing them.
+//
+// The grid's third dimension takes the right-hand sides. Each has scalars of its own, and one slot's are adjacent.
 #pragma once
 
 #include "common/dot.cuh"
@@ -35,9 +37,22 @@ struct ASHLAR_ARGUMENTS KrylovStep {
   EncodedRatio coefficients[3];
   int test_count;
   unsigned iteration;
-  int results;  // the first slot to write
-  i64 length;   // of a vector
+  int results;           // the first slot to write
+  int partials_of_each;  // right-hand side
+  i64 length;            // of a vector
 };
+
+// This right-hand side's part of the scalars, of the partial sums, and of vectors that lie end to end.
+__device__ inline Wide* own_slot(Wide* scalars, int slot) { return scalars + i64(slot) * gridDim.z + blockIdx.z; }
+
+__device__ inline Wide* own_partials(const KrylovStep& step) {
+  return step.partials + i64(blockIdx.z) * step.partials_of_each;
+}
+
+template <class T>
+__device__ inline T* own_vector(const KrylovStep& step, T* vectors) {
+  return vectors ? vectors + blockIdx.z * step.length : nullptr;
+}
 
 __device__ inline Wide load_scalar(const Wide* from) {
   const double2 parts = __ldcg(reinterpret_cast<const double2*>(from));
@@ -56,10 +71,10 @@ struct WideOf<Complex<Real>> {
 
 // A zero denominator makes the whole ratio zero.
 template <class W>
-__device__ inline Wide evaluate(const EncodedRatio& ratio, const Wide* scalars) {
+__device__ inline Wide evaluate(const EncodedRatio& ratio, Wide* scalars) {
   const auto at = [&](int slot) {
     W value;
-    from_wide(value, slot > 0 ? load_scalar(scalars + slot) : Wide{1, 0});
+    from_wide(value, slot > 0 ? load_scalar(own_slot(scalars, slot)) : Wide{1, 0});
     return value;
   };
   W numerators[kMostQuotients], denominators[kMostQuotients], product;
@@ -103,7 +118,7 @@ __device__ inline bool begin_step(const KrylovStep& step, T (&coefficients)[kMos
   if (has_coefficient) test.value = step.coefficients[coefficient];
   await_earlier_kernels();
   if (threadIdx.x < kWarp) {
-    volatile u64* const first_stop = reinterpret_cast<u64*>(step.scalars);
+    volatile u64* const first_stop = reinterpret_cast<u64*>(own_slot(step.scalars, 0));
     const u64 earlier = *first_stop;
     const Wide value = evaluate<typename WideOf<T>::Type>(test.value, step.scalars);
     if (has_coefficient) from_wide(shared_coefficients[coefficient], value);
@@ -127,7 +142,7 @@ __device__ inline bool begin_step(const KrylovStep& step, T (&coefficients)[kMos
 __device__ inline bool is_last_block(const KrylovStep& step) {
   bool is_last = false;
   if (threadIdx.x == 0) {
-    unsigned* const arrived = reinterpret_cast<unsigned*>(&step.scalars->im);
+    unsigned* const arrived = reinterpret_cast<unsigned*>(&own_slot(step.scalars, 0)->im);
     const unsigned last = gridDim.x * gridDim.y - 1;
     __threadfence();
     is_last = atomicInc(arrived, last) == last;
@@ -143,7 +158,7 @@ __device__ inline void store_sums(const KrylovStep& step, const ProductSum<Real>
   double sums[3];
   sum_block(own, sums);
   if (gridDim.x > 1) {
-    double* const partials = reinterpret_cast<double*>(step.partials);
+    double* const partials = reinterpret_cast<double*>(own_partials(step));
     for (int i = 0; i < 3 && threadIdx.x == 0; ++i) partials[i * gridDim.x + blockIdx.x] = sums[i];
     if (!is_last_block(step)) return;
     ProductSum<double> blocks[3] = {};
@@ -155,11 +170,39 @@ __device__ inline void store_sums(const KrylovStep& step, const ProductSum<Real>
   }
   if (threadIdx.x > 0) return;
   // These are the fields of `Sums` on the host.
-  Wide* const results = step.scalars + step.results;
-  results[0] = {sums[0], 0};
-  results[1] = {sqrt(sums[0]), 0};
-  results[2] = {sums[1], sums[2]};
-  results[3] = {sums[1], 0};
+  const Wide results[] = {{sums[0], 0}, {sqrt(sums[0]), 0}, {sums[1], sums[2]}, {sums[1], 0}};
+#pragma unroll
+  for (int i = 0; i < 4; ++i) *own_slot(step.scalars, step.results + i) = results[i];
+}
+
+// A real function of two ratios, as `Function` on the host numbers them.
+struct ASHLAR_DATA EncodedFormula {
+  EncodedRatio operands[2];
+  int function;
+  int result;  // the slot to write
+};
+
+struct ASHLAR_ARGUMENTS FormulaList {
+  Wide* scalars;
+  EncodedFormula formulas[6];
+  int count;
+};
+
+// One thread takes a right-hand side's formulas, in order.
+ASHLAR_KERNEL ashlar_krylov_formulas(const __grid_constant__ FormulaList list) {
+  admit_next_kernel();
+  await_earlier_kernels();
+  if (threadIdx.x > 0) return;
+#pragma unroll
+  for (int i = 0; i < 6; ++i) {
+    if (i >= list.count) return;
+    const EncodedFormula& formula = list.formulas[i];
+    const double a = evaluate<double>(formula.operands[0], list.scalars).re;
+    const double b = evaluate<double>(formula.operands[1], list.scalars).re;
+    const double value = formula.function == 0 ? a + b : formula.function == 1 ? hypot(a, b) : sqrt(fabs(a));
+    __stcg(reinterpret_cast<double2*>(own_slot(list.scalars, formula.result)), double2{value, 0});
+    __threadfence_block();
+  }
 }
 
 }  // namespace ashlar

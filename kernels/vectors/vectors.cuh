@@ -135,4 +135,20 @@ ASHLAR_KERNEL ashlar_convert_vector(const Source* source, SourceTag from_type, i
   with_scalar(to_type, [&](auto zero) { from_wide(static_cast<decltype(zero)*>(target)[item()], value); });
 }
 
+template <class T>
+struct ASHLAR_ARGUMENTS FiniteCopy {
+  const T* source;
+  T* target;
+  i64 length;
+};
+
+// Infinities and NaNs become zeros.
+template <class T>
+ASHLAR_FAMILY(256)
+copy_finite(const FiniteCopy<T>& p) {
+  if (item() >= p.length) return;
+  const T value = p.source[item()];
+  p.target[item()] = isfinite(to_wide(value).re) && isfinite(to_wide(value).im) ? value : T{};
+}
+
 }  // namespace ashlar

@@ -2,8 +2,9 @@
 
 use std::marker::PhantomData;
 
+use super::access::Mode;
 use super::allocator::default_allocator;
-use super::call::{Mode, release_in_order};
+use super::call::release_in_order;
 use super::memory::Memory;
 use super::{Access, Context, Placement, Pod, RawBuffer, View, ViewMut};
 use crate::error::{Error, Result};

@@ -6,71 +6,28 @@
 //! while the work is queued, and events carry the order on to the device.
 
 use std::cell::{Cell, RefCell};
-use std::sync::Arc;
 use std::time::Duration;
 
 use parking_lot::{RwLockReadGuard, RwLockWriteGuard};
 use smallvec::SmallVec;
 
+use super::access::Mode;
 use super::cuda::{Fence, Queue};
 use super::memory::Memory;
-use super::usage::{Resource, Usage};
-use super::{RawBuffer, Stream};
+use super::stalls::{Cause, Stall, refuse_if_stalled};
+use super::usage::Usage;
+use super::{Access, Reservation, Stream, reservation};
 use crate::error::{Error, Result};
 
 /// A call that touches no more than this allocates nothing for its lists.
 pub(super) const USUAL_ACCESSES: usize = 12;
 
-/// How a call uses a buffer, or a piece of shared state.
-#[derive(Clone)]
-pub(crate) struct Access {
-    /// It lies in `_owner`, and must not be used for longer than that is kept.
-    usage: &'static Usage,
-    mode: Mode,
-    _owner: Arc<dyn Resource>,
-}
-
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) enum Mode {
-    Write,
-    /// The call made it. Its first contents count as no change.
-    Create,
-    Read,
-}
-
-impl Access {
-    pub fn read(buffer: &RawBuffer) -> Self {
-        Self::new(buffer.resource(), Mode::Read)
-    }
-
-    pub fn write(buffer: &RawBuffer) -> Self {
-        Self::new(buffer.resource(), Mode::Write)
-    }
-
-    #[inline]
-    pub(super) fn new(owner: Arc<impl Resource + 'static>, mode: Mode) -> Self {
-        Self {
-            // SAFETY: the usage lives in the `Arc`, which this keeps. Only `Held` derives anything
-            // from the reference, and it drops that first.
-            usage: unsafe { &*std::ptr::from_ref(owner.usage()) },
-            mode,
-            _owner: owner,
-        }
-    }
-
-    fn is_to(&self, usage: &Usage) -> bool {
-        std::ptr::eq(self.usage, usage)
-    }
-
-    fn is_exclusive(&self) -> bool {
-        self.mode != Mode::Read
-    }
-}
-
 #[expect(dead_code, reason = "the guards are held for their Drop")]
 enum Guard {
     Read(RwLockReadGuard<'static, ()>),
     Write(RwLockWriteGuard<'static, ()>),
+    /// A call around this one has the lock for reading.
+    Inherited,
 }
 
 struct Held {
@@ -87,14 +44,6 @@ impl Held {
         }
     }
 
-    fn wait_for_lock(&mut self) {
-        let lock = &self.access.usage.lock;
-        self.guard = Some(match self.access.is_exclusive() {
-            true => Guard::Write(lock.write()),
-            false => Guard::Read(lock.read()),
-        });
-    }
-
     fn try_lock(&mut self, patience: Duration) -> bool {
         let lock = &self.access.usage.lock;
         self.guard = match self.access.is_exclusive() {
@@ -102,23 +51,6 @@ impl Held {
             false => lock.try_read_for(patience).map(Guard::Read),
         };
         self.guard.is_some()
-    }
-}
-
-/// Tries every lock. If one is busy, it lets go of all, waits for that one, and tries the others.
-///
-/// Two threads that each keep one buffer busy could starve a call that needs both. So after every
-/// round that fails, a try lasts longer. It always ends, which rules out a deadlock.
-fn lock_all(all: &mut [Held]) {
-    const FIRST_PATIENCE: Duration = Duration::from_micros(100);
-    let mut patience = Duration::ZERO;
-    while let Some(busy) = all
-        .iter_mut()
-        .position(|held| held.guard.is_none() && !held.try_lock(patience))
-    {
-        all.iter_mut().for_each(|held| held.guard = None);
-        all[busy].wait_for_lock();
-        patience = FIRST_PATIENCE.max(4 * patience);
     }
 }
 
@@ -134,6 +66,9 @@ pub(super) struct Call<'a> {
     pub has_used_scratch: Cell<bool>,
     held: RefCell<SmallVec<[Held; USUAL_ACCESSES]>>,
     outer: *const Call<'static>,
+    reservation: Option<&'a Reservation>,
+    /// Reservations below this number come first. A callback's calls share their outer call's.
+    place_in_order: u64,
 }
 
 impl<'a> Call<'a> {
@@ -141,6 +76,7 @@ impl<'a> Call<'a> {
     /// the point of the stream at which its work is done.
     pub fn run<R>(
         stream: &'a Stream,
+        reservation: Option<&'a Reservation>,
         accesses: impl IntoIterator<Item = Access>,
         body: impl FnOnce(&Self) -> Result<R>,
     ) -> (Result<R>, Result<Option<Fence>>) {
@@ -148,13 +84,17 @@ impl<'a> Call<'a> {
             Ok(queue) => queue,
             Err(error) => return (Err(error), Ok(None)),
         };
-        let call = Self {
+        let mut call = Self {
             stream,
             queue,
             has_used_scratch: Cell::new(false),
             held: RefCell::default(),
             outer: CURRENT.get(),
+            reservation,
+            place_in_order: reservation.map_or_else(reservation::next_number, |own| own.number),
         };
+        let outer_place = call.outer_calls().next().map(|outer| outer.place_in_order);
+        call.place_in_order = outer_place.unwrap_or(call.place_in_order);
         CURRENT.set(std::ptr::from_ref(&call).cast());
         accesses.into_iter().for_each(|access| call.list(access));
         let result = call.acquire().and_then(|()| body(&call));
@@ -173,12 +113,98 @@ impl<'a> Call<'a> {
     /// Locks all that is listed.
     fn acquire(&self) -> Result<()> {
         let mut held = self.held.borrow_mut();
-        held.iter()
+        let locked = held
+            .iter()
             .try_for_each(|held| self.refuse_if_held_outside(&held.access))
-            .inspect_err(|_| held.clear())?;
-        lock_all(&mut held);
+            .and_then(|()| self.wait_for_reservations(&held))
+            .and_then(|()| self.lock_all(&mut held));
+        if let Some(reservation) = self.reservation {
+            reservation.end();
+        }
+        locked.inspect_err(|_| held.clear())?;
         held.iter()
             .try_for_each(|held| self.order_after_earlier_work(&held.access))
+    }
+
+    #[inline]
+    fn wait_for_reservations(&self, all: &[Held]) -> Result<()> {
+        if !reservation::any_are_pending() {
+            return Ok(());
+        }
+        let conflicts = |other: &Access| all.iter().any(|own| own.access.conflicts_with(other));
+        let _stall = self.note_nested_wait();
+        while !reservation::is_turn_of(self.place_in_order, conflicts, self.polling_period()) {
+            self.check_cancelled()?;
+        }
+        Ok(())
+    }
+
+    /// Tries every lock. If one is busy, it lets go of all, waits for that one, and tries the
+    /// others.
+    ///
+    /// Two threads that each keep one buffer busy could starve a call that needs both. So after
+    /// every round that fails, a try lasts longer. It always ends, which rules out a deadlock.
+    fn lock_all(&self, all: &mut [Held]) -> Result<()> {
+        const FIRST_PATIENCE: Duration = Duration::from_micros(100);
+        let mut patience = Duration::ZERO;
+        while let Some(busy) = all
+            .iter_mut()
+            .position(|held| held.guard.is_none() && !self.try_lock(held, patience))
+        {
+            all.iter_mut().for_each(|held| held.guard = None);
+            self.wait_for_lock(&mut all[busy])?;
+            patience = FIRST_PATIENCE.max(4 * patience);
+        }
+        Ok(())
+    }
+
+    /// Locking again what an outer call reads would queue behind a writer, who waits for that call.
+    #[inline]
+    fn try_lock(&self, held: &mut Held, patience: Duration) -> bool {
+        let usage = held.access.usage;
+        if self.outer_calls().any(|call| call.holds(usage, false)) {
+            held.guard = Some(Guard::Inherited);
+            return true;
+        }
+        held.try_lock(patience)
+    }
+
+    #[cold]
+    fn wait_for_lock(&self, held: &mut Held) -> Result<()> {
+        let _stall = self.note_nested_wait();
+        while !held.try_lock(self.polling_period()) {
+            self.check_cancelled()?;
+            refuse_if_stalled(&held.access, !self.outer.is_null())?;
+        }
+        Ok(())
+    }
+
+    /// How often a call that is waiting looks for a reason to give up.
+    fn polling_period(&self) -> Duration {
+        Duration::from_millis(if self.reservation.is_some() { 2 } else { 250 })
+    }
+
+    fn note_nested_wait(&self) -> Option<Stall> {
+        let outer = self.outer_calls().next()?;
+        Some(outer.note_stall(Cause::NestedWait))
+    }
+
+    /// Notes that this call, and those around it, stand still with all that they hold.
+    pub fn note_stall(&self, cause: Cause) -> Stall {
+        let mut accesses = Vec::new();
+        for call in std::iter::once(self).chain(self.outer_calls()) {
+            accesses.extend(call.held.borrow().iter().map(|held| held.access.clone()));
+        }
+        Stall::begin(cause, accesses)
+    }
+
+    /// Fails if this call, or one around it, has been cancelled.
+    pub fn check_cancelled(&self) -> Result<()> {
+        let mut calls = std::iter::once(self).chain(self.outer_calls());
+        if calls.any(|call| call.reservation.is_some_and(Reservation::is_cancelled)) {
+            return Err(Error::Cancelled);
+        }
+        Ok(())
     }
 
     /// Adds state of the library's own, unless the call already holds it.
@@ -195,7 +221,9 @@ impl<'a> Call<'a> {
         );
         self.refuse_if_held_outside(&access)?;
         let mut held = Held::unlocked(access);
-        held.wait_for_lock();
+        if !self.try_lock(&mut held, Duration::ZERO) {
+            self.wait_for_lock(&mut held)?;
+        }
         let ordered = self.order_after_earlier_work(&held.access);
         self.held.borrow_mut().push(held);
         ordered
@@ -215,15 +243,24 @@ impl<'a> Call<'a> {
         self.queue.as_ref().is_some_and(Queue::is_capturing)
     }
 
-    /// A call from a callback would wait for ever for what the call around it holds.
+    /// The calls whose callbacks made this one, from the innermost on.
+    #[inline]
+    fn outer_calls(&self) -> impl Iterator<Item = &Call<'a>> {
+        // SAFETY: an outer call lives on this thread's stack, for longer than the calls within it.
+        let follow = |call: *const Call<'static>| unsafe { call.cast::<Call<'a>>().as_ref() };
+        std::iter::successors(follow(self.outer), move |call| follow(call.outer))
+    }
+
+    /// A call from a callback may read what the calls around it read. Any other use of what they
+    /// hold would wait for ever.
     #[inline]
     fn refuse_if_held_outside(&self, access: &Access) -> Result<()> {
-        // SAFETY: an outer call lives on this thread's stack, for longer than the calls within it.
-        let follow = |call: *const Call<'static>| unsafe { call.as_ref() };
-        let mut outer_calls = std::iter::successors(follow(self.outer), |call| follow(call.outer));
-        if outer_calls.any(|call| call.holds(access.usage, false)) {
+        let conflicts = |call: &Self| call.holds(access.usage, !access.is_exclusive());
+        if self.outer_calls().any(conflicts) {
             return Err(Error::InvalidOperation(
-                "a callback cannot use the buffers of the call that it reports on".into(),
+                "a callback cannot use the solver or the x of the solve that calls it, or write \
+                 what that solve reads"
+                    .into(),
             ));
         }
         Ok(())

@@ -6,7 +6,8 @@ use std::ops::Range;
 use smallvec::SmallVec;
 
 use super::call::{Call, USUAL_ACCESSES};
-use super::{Access, Device, Pod, RawBuffer, Stream, View, ViewMut};
+use super::stalls::Cause;
+use super::{Access, Device, Pod, RawBuffer, Reservation, Stream, View, ViewMut};
 use crate::error::{Error, Result, filled};
 use crate::scalar::Element;
 
@@ -34,7 +35,7 @@ impl Context<'_> {
         accesses: impl IntoIterator<Item = Access>,
         body: impl FnOnce(&mut Context<'_>) -> Result<R>,
     ) -> Result<R> {
-        let (result, fence) = Call::run(stream, accesses, |call| {
+        let (result, fence) = Call::run(stream, None, accesses, |call| {
             body(&mut Context {
                 call,
                 borrows: RefCell::default(),
@@ -49,7 +50,17 @@ impl Context<'_> {
         accesses: impl IntoIterator<Item = Access>,
         body: impl FnOnce(&mut Context<'_>) -> Result<R>,
     ) -> Result<R> {
-        let (result, fence) = Call::run(stream, accesses, |call| {
+        Self::run_reserved(stream, None, accesses, body)
+    }
+
+    /// The same, in the place that a reservation has kept for it.
+    pub fn run_reserved<R>(
+        stream: &Stream,
+        reservation: Option<&Reservation>,
+        accesses: impl IntoIterator<Item = Access>,
+        body: impl FnOnce(&mut Context<'_>) -> Result<R>,
+    ) -> Result<R> {
+        let (result, fence) = Call::run(stream, reservation, accesses, |call| {
             body(&mut Context {
                 call,
                 borrows: RefCell::default(),
@@ -75,6 +86,21 @@ impl Context<'_> {
     /// Waits for the work that is queued so far.
     pub fn synchronize(&self) -> Result<()> {
         self.stream().synchronize()
+    }
+
+    /// Fails if the call's reservation has been cancelled. Long work asks often.
+    pub fn check_cancelled(&self) -> Result<()> {
+        self.call.check_cancelled()
+    }
+
+    /// Runs a progress handler of the caller's. If it blocks, calls that wait for this one give up.
+    pub fn run_handler<R>(&self, handler: impl FnOnce() -> R) -> R {
+        let _stall = self.call.note_stall(Cause::Handler);
+        handler()
+    }
+
+    pub fn holds(&self, access: &Access) -> bool {
+        self.call.holds(access.usage, access.is_exclusive())
     }
 
     /// Refuses to go on while the stream is being captured into a CUDA graph.

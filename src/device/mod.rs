@@ -4,6 +4,7 @@
 //! across streams and threads. On the CPU work runs at once, so streams and events have nothing to
 //! wait for.
 
+mod access;
 mod allocator;
 mod array;
 mod buffer;
@@ -20,9 +21,11 @@ mod memory;
 mod pinned;
 mod raw;
 mod registry;
+mod reservation;
 mod scratch;
 mod settings;
 mod shared;
+mod stalls;
 mod stream;
 #[cfg(test)]
 mod tests;
@@ -31,10 +34,10 @@ mod view;
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
+pub(crate) use access::Access;
 pub use allocator::{Allocator, set_default_allocator};
 pub(crate) use array::{Array, CowArray, OptionalArray};
 pub use buffer::Buffer;
-pub(crate) use call::Access;
 pub(crate) use context::Context;
 pub use event::Event;
 pub use grid::{Dim3, Grid, Grid1D, Grid2D};
@@ -42,6 +45,7 @@ pub(crate) use memory::Placement;
 pub use pinned::PinnedBuffer;
 pub(crate) use raw::{IndexCheck, RawBuffer};
 pub use registry::{Backend, Device};
+pub(crate) use reservation::Reservation;
 pub(crate) use shared::{Shared, Workspace};
 pub use stream::Stream;
 pub(crate) use usage::{Exposed, Version};

@@ -3,7 +3,7 @@
 use std::cell::UnsafeCell;
 use std::sync::Arc;
 
-use super::call::Mode;
+use super::access::Mode;
 use super::usage::{Resource, Usage};
 use super::{Access, Array, Context, Device, OptionalArray, ViewMut};
 use crate::error::Result;

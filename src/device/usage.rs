@@ -32,6 +32,13 @@ pub(super) struct Usage {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct Version(u64);
 
+impl Version {
+    /// The version after one more call has written the buffer.
+    pub fn next(self) -> Self {
+        Self(self.0 + 1)
+    }
+}
+
 /// What to assume of memory that the caller can write through a pointer, unseen.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Exposed {

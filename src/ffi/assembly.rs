@@ -14,7 +14,7 @@ use super::matrix::{AshlarBsrShape, AshlarMatrix, csr_shape};
 use super::stream::AshlarStream;
 use crate::matrix::{Format, Parts, Storage};
 use crate::ops::assembly::plan::RawAssembly;
-use crate::ops::assembly::{dirichlet, triplets};
+use crate::ops::assembly::triplets;
 use crate::scalar::with_scalar;
 
 /// The pattern of a list of blocks, and where each goes in it. A triplet is a block row, a block
@@ -184,31 +184,4 @@ pub unsafe fn ashlar_assembly_plan_assemble_from_host(
 #[ffi]
 pub fn ashlar_assembly_plan_destroy(plan: *mut AshlarAssemblyPlan) -> i32 {
     guard(|| handles::destroy("plan", plan))
-}
-
-/// Changes a square matrix and `rhs` so that the solution has `values[k]` at `unknowns[k]`, and
-/// waits. The fixed rows and columns become those of the identity, which keeps the pattern and any
-/// symmetry. The matrix must store their diagonal. If an unknown is listed twice, its last value
-/// holds.
-#[ffi]
-pub fn ashlar_apply_dirichlet(
-    matrix: *const AshlarMatrix,
-    unknowns: *const AshlarBuffer,
-    values: *const AshlarBuffer,
-    rhs: *const AshlarBuffer,
-    stream: *const AshlarStream,
-) -> i32 {
-    guard(|| {
-        let matrix = handles::get("matrix", matrix)?;
-        let unknowns = handles::get("unknowns", unknowns)?;
-        let values = handles::get("values", values)?;
-        let rhs = handles::get("rhs", rhs)?;
-        Ok(dirichlet::apply(
-            &matrix,
-            &unknowns,
-            &values,
-            &rhs,
-            handles::optional("stream", stream)?.as_deref(),
-        )?)
-    })
 }

@@ -103,7 +103,7 @@ impl From<Error> for Failure {
             Error::Compile(_) => ASHLAR_ERROR_COMPILE,
             Error::InvalidGrid(_) => ASHLAR_ERROR_INVALID_GRID,
             Error::Unsupported(_) => ASHLAR_ERROR_UNSUPPORTED,
-            Error::Cancelled => ASHLAR_ERROR_STOPPED,
+            Error::Cancelled | Error::Callback(_) => ASHLAR_ERROR_STOPPED,
             Error::InvalidOperation(_) => ASHLAR_ERROR_INVALID_OPERATION,
         };
         Self {

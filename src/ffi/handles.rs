@@ -65,20 +65,37 @@ impl Table {
 impl<H: Handle> Output<*mut H> {
     /// Gives the caller a new handle to `object`.
     pub fn give(self, object: impl Into<Arc<H::Object>>) -> Outcome {
-        let object: Arc<H::Object> = object.into();
-        let mut table = TABLE.write().unwrap_or_else(PoisonError::into_inner);
-        let index = table.vacant.pop().unwrap_or_else(|| {
-            table.slots.push(Slot {
-                generation: 1,
-                object: None,
-            });
-            table.slots.len() - 1
+        self.set(register::<H>(object.into()))
+    }
+}
+
+fn register<H: Handle>(object: Arc<H::Object>) -> *mut H {
+    let mut table = TABLE.write().unwrap_or_else(PoisonError::into_inner);
+    let index = table.vacant.pop().unwrap_or_else(|| {
+        table.slots.push(Slot {
+            generation: 1,
+            object: None,
         });
-        let slot = &mut table.slots[index];
-        slot.object = Some(object);
-        self.set(std::ptr::without_provenance_mut(
-            (slot.generation as usize) << 32 | index,
-        ))
+        table.slots.len() - 1
+    });
+    let slot = &mut table.slots[index];
+    slot.object = Some(object);
+    std::ptr::without_provenance_mut((slot.generation as usize) << 32 | index)
+}
+
+/// A handle for a callback, which lasts until this is dropped.
+pub(super) struct Lent<H: Handle>(pub *const H);
+
+impl<H: Handle> Lent<H> {
+    pub fn new(object: H::Object) -> Self {
+        Self(register::<H>(Arc::new(object)))
+    }
+}
+
+impl<H: Handle> Drop for Lent<H> {
+    fn drop(&mut self) {
+        // It fails only if the callback has destroyed the handle already.
+        let _ = destroy("handle", self.0);
     }
 }
 

@@ -1,17 +1,23 @@
 //! The iterative solver.
 
-use std::ffi::c_void;
+use std::ffi::{c_char, c_void};
 use std::ops::ControlFlow;
+use std::sync::Arc;
 
 use interoptopus::ffi;
 
 use super::arguments::{Output, choice, passed_as_pointer, size, sized_struct};
 use super::buffer::AshlarBuffer;
-use super::guard::guard;
+use super::dense::AshlarDenseView;
+use super::guard::{Failure, Outcome, guard, lend};
 use super::handles::{self, Handle};
 use super::matrix::AshlarMatrix;
+use super::operator::AshlarOperator;
 use super::stream::AshlarStream;
+use crate::device::Reservation;
 use crate::error::Result;
+use crate::matrix::RawDense;
+use crate::operator::RawOperator;
 use crate::solvers::Preconditioner;
 use crate::solvers::krylov::{
     IterativeSolverOptions, KrylovMethod, RawIterativeSolver, SolveResult,
@@ -23,6 +29,10 @@ pub const ASHLAR_KRYLOV_GMRES: i32 = 0;
 pub const ASHLAR_KRYLOV_CG: i32 = 1;
 /// Method: BiCGStab, for any matrix. An iteration has two products.
 pub const ASHLAR_KRYLOV_BICGSTAB: i32 = 2;
+/// Method: MINRES, for a symmetric or Hermitian matrix that need not be definite.
+pub const ASHLAR_KRYLOV_MINRES: i32 = 3;
+/// Method: restarted GMRES for a preconditioner that varies, such as an inner solver.
+pub const ASHLAR_KRYLOV_FLEXIBLE_GMRES: i32 = 4;
 
 /// Preconditioner: nothing.
 pub const ASHLAR_PRECONDITIONER_NONE: i32 = 0;
@@ -32,8 +42,10 @@ pub const ASHLAR_PRECONDITIONER_JACOBI: i32 = 1;
 pub const ASHLAR_PRECONDITIONER_BLOCK_JACOBI: i32 = 2;
 /// Preconditioner: LU factors on the matrix's own pattern, by blocks if it has square ones.
 pub const ASHLAR_PRECONDITIONER_ILU0: i32 = 3;
+/// Preconditioner: Cholesky factors on the pattern of a definite matrix, shifted as far as they need.
+pub const ASHLAR_PRECONDITIONER_IC0: i32 = 4;
 
-/// A solve's status: the true residual meets a tolerance.
+/// A solve's status: the exact residual meets a tolerance, to within a factor of two.
 pub const ASHLAR_SOLVE_CONVERGED: i32 = 0;
 /// A solve's status: it has not stopped. Only reports of progress say this.
 pub const ASHLAR_SOLVE_RUNNING: i32 = 1;
@@ -41,11 +53,13 @@ pub const ASHLAR_SOLVE_RUNNING: i32 = 1;
 pub const ASHLAR_SOLVE_ITERATION_LIMIT: i32 = 2;
 /// A solve's status: the method cannot go on, even after a restart. The matrix may be singular.
 pub const ASHLAR_SOLVE_BREAKDOWN: i32 = 3;
-/// A solve's status: conjugate gradients found that the matrix or the preconditioner is not
-/// definite.
+/// A solve's status: the method needs a definite matrix or preconditioner, and found that it is
+/// not.
 pub const ASHLAR_SOLVE_INDEFINITE: i32 = 4;
 /// A solve's status: the matrix, b or the first guess holds an infinity or a NaN. x is unchanged.
 pub const ASHLAR_SOLVE_NOT_FINITE: i32 = 5;
+/// A solve's status: the residual has stopped improving.
+pub const ASHLAR_SOLVE_STAGNATED: i32 = 6;
 
 /// Solves A x = b by iteration. It renews itself when the library writes to the matrix, as a plan
 /// does.
@@ -81,6 +95,16 @@ pub struct AshlarIterativeOptions {
     pub reuse_preconditioner: i64,
 }
 
+/// How a built-in preconditioner is applied. Zero it for the defaults, then set `struct_size`.
+#[ffi]
+#[derive(Clone, Copy)]
+pub struct AshlarPreconditionerOptions {
+    pub struct_size: u64,
+    /// For ILU(0) and IC(0): so many Jacobi sweeps stand in for each triangular solve; 0 for exact
+    /// solves.
+    pub triangular_sweeps: i64,
+}
+
 /// How a solve went, or is going.
 #[ffi]
 #[derive(Clone, Copy)]
@@ -93,7 +117,8 @@ pub struct AshlarSolveResult {
 }
 
 /// Is told how a solve is going, on the calling thread. A result other than 0 stops the solve with
-/// ASHLAR_ERROR_STOPPED, and leaves x unchanged. Its own calls on the matrix, b or x are refused.
+/// ASHLAR_ERROR_STOPPED, and leaves x unchanged. Its own calls cannot use the solver or x, or write
+/// the matrix or b. If it blocks for five seconds, calls of other threads that wait for those fail.
 #[repr(transparent)]
 #[derive(Clone, Copy)]
 pub struct AshlarSolveProgress(
@@ -106,7 +131,7 @@ impl AshlarIterativeOptions {
     fn checked(self) -> Result<IterativeSolverOptions> {
         use {
             KrylovMethod::*,
-            Preconditioner::{BlockJacobi, Ilu0, Jacobi},
+            Preconditioner::{BlockJacobi, Ic0, Ilu0, Jacobi},
         };
         let default = IterativeSolverOptions::default();
         let given =
@@ -116,13 +141,13 @@ impl AshlarIterativeOptions {
                 "method",
                 self.method,
                 "ASHLAR_KRYLOV_",
-                &[Gmres, ConjugateGradient, BiCgStab],
+                &[Gmres, ConjugateGradient, BiCgStab, Minres, FlexibleGmres],
             )?,
             preconditioner: choice(
                 "preconditioner",
                 self.preconditioner,
                 "ASHLAR_PRECONDITIONER_",
-                &[Preconditioner::None, Jacobi, BlockJacobi, Ilu0],
+                &[Preconditioner::None, Jacobi, BlockJacobi, Ilu0, Ic0],
             )?,
             tolerance: match self.tolerance {
                 0.0 => None,
@@ -137,6 +162,7 @@ impl AshlarIterativeOptions {
             restart: given("restart", self.restart)?.unwrap_or(default.restart),
             reuse_preconditioner: self.reuse_preconditioner != 0,
             block_size: given("block_size", self.block_size)?,
+            triangular_sweeps: None,
         })
     }
 }
@@ -165,18 +191,67 @@ pub unsafe fn ashlar_iterative_solver_create(
     solver: *mut *mut AshlarIterativeSolver,
 ) -> i32 {
     guard(|| unsafe {
-        let options = if options.is_null() {
-            Default::default()
-        } else {
-            sized_struct("options", options)?.checked()?
-        };
-        let matrix = handles::get("matrix", matrix)?;
-        let stream = handles::optional("stream", stream)?;
-        Output::new("solver", solver)?.give(RawIterativeSolver::new(
-            matrix,
-            &options,
-            stream.as_deref(),
-        )?)
+        let matrix = RawOperator::from_matrix(handles::get("matrix", matrix)?)?;
+        create(matrix.into(), options, std::ptr::null(), stream, solver)
+    })
+}
+
+/// The same for any square operator. The options can name a preconditioner only if it was made from
+/// a matrix. `tuning` may be null.
+#[ffi]
+pub unsafe fn ashlar_iterative_solver_from_operator(
+    matrix: *const AshlarOperator,
+    options: *const AshlarIterativeOptions,
+    tuning: *const AshlarPreconditionerOptions,
+    stream: *const AshlarStream,
+    solver: *mut *mut AshlarIterativeSolver,
+) -> i32 {
+    guard(|| unsafe {
+        create(
+            handles::get("matrix", matrix)?,
+            options,
+            tuning,
+            stream,
+            solver,
+        )
+    })
+}
+
+unsafe fn create(
+    matrix: Arc<RawOperator>,
+    options: *const AshlarIterativeOptions,
+    tuning: *const AshlarPreconditionerOptions,
+    stream: *const AshlarStream,
+    solver: *mut *mut AshlarIterativeSolver,
+) -> Outcome {
+    let mut options = if options.is_null() {
+        IterativeSolverOptions::default()
+    } else {
+        unsafe { sized_struct("options", options) }?.checked()?
+    };
+    if !tuning.is_null() {
+        let sweeps = unsafe { sized_struct("tuning", tuning) }?.triangular_sweeps;
+        options.triangular_sweeps =
+            Some(size("triangular_sweeps", sweeps)?).filter(|&sweeps| sweeps > 0);
+    }
+    let stream = handles::optional("stream", stream)?;
+    unsafe { Output::new("solver", solver) }?.give(RawIterativeSolver::new(
+        matrix,
+        &options,
+        stream.as_deref(),
+    )?)
+}
+
+/// Uses an approximate inverse of the matrix in place of the preconditioner that the options name,
+/// or with null goes back to that.
+#[ffi]
+pub fn ashlar_iterative_solver_set_preconditioner(
+    solver: *const AshlarIterativeSolver,
+    preconditioner: *const AshlarOperator,
+) -> i32 {
+    guard(|| {
+        let solver = handles::get("solver", solver)?;
+        Ok(solver.set_preconditioner(handles::optional("preconditioner", preconditioner)?)?)
     })
 }
 
@@ -196,14 +271,82 @@ pub unsafe fn ashlar_iterative_solver_solve(
         let solver = handles::get("solver", solver)?;
         let b = handles::get("b", b)?;
         let x = handles::get("x", x)?;
-        let mut progress = |now| match on_progress
-            .0
-            .map_or(0, |on_progress| on_progress(context, &to_c(now)))
-        {
+        Output::new("result", result)?;
+        run(
+            &solver,
+            &solver.columns(&b, &x),
+            None,
+            on_progress,
+            context,
+            result,
+        )
+    })
+}
+
+/// The same for each column of b, in any layouts. `results` has room for one for each. Up to 32
+/// columns share each product with the matrix. `on_progress` is told of the largest residual.
+#[ffi]
+pub unsafe fn ashlar_iterative_solver_solve_columns(
+    solver: *const AshlarIterativeSolver,
+    b: AshlarDenseView,
+    x: AshlarDenseView,
+    on_progress: AshlarSolveProgress,
+    context: *mut c_void,
+    results: *mut AshlarSolveResult,
+) -> i32 {
+    guard(|| unsafe {
+        let solver = handles::get("solver", solver)?;
+        run(
+            &solver,
+            &[b.checked("b")?, x.checked("x")?],
+            None,
+            on_progress,
+            context,
+            results,
+        )
+    })
+}
+
+/// Solves, and writes a result for each column.
+pub(super) unsafe fn run(
+    solver: &RawIterativeSolver,
+    [b, x]: &[RawDense; 2],
+    reservation: Option<&Reservation>,
+    on_progress: AshlarSolveProgress,
+    context: *mut c_void,
+    results: *mut AshlarSolveResult,
+) -> Outcome {
+    if results.is_null() && b.cols > 0 {
+        return Err(Failure::null("results"));
+    }
+    let mut progress = on_progress.0.map(|on_progress| {
+        move |now| match unsafe { on_progress(context, &to_c(now)) } {
             0 => ControlFlow::Continue(()),
             _ => ControlFlow::Break(()),
-        };
-        Output::new("result", result)?.set(to_c(solver.solve(&b, &x, &mut progress)?))
+        }
+    });
+    let found = solver.solve(
+        b,
+        x,
+        reservation,
+        progress.as_mut().map(|progress| progress as _),
+    )?;
+    for (column, result) in found.into_iter().enumerate() {
+        unsafe { results.add(column).write_unaligned(to_c(result)) };
+    }
+    Ok(())
+}
+
+/// Gives why the last solve ended and what to try, for people to read. It never waits. The text
+/// lasts until this thread next asks the library for one.
+#[ffi]
+pub unsafe fn ashlar_iterative_solver_explanation(
+    solver: *const AshlarIterativeSolver,
+    text: *mut *const c_char,
+) -> i32 {
+    guard(|| {
+        unsafe { Output::new("text", text) }?
+            .set(lend(&handles::get("solver", solver)?.explanation()))
     })
 }
 
@@ -214,7 +357,7 @@ pub fn ashlar_iterative_solver_refresh(solver: *const AshlarIterativeSolver) -> 
     guard(|| Ok(handles::get("solver", solver)?.refresh()?))
 }
 
-/// Gives 1 if any buffer of the solver's matrix is exposed, and else 0.
+/// Gives 1 if any buffer of a matrix that the solver reads is exposed, and else 0.
 #[ffi]
 pub unsafe fn ashlar_iterative_solver_is_exposed(
     solver: *const AshlarIterativeSolver,
@@ -222,7 +365,7 @@ pub unsafe fn ashlar_iterative_solver_is_exposed(
 ) -> i32 {
     guard(|| {
         unsafe { Output::new("result", result) }?
-            .set(handles::get("solver", solver)?.matrix.is_exposed().into())
+            .set(handles::get("solver", solver)?.is_exposed().into())
     })
 }
 

@@ -32,6 +32,7 @@ mod matrix;
 mod assembly;
 mod convert;
 mod dense;
+mod dirichlet;
 
 mod channels;
 mod edges;
@@ -50,6 +51,8 @@ mod vectors;
 
 mod direct;
 mod iterative;
+mod operator;
+mod queued_solve;
 mod trisolve;
 
 mod triangles;

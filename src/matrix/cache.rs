@@ -38,6 +38,14 @@ impl Stamp {
         }
     }
 
+    /// The stamp that a matrix will have when a call that has locked its values for writing ends.
+    pub fn after_writing_values(matrix: &Storage) -> Self {
+        Self {
+            values: matrix.values.version().next(),
+            ..Self::of(matrix)
+        }
+    }
+
     pub fn change(self, matrix: &Storage, exposed: Exposed) -> Change {
         if matrix.offsets.has_changed_since(self.offsets, exposed)
             || matrix.columns.has_changed_since(self.columns, exposed)

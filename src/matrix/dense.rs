@@ -30,26 +30,63 @@ pub(crate) struct Dense<V> {
 }
 
 impl<'a, T: Pod> Dense<View<'a, T>> {
-    /// The start of a vector, as one column.
-    pub fn column(vector: View<'a, T>, rows: usize) -> Self {
+    /// The starts of `cols` vectors of one length, which lie end to end. There is at least one.
+    pub fn columns(vectors: View<'a, T>, rows: usize, cols: usize) -> Self {
+        let col_step = vectors.len() / cols;
         Self {
-            values: vector.slice(..rows),
+            values: vectors.slice(..(cols - 1) * col_step + rows),
             rows,
-            cols: 1,
+            cols,
             row_step: 1,
-            col_step: rows,
+            col_step,
         }
     }
 }
 
 impl<'a, T: Pod> Dense<ViewMut<'a, T>> {
-    pub fn column_mut(vector: ViewMut<'a, T>, rows: usize) -> Self {
+    pub fn columns_mut(vectors: ViewMut<'a, T>, rows: usize, cols: usize) -> Self {
+        let col_step = vectors.len() / cols;
         Self {
-            values: vector.slice(..rows),
+            values: vectors.slice(..(cols - 1) * col_step + rows),
             rows,
-            cols: 1,
+            cols,
             row_step: 1,
-            col_step: rows,
+            col_step,
+        }
+    }
+
+    pub fn view(&self) -> Dense<View<'_, T>> {
+        let Self {
+            rows,
+            cols,
+            row_step,
+            col_step,
+            ..
+        } = *self;
+        Dense {
+            values: self.values.view(),
+            rows,
+            cols,
+            row_step,
+            col_step,
+        }
+    }
+
+    /// Lends the matrix out for a shorter time.
+    pub fn by_ref(&mut self) -> Dense<ViewMut<'_, T>> {
+        let Self {
+            rows,
+            cols,
+            row_step,
+            col_step,
+            ..
+        } = *self;
+        Dense {
+            values: self.values.by_ref(),
+            rows,
+            cols,
+            row_step,
+            col_step,
         }
     }
 }
@@ -103,6 +140,17 @@ impl RawDense {
         }
         buffer.expect("buffer", buffer.device(), buffer.element(), dense.extent())?;
         Ok(dense)
+    }
+
+    /// The first `rows` elements of a buffer, as one column.
+    pub fn column(buffer: &RawBuffer, rows: usize) -> Self {
+        Self {
+            buffer: buffer.clone(),
+            rows,
+            cols: 1,
+            layout: DenseLayout::ColumnMajor,
+            stride: rows,
+        }
     }
 
     /// The number of lines, and the length of each.
@@ -178,6 +226,12 @@ impl RawDense {
         rows: usize,
         cols: usize,
     ) -> Result<()> {
+        self.expect_sizes(parameter, rows, cols)?;
+        self.buffer
+            .expect(parameter, matrix.device(), matrix.element(), 0)
+    }
+
+    pub fn expect_sizes(&self, parameter: &'static str, rows: usize, cols: usize) -> Result<()> {
         if (self.rows, self.cols) != (rows, cols) {
             let problem = format!(
                 "is {} x {}, but must be {rows} x {cols}",
@@ -185,8 +239,7 @@ impl RawDense {
             );
             return Err(Error::argument(parameter, problem));
         }
-        self.buffer
-            .expect(parameter, matrix.device(), matrix.element(), 0)
+        Ok(())
     }
 }
 

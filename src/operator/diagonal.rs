@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use super::{LinearOperator, streaming_cost};
+use super::{Operator, streaming_cost};
 use crate::device::cpu::simd::SimdScalar;
 use crate::device::{Array, Context, View, ViewMut};
 use crate::error::{Result, collected};
@@ -15,7 +15,7 @@ pub(crate) struct DiagonalOperator<T> {
     pub values: Array<T>,
 }
 
-impl<T: Scalar> LinearOperator<T> for DiagonalOperator<T> {
+impl<T: Scalar> Operator<T> for DiagonalOperator<T> {
     fn rows(&self) -> usize {
         self.values.len()
     }
@@ -95,7 +95,7 @@ fn block_rows<'a, T: Scalar>(
     }
 }
 
-impl<T: SimdScalar> LinearOperator<T> for BlockDiagonalOperator<T> {
+impl<T: SimdScalar> Operator<T> for BlockDiagonalOperator<T> {
     fn rows(&self) -> usize {
         self.shape.rows()
     }

@@ -3,13 +3,19 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use super::{BoxedOperator, LinearOperator, NewValues, Tracked, streaming_cost};
+use super::{
+    BoxedOperator, Dimensions, ErasedOperator, NewValues, Operator, RawOperator, Role, Source,
+    Tracked, expect_solvable, padded_length, streaming_cost, with_solvable,
+};
 use crate::device::cpu::simd::SimdScalar;
-use crate::device::{Array, Context, View, ViewMut};
+use crate::device::{Access, Array, Context, Exposed, View, ViewMut};
 use crate::error::Result;
-use crate::matrix::Storage;
 use crate::matrix::cache::Derived;
-use crate::ops::spmv::{SpmvAnalysis, SpmvOptions, Vectors};
+use crate::matrix::{Dense, Storage};
+use crate::ops::rearrange::ExactRows;
+use crate::ops::residual::{Residual, Rounding, RowSizes, accurate_residual};
+use crate::ops::spmm::SpmmAnalysis;
+use crate::ops::spmv::{Operation, SpmvAnalysis, SpmvOptions, Vectors, multiply_views};
 
 /// The product with a matrix, planned for many runs.
 pub(crate) fn matrix_operator<T: SimdScalar>(matrix: &Arc<Storage>) -> BoxedOperator<T> {
@@ -20,36 +26,83 @@ pub(crate) fn matrix_operator<T: SimdScalar>(matrix: &Arc<Storage>) -> BoxedOper
     ))
 }
 
+impl RawOperator {
+    pub fn from_matrix(matrix: Arc<Storage>) -> Result<Self> {
+        expect_solvable(matrix.element())?;
+        Self::new(Dimensions::of(&matrix), matrix)
+    }
+}
+
+impl Source for Arc<Storage> {
+    fn accesses(&self) -> Vec<Access> {
+        self.reads().into()
+    }
+
+    fn instantiate(&self, _role: Role) -> ErasedOperator {
+        with_solvable!(self.element(), |T| ErasedOperator::new(
+            matrix_operator::<T>(self)
+        ))
+    }
+
+    fn matrix(&self) -> Option<&Arc<Storage>> {
+        Some(self)
+    }
+}
+
 struct PlannedProduct<T> {
     matrix: Arc<Storage>,
+    rows: ExactRows<T>,
+    /// It was made from `rows`.
     analysis: SpmvAnalysis<T>,
     workspace: Array<u8>,
+    /// These two are made when they are first needed.
+    block_analysis: Option<SpmmAnalysis<T>>,
+    sizes: Option<Arc<RowSizes<T>>>,
 }
 
 impl<T: SimdScalar> PlannedProduct<T> {
     fn new(cx: &Context<'_>, matrix: &Arc<Storage>) -> Result<Self> {
+        let rows = ExactRows::new(cx, matrix)?;
+        let options = SpmvOptions::default();
         let analysis =
-            SpmvAnalysis::new(cx, matrix.format, matrix.view(cx)?, &SpmvOptions::default())?;
-        let workspace = cx.array(analysis.workspace_bytes())?;
+            SpmvAnalysis::new(cx, rows.format(matrix), rows.view(cx, matrix)?, &options)?;
         Ok(Self {
             matrix: Arc::clone(matrix),
+            rows,
+            workspace: cx.array(analysis.workspace_bytes())?,
             analysis,
-            workspace,
+            block_analysis: None,
+            sizes: None,
         })
+    }
+
+    fn sizes(&mut self, cx: &Context<'_>) -> Result<Arc<RowSizes<T>>> {
+        if let Some(sizes) = &self.sizes {
+            return Ok(Arc::clone(sizes));
+        }
+        let len = padded_length(self.rows().max(self.cols()));
+        let sizes = RowSizes::new(cx, self.rows.view(cx, &self.matrix)?, len)?;
+        Ok(Arc::clone(self.sizes.insert(Arc::new(sizes))))
     }
 }
 
 impl<T: SimdScalar> Derived for PlannedProduct<T> {
     fn uses_values(&self) -> bool {
-        self.analysis.uses_values()
+        true
     }
 
     fn take_values(&mut self, cx: &Context<'_>, matrix: &Storage) -> Result<()> {
-        self.analysis.take_values(cx, matrix)
+        self.sizes = None;
+        self.rows.take_values(cx, matrix)?;
+        self.analysis
+            .use_values(cx, self.rows.view(cx, matrix)?.values)?;
+        self.block_analysis
+            .iter_mut()
+            .try_for_each(|analysis| analysis.take_values(cx, matrix))
     }
 }
 
-impl<T: SimdScalar> LinearOperator<T> for PlannedProduct<T> {
+impl<T: SimdScalar> Operator<T> for PlannedProduct<T> {
     fn rows(&self) -> usize {
         self.matrix.rows()
     }
@@ -58,13 +111,53 @@ impl<T: SimdScalar> LinearOperator<T> for PlannedProduct<T> {
         self.matrix.cols()
     }
 
+    /// An answer is judged by the values as they are, even if the caller has forgotten to refresh.
+    fn update(&mut self, _cx: &Context<'_>, _exposed: Exposed) -> Result<()> {
+        self.sizes.take_if(|_| self.matrix.values.is_exposed());
+        Ok(())
+    }
+
     fn apply(&mut self, cx: &Context<'_>, x: View<'_, T>, y: ViewMut<'_, T>) -> Result<()> {
-        self.analysis.run(
+        let rows = self.rows.view(cx, &self.matrix)?;
+        self.analysis
+            .run(cx, rows, Vectors::plain(x, y), self.workspace.view_mut())
+    }
+
+    fn apply_to_columns(
+        &mut self,
+        cx: &Context<'_>,
+        x: View<'_, T>,
+        y: ViewMut<'_, T>,
+        count: usize,
+    ) -> Result<()> {
+        if count == 1 {
+            return self.apply(cx, x, y);
+        }
+        let x = Dense::columns(x, self.cols(), count);
+        let y = Dense::columns_mut(y, self.rows(), count);
+        let analysis = match &mut self.block_analysis {
+            Some(analysis) => analysis,
+            none => none.insert(SpmmAnalysis::in_blocks(cx, &self.matrix)?),
+        };
+        analysis.multiply(cx, &self.matrix, x, y)
+    }
+
+    fn apply_adjoint(&mut self, cx: &Context<'_>, x: View<'_, T>, y: ViewMut<'_, T>) -> Result<()> {
+        multiply_views(
             cx,
-            self.matrix.view(cx)?,
+            &self.matrix,
             Vectors::plain(x, y),
-            self.workspace.view_mut(),
+            Operation::ConjugateTranspose,
         )
+    }
+
+    fn residual(&mut self, cx: &Context<'_>, residual: Residual<'_, T>) -> Result<Rounding> {
+        let sizes = self.sizes(cx)?;
+        accurate_residual(cx, self.rows.view(cx, &self.matrix)?, &sizes, residual)
+    }
+
+    fn row_sizes(&mut self, cx: &Context<'_>) -> Result<Option<Arc<RowSizes<T>>>> {
+        self.sizes(cx).map(Some)
     }
 
     fn cost(&self) -> Duration {

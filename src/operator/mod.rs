@@ -3,25 +3,35 @@
 //! Matrices, preconditioners, factorisations and inner solvers are all operators. Solvers are
 //! written against the trait alone, so any of these can stand inside another.
 
+mod callback;
 mod diagonal;
 mod matrix;
+mod public;
+mod raw;
 mod tracked;
 
+use std::sync::Arc;
 use std::time::Duration;
 
+pub(crate) use callback::{Callback, callback_operator};
 pub(crate) use diagonal::{BlockDiagonalOperator, DiagonalOperator};
+#[cfg(test)]
 pub(crate) use matrix::matrix_operator;
+pub use public::{CallbackResult, LinearOperator};
+pub(crate) use raw::{Dimensions, ErasedOperator, RawOperator, Role, Source};
 pub(crate) use tracked::{NewValues, Tracked};
 
 use crate::device::{Context, Exposed, View, ViewMut};
-use crate::error::Result;
-use crate::scalar::Scalar;
+use crate::error::{Error, Result};
+use crate::ops::residual::{Residual, Rounding, RowSizes};
+use crate::primitives::vectors::typed::axpby;
+use crate::scalar::{ElementType, Scalar};
 
 /// A linear map from vectors of `cols` elements to vectors of `rows`.
 ///
 /// The public call that uses an operator has locked every buffer that it reads, and updates it
 /// before anything else.
-pub(crate) trait LinearOperator<T: Scalar> {
+pub(crate) trait Operator<T: Scalar> {
     fn rows(&self) -> usize;
 
     fn cols(&self) -> usize;
@@ -53,6 +63,35 @@ pub(crate) trait LinearOperator<T: Scalar> {
         })
     }
 
+    /// Queues y = A* x, with the conjugate transpose.
+    fn apply_adjoint(
+        &mut self,
+        _cx: &Context<'_>,
+        _x: View<'_, T>,
+        _y: ViewMut<'_, T>,
+    ) -> Result<()> {
+        Err(no_adjoint())
+    }
+
+    /// Sets r = b - A x, as accurately as it can. An operator that knows nothing of its own rounding
+    /// reports none.
+    fn residual(&mut self, cx: &Context<'_>, residual: Residual<'_, T>) -> Result<Rounding> {
+        let Residual { b, x, r } = residual;
+        let mut r = r.slice(..self.rows());
+        self.apply(cx, x, r.by_ref())?;
+        axpby(cx, 1.0, b.slice(..r.len()), -1.0, r).map(|()| Rounding::default())
+    }
+
+    /// The sizes of its rows, if it is a matrix.
+    fn row_sizes(&mut self, _cx: &Context<'_>) -> Result<Option<Arc<RowSizes<T>>>> {
+        Ok(None)
+    }
+
+    /// Whether it may be another map each time, as an inner iteration is.
+    fn may_vary(&self) -> bool {
+        false
+    }
+
     /// The vector that it multiplies by, if that is all that it does. A solver can fuse that with
     /// its other work.
     fn diagonal(&self) -> Option<View<'_, T>> {
@@ -64,7 +103,7 @@ pub(crate) trait LinearOperator<T: Scalar> {
     fn cost(&self) -> Duration;
 }
 
-pub(crate) type BoxedOperator<T> = Box<dyn LinearOperator<T> + Send + Sync>;
+pub(crate) type BoxedOperator<T> = Box<dyn Operator<T> + Send + Sync>;
 
 /// The cost of an operator that waits for the device. It is long enough that nothing is queued
 /// behind it on a guess.
@@ -77,3 +116,33 @@ pub(crate) fn streaming_cost(bytes: usize) -> Duration {
     const BYTES_PER_NANOSECOND: u64 = 2000;
     LAUNCH + Duration::from_nanos(bytes as u64 / BYTES_PER_NANOSECOND)
 }
+
+fn no_adjoint() -> Error {
+    Error::Unsupported(
+        "the operator has no adjoint; only a matrix, or a callback that was given one, has".into(),
+    )
+}
+
+/// The length of a solver's vectors for so many unknowns. Each vector then starts on a cache line.
+pub(crate) fn padded_length(unknowns: usize) -> usize {
+    unknowns.max(1).next_multiple_of(32)
+}
+
+pub(crate) fn expect_solvable(element: ElementType) -> Result<()> {
+    if element.is_scalar() && element.size() > 2 {
+        return Ok(());
+    }
+    Err(Error::Unsupported(format!(
+        "solvers take single or double precision, but the matrix holds {element}"
+    )))
+}
+
+/// Evaluates `$body` with `$T` as a type that [`expect_solvable`] has passed.
+macro_rules! with_solvable {
+    ($tag:expr, |$T:ident| $body:expr $(,)?) => {
+        $crate::scalar::with_scalar!(@arms $tag, $T, $body, F32 f32, F64 f64,
+            ComplexF32 num_complex::Complex32,
+            ComplexF64 num_complex::Complex64)
+    };
+}
+pub(crate) use with_solvable;

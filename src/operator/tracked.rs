@@ -3,11 +3,12 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use super::LinearOperator;
+use super::Operator;
 use crate::device::{Context, Exposed, View, ViewMut};
 use crate::error::Result;
 use crate::matrix::Storage;
 use crate::matrix::cache::{Cached, Change, Derived};
+use crate::ops::residual::{Residual, Rounding, RowSizes};
 use crate::scalar::Scalar;
 
 const NOT_UPDATED: &str = "an operator is updated before it is used";
@@ -54,7 +55,7 @@ impl<D: Derived> Tracked<D> {
     }
 }
 
-impl<T: Scalar, D: Derived + LinearOperator<T>> LinearOperator<T> for Tracked<D> {
+impl<T: Scalar, D: Derived + Operator<T>> Operator<T> for Tracked<D> {
     fn rows(&self) -> usize {
         self.current().rows()
     }
@@ -77,8 +78,8 @@ impl<T: Scalar, D: Derived + LinearOperator<T>> LinearOperator<T> for Tracked<D>
             change => change,
         };
         operator
-            .renew(cx, matrix, change, || derive(cx, matrix))
-            .map(drop)
+            .renew(cx, matrix, change, || derive(cx, matrix))?
+            .update(cx, exposed)
     }
 
     fn apply(&mut self, cx: &Context<'_>, x: View<'_, T>, y: ViewMut<'_, T>) -> Result<()> {
@@ -93,6 +94,18 @@ impl<T: Scalar, D: Derived + LinearOperator<T>> LinearOperator<T> for Tracked<D>
         count: usize,
     ) -> Result<()> {
         self.current_mut().apply_to_columns(cx, x, y, count)
+    }
+
+    fn apply_adjoint(&mut self, cx: &Context<'_>, x: View<'_, T>, y: ViewMut<'_, T>) -> Result<()> {
+        self.current_mut().apply_adjoint(cx, x, y)
+    }
+
+    fn residual(&mut self, cx: &Context<'_>, residual: Residual<'_, T>) -> Result<Rounding> {
+        self.current_mut().residual(cx, residual)
+    }
+
+    fn row_sizes(&mut self, cx: &Context<'_>) -> Result<Option<Arc<RowSizes<T>>>> {
+        self.current_mut().row_sizes(cx)
     }
 
     fn diagonal(&self) -> Option<View<'_, T>> {

@@ -107,10 +107,13 @@ impl<'a, T: Element> HostEntries<'a, T> {
         if size == 1 {
             let places = self.offsets[row] as usize + entries.start
                 ..self.offsets[row] as usize + entries.end;
-            let pairs = self.columns[places.clone()]
+            for (&column, &value) in self.columns[places.clone()]
                 .iter()
-                .zip(&self.values[places]);
-            return pairs.for_each(|(&column, &value)| visitor(column as usize, value));
+                .zip(&self.values[places])
+            {
+                visitor(column as usize, value);
+            }
+            return;
         }
         let (row_step, col_step) = self.shape.steps();
         let mut left = entries.len();
@@ -120,8 +123,9 @@ impl<'a, T: Element> HostEntries<'a, T> {
             let corner = self.columns[block] as usize * width;
             let line = block * size + row % height * row_step;
             let taken = left.min(width - skipped);
-            (skipped..skipped + taken)
-                .for_each(|c| visitor(corner + c, self.values[line + c * col_step]));
+            for c in skipped..skipped + taken {
+                visitor(corner + c, self.values[line + c * col_step]);
+            }
             block += 1;
             skipped = 0;
             left -= taken;

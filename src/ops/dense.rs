@@ -1,8 +1,8 @@
-//! Dense operands with contiguous rows, which is how the kernels read them.
+//! Copies of dense operands, in the layouts that kernels and solvers read.
 
 use crate::device::cpu::for_each_chunk;
 use crate::device::cuda::{Shape, kernels};
-use crate::device::{Context, View, ViewMut};
+use crate::device::{Array, Context, View, ViewMut};
 use crate::error::Result;
 use crate::matrix::{Dense, MAX_INDEX};
 use crate::scalar::Element;
@@ -111,4 +111,66 @@ impl RowAccess {
             }
         });
     }
+}
+
+/// Copies a dense matrix to another of the same sizes, whatever their layouts.
+pub(crate) fn copy_dense<T: Element>(
+    cx: &Context<'_>,
+    source: Dense<View<'_, T>>,
+    target: Dense<ViewMut<'_, T>>,
+) -> Result<()> {
+    let Dense { rows, cols, .. } = source;
+    assert!((rows, cols) == (target.rows, target.cols));
+    if cx.is_gpu() {
+        let copy = kernels::CopyDense {
+            source: source.values,
+            source_row_step: source.row_step,
+            source_col_step: source.col_step,
+            target: target.values,
+            target_row_step: target.row_step,
+            target_col_step: target.col_step,
+            rows,
+            cols,
+        };
+        return cx.launch(rows * cols, copy);
+    }
+    let from = source.values.host();
+    let to = target.values.host();
+    for column in 0..cols {
+        for row in 0..rows {
+            to[row * target.row_step + column * target.col_step] =
+                from[row * source.row_step + column * source.col_step];
+        }
+    }
+    Ok(())
+}
+
+/// Lets `work` see two dense matrices as columns that lie end to end. The second starts with its
+/// own values, and is written only if `work` succeeds. They have at least one column.
+pub(crate) fn with_packed_columns<T: Element, R>(
+    cx: &Context<'_>,
+    input: Dense<View<'_, T>>,
+    output: Dense<ViewMut<'_, T>>,
+    work: impl FnOnce(View<'_, T>, ViewMut<'_, T>) -> Result<R>,
+) -> Result<R> {
+    let pack = |dense: Dense<View<'_, T>>| {
+        let mut packed = cx.array(dense.rows * dense.cols)?;
+        copy_dense(
+            cx,
+            dense,
+            Dense::columns_mut(packed.view_mut(), dense.rows, dense.cols),
+        )
+        .map(|()| packed)
+    };
+    let is_packed = input.row_step == 1 && (input.cols == 1 || input.col_step == input.rows);
+    let packed_input = (!is_packed).then(|| pack(input)).transpose()?;
+    let mut packed_output = pack(output.view())?;
+    let input = packed_input.as_ref().map_or(input.values, Array::view);
+    let result = work(input, packed_output.view_mut())?;
+    copy_dense(
+        cx,
+        Dense::columns(packed_output.view(), output.rows, output.cols),
+        output,
+    )?;
+    Ok(result)
 }

@@ -3,9 +3,11 @@
 pub(crate) mod assembly;
 pub(crate) mod canonical;
 pub(crate) mod convert;
-mod dense;
-mod rearrange;
+pub(crate) mod dense;
+pub(crate) mod rearrange;
+pub(crate) mod residual;
 pub(crate) mod sddmm;
+pub(crate) mod select;
 pub(crate) mod spgemm;
 pub(crate) mod spmm;
 pub(crate) mod spmv;

@@ -42,6 +42,7 @@ def main():
     Path("CMakeLists.txt").write_text(cmake)
 
     Path("stiffness.mtx.gz").write_bytes(gzip.compress(STIFFNESS.encode()))
+    Path("flange.msh").write_bytes((ROOT / "docs/flange.msh").read_bytes())
     Path("load.mtx").write_text(LOAD)
     Path("edges.txt").write_text("1 2\n2 3\n3 1\n3 4\n")
 

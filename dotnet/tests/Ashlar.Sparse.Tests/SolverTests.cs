@@ -79,8 +79,6 @@ public class SolverTests
             solver.SolveAsync(b, x, new Handler(now => (now.Iterations > 20 ? stop : null)?.Cancel()), stop.Token);
         await Assert.ThrowsAnyAsync<OperationCanceledException>(() => cancelled);
         Assert.True(cancelled.IsCanceled);
-        await Assert.ThrowsAsync<InvalidOperationException>(
-            () => solver.SolveAsync(b, x, new Handler(_ => x.ToArray())));
         Assert.Equal(0, VectorOps.Norm(x));
         Assert.Throws<ArgumentException>("x", () => { _ = solver.SolveAsync(b, b); });
 
@@ -127,8 +125,8 @@ public class SolverTests
         Assert.True(solver.FactorizeAsync(new CancellationToken(true)).IsCanceled);
     }
 
-    /// <summary>The second difference.</summary>
-    private static CsrMatrix<double> Chain(int size)
+    /// <summary>The second difference. A load of ones gives its first unknown half the size.</summary>
+    internal static CsrMatrix<double> Chain(int size)
     {
         int[] all = [.. Enumerable.Range(0, size)];
         return SparseMatrix.FromTriplets<double>(
@@ -137,10 +135,5 @@ public class SolverTests
             [.. all, .. all[1..], .. all[..^1]],
             [.. all, .. all[..^1], .. all[1..]],
             [.. all.Select(_ => 2.0), .. Enumerable.Repeat(-1.0, (2 * size) - 2)]);
-    }
-
-    private sealed class Handler(Action<SolveResult> handle) : IProgress<SolveResult>
-    {
-        public void Report(SolveResult value) => handle(value);
     }
 }

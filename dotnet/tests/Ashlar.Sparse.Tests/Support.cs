@@ -83,3 +83,9 @@ internal sealed class CountingManager : IDeviceMemoryManager, IDisposable
 
     public void Dispose() => DeviceMemory.Default = CudaMallocMemoryManager.Instance;
 }
+
+/// <summary>Unlike <see cref="Progress{T}"/>, it runs on the thread that reports.</summary>
+internal sealed class Handler(Action<SolveResult> handle) : IProgress<SolveResult>
+{
+    public void Report(SolveResult value) => handle(value);
+}

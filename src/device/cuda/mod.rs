@@ -23,7 +23,7 @@ use driver::failed_with;
 pub(super) use fence::{Fence, History};
 pub(crate) use gpu::{Gpu, Limits};
 pub(super) use gpu::{discover, driver_version};
-pub(crate) use launch::{Launch, Shape, instance, kernel_value};
+pub(crate) use launch::{Launch, PlainKernel, Shape, instance, kernel_value};
 pub(super) use memory::GpuMemory;
 pub(super) use modules::ARCHITECTURES;
 pub(crate) use modules::Function;

@@ -5,9 +5,11 @@
 //! the same way.
 
 mod blocks;
+mod rows;
 mod values;
 
 pub(super) use blocks::find_block_dim;
+pub(crate) use rows::ExactRows;
 pub(super) use values::{ValueOrder, Values};
 
 use crate::device::{Array, Context, OptionalArray, View};

@@ -2,6 +2,8 @@
 
 use std::ops::Range;
 
+use num_traits::{One, Zero};
+
 use super::{Matrices, SpmmOptions, cpu, cuda};
 use crate::device::cpu::simd::SimdScalar;
 use crate::device::{Context, View, ViewMut};
@@ -19,7 +21,7 @@ enum Schedule {
     Cuda(Box<cuda::Schedule>),
 }
 
-pub(super) struct SpmmAnalysis<T> {
+pub(crate) struct SpmmAnalysis<T> {
     arrangement: Arrangement,
     values: Values<T>,
     schedule: Schedule,
@@ -52,6 +54,20 @@ pub(super) struct Product<'a, T: Scalar> {
 
 impl<T: SimdScalar> SpmmAnalysis<T> {
     pub fn new(cx: &Context<'_>, matrix: &Storage, options: SpmmOptions) -> Result<Self> {
+        Self::arranged(cx, matrix, options, false)
+    }
+
+    /// For a solver, which multiplies so often that a copy in any dense blocks is worth having.
+    pub fn in_blocks(cx: &Context<'_>, matrix: &Storage) -> Result<Self> {
+        Self::arranged(cx, matrix, SpmmOptions::default(), true)
+    }
+
+    fn arranged(
+        cx: &Context<'_>,
+        matrix: &Storage,
+        options: SpmmOptions,
+        finds_blocks: bool,
+    ) -> Result<Self> {
         let stored = matrix.view(cx)?;
         let mut arrangement = Arrangement::new(
             cx,
@@ -59,7 +75,7 @@ impl<T: SimdScalar> SpmmAnalysis<T> {
             stored.pattern(),
             T::TYPE,
             options.operation,
-            false,
+            finds_blocks,
         )?;
         let values = Values::new(cx, stored.values, arrangement.value_order.take())?;
         let rows = arrangement
@@ -109,7 +125,26 @@ impl<T: SimdScalar> SpmmAnalysis<T> {
         )
     }
 
-    pub fn layout(&self, b: Dense<View<'_, T>>) -> Layout {
+    /// C = A B, on the stream's scratch memory.
+    pub fn multiply(
+        &self,
+        cx: &Context<'_>,
+        matrix: &Storage,
+        b: Dense<View<'_, T>>,
+        mut c: Dense<ViewMut<'_, T>>,
+    ) -> Result<()> {
+        let layout = self.layout(b);
+        let mut scratch = cx.scratch(layout.bytes())?;
+        let matrices = Matrices {
+            b,
+            c: c.by_ref(),
+            alpha: One::one(),
+            beta: Zero::zero(),
+        };
+        self.run(cx, matrix, matrices, layout, scratch.view_mut())
+    }
+
+    pub(super) fn layout(&self, b: Dense<View<'_, T>>) -> Layout {
         let (is_aligned, partial_bytes) = match &self.schedule {
             Schedule::Cpu(_) => (false, 0),
             Schedule::Cuda(schedule) => schedule.needs(
@@ -126,7 +161,7 @@ impl<T: SimdScalar> SpmmAnalysis<T> {
     }
 
     /// The workspace has the bytes of the layout, which is that of this B.
-    pub fn run<'a>(
+    pub(super) fn run<'a>(
         &'a self,
         cx: &'a Context<'_>,
         matrix: &Storage,

@@ -8,7 +8,7 @@ mod cpu;
 mod cuda;
 mod plan;
 
-use analysis::SpmmAnalysis;
+pub(crate) use analysis::SpmmAnalysis;
 use num_complex::Complex64;
 pub(crate) use plan::RawSpmmPlan;
 pub use plan::{SpmmOptions, SpmmPlan};

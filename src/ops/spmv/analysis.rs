@@ -4,7 +4,7 @@
 use super::select::{self, Statistics};
 use super::{SpmvAlgorithm, SpmvOptions, Vectors, cpu, cuda};
 use crate::device::cpu::simd::SimdScalar;
-use crate::device::{Context, ViewMut};
+use crate::device::{Context, View, ViewMut};
 use crate::error::{Error, Result};
 use crate::matrix::cache::Derived;
 use crate::matrix::{BlockRows, Format, Storage};
@@ -155,7 +155,12 @@ impl<T: SimdScalar> SpmvAnalysis<T> {
         Ok(())
     }
 
-    /// The same on the stream's scratch memory.
+    /// Follows new values on the pattern that was analysed.
+    pub fn use_values(&mut self, cx: &Context<'_>, stored: View<'_, T>) -> Result<()> {
+        self.values.update(cx, stored)
+    }
+
+    /// [`run`](Self::run) on the stream's scratch memory.
     pub fn run_on_scratch(
         &self,
         cx: &Context<'_>,

@@ -4,6 +4,8 @@ use num_complex::Complex64;
 use num_traits::Zero;
 
 use super::{cpu, cuda};
+use crate::device::cpu::for_each_chunk;
+use crate::device::cuda::{instance, kernels};
 use crate::device::{Context, View, ViewMut};
 use crate::error::Result;
 use crate::scalar::Scalar;
@@ -125,4 +127,33 @@ pub(crate) fn multiply<T: Scalar>(
     result: ViewMut<'_, T>,
 ) -> Result<()> {
     Map::Multiply.run(cx, Default::default(), [x, y].map(Operand::Other), result)
+}
+
+/// Copies all of `source` to the start of `target`, with zeros for infinities and NaNs.
+pub(crate) fn copy_finite<T: Scalar>(
+    cx: &Context<'_>,
+    source: View<'_, T>,
+    target: ViewMut<'_, T>,
+) -> Result<()> {
+    const CHUNK: usize = 1 << 15;
+    let length = source.len();
+    let target = target.slice(..length);
+    if cx.is_gpu() {
+        let arguments = kernels::FiniteCopy {
+            source,
+            target,
+            length,
+        };
+        return cx.launch_kernel(instance::<T>(kernels::COPY_FINITE), length, &arguments);
+    }
+    for_each_chunk(target.host(), CHUNK, |range, target| {
+        for (target, &value) in target.iter_mut().zip(&source.host()[range]) {
+            *target = if value.to_complex().is_finite() {
+                value
+            } else {
+                T::zero()
+            };
+        }
+    });
+    Ok(())
 }

@@ -10,10 +10,10 @@ use crate::device::{Context, View, ViewMut};
 use crate::error::{Result, collected, filled};
 use crate::matrix::Storage;
 use crate::matrix::cache::Derived;
-use crate::operator::{COST_OF_WAITING, LinearOperator};
+use crate::operator::with_solvable;
+use crate::operator::{COST_OF_WAITING, Operator};
 use crate::ops::convert::HostRows;
 use crate::scalar::Scalar;
-use crate::solvers::with_solvable;
 
 pub(crate) struct Inverse {
     size: usize,
@@ -53,7 +53,7 @@ impl Derived for Inverse {
     }
 }
 
-impl<T: Scalar> LinearOperator<T> for Inverse {
+impl<T: Scalar> Operator<T> for Inverse {
     fn rows(&self) -> usize {
         self.size
     }

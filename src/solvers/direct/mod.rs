@@ -4,22 +4,22 @@ mod cholesky;
 mod host;
 mod inverse;
 mod lu;
+mod operator;
 mod options;
 mod system;
 
 use std::fmt;
 use std::marker::PhantomData;
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, MutexGuard};
 
 pub(crate) use inverse::Inverse;
 use inverse::download_entries;
 pub use options::{DirectSolverOptions, MatrixStructure, MatrixView, Reordering};
 
-use super::{expect_solvable, with_solvable};
 use crate::device::{Access, Buffer, Context, RawBuffer, Stream, lock};
 use crate::error::{Error, Result};
 use crate::matrix::{Parts, SparseMatrix, Storage, check_size};
-use crate::operator::LinearOperator;
+use crate::operator::{LinearOperator, Operator, expect_solvable, with_solvable};
 use crate::ops::convert::converting;
 use crate::scalar::Scalar;
 
@@ -28,7 +28,7 @@ use crate::scalar::Scalar;
 /// Each stage runs any earlier one that is missing. The factors are a snapshot: they follow changes
 /// to the matrix only when [`factorize`](Self::factorize) is called again.
 pub struct DirectSolver<T> {
-    raw: RawDirectSolver,
+    raw: Arc<RawDirectSolver>,
     element: PhantomData<T>,
 }
 
@@ -40,7 +40,7 @@ impl<T: Scalar> DirectSolver<T> {
         stream: Option<&Stream>,
     ) -> Result<Self> {
         Ok(Self {
-            raw: RawDirectSolver::new(Arc::clone(matrix.storage()), options, stream)?,
+            raw: RawDirectSolver::new(Arc::clone(matrix.storage()), options, stream)?.into(),
             element: PhantomData,
         })
     }
@@ -71,6 +71,11 @@ impl<T: Scalar> DirectSolver<T> {
         self.raw.solve(b.raw(), x.raw(), count)
     }
 
+    /// The operator that solves with these factors, as they are when it is applied.
+    pub fn inverse(&self) -> Result<LinearOperator<T>> {
+        self.raw.inverse().map(LinearOperator::from_raw)
+    }
+
     /// The numbers that the factors hold; for LU, the analysis's estimate of them. It is 0 before
     /// the analysis.
     pub fn factor_nonzeros(&self) -> usize {
@@ -90,6 +95,8 @@ impl<T> fmt::Debug for DirectSolver<T> {
 
 pub(crate) struct RawDirectSolver {
     stream: Stream,
+    /// No thread waits for a buffer while it holds this, since an iterative solve takes it with its
+    /// own buffers locked.
     state: Mutex<DirectState>,
 }
 
@@ -100,30 +107,13 @@ struct DirectState {
     is_factorised: bool,
 }
 
-impl DirectState {
-    /// The matrix is locked only while it is copied.
-    fn analyze(&mut self, stream: &Stream) -> Result<()> {
-        self.is_factorised = false;
-        let matrix = &self.matrix;
-        let entries = converting(matrix, Some(stream), |cx| download_entries(cx, matrix))?;
-        self.inverse.host.analyze(entries)
-    }
-
-    fn factorize(&mut self, stream: &Stream) -> Result<()> {
-        self.analyze(stream)?;
-        self.inverse.host.factorize()?;
-        self.is_factorised = true;
-        Ok(())
-    }
-}
-
 impl RawDirectSolver {
     pub fn new(
         matrix: Arc<Storage>,
         options: &DirectSolverOptions,
         stream: Option<&Stream>,
     ) -> Result<Self> {
-        expect_solvable(&matrix)?;
+        expect_solvable(matrix.element())?;
         matrix.expect_exactly_square("matrix")?;
         let stream = Stream::resolve(stream, matrix.device())?.clone();
         Ok(Self {
@@ -137,11 +127,45 @@ impl RawDirectSolver {
     }
 
     pub fn analyze(&self) -> Result<()> {
-        lock(&self.state).analyze(&self.stream)
+        self.analyzed().map(drop)
     }
 
     pub fn factorize(&self) -> Result<()> {
-        lock(&self.state).factorize(&self.stream)
+        let mut state = self.analyzed()?;
+        state.inverse.host.factorize()?;
+        state.is_factorised = true;
+        Ok(())
+    }
+
+    fn matrix(&self) -> Arc<Storage> {
+        Arc::clone(&lock(&self.state).matrix)
+    }
+
+    /// The matrix is locked only while it is copied. Another thread may set new values meanwhile.
+    fn analyzed(&self) -> Result<MutexGuard<'_, DirectState>> {
+        loop {
+            let matrix = self.matrix();
+            let entries = converting(&matrix, Some(&self.stream), |cx| {
+                download_entries(cx, &matrix)
+            });
+            let mut state = lock(&self.state);
+            if Arc::ptr_eq(&matrix, &state.matrix) {
+                state.is_factorised = false;
+                return state.inverse.host.analyze(entries?).map(|()| state);
+            }
+        }
+    }
+
+    /// The state, once it has factors.
+    fn factorized(&self) -> Result<MutexGuard<'_, DirectState>> {
+        loop {
+            let state = lock(&self.state);
+            if state.is_factorised {
+                return Ok(state);
+            }
+            drop(state);
+            self.factorize()?;
+        }
     }
 
     pub fn set_values(&self, values: &RawBuffer) -> Result<()> {
@@ -176,18 +200,17 @@ impl RawDirectSolver {
 
     pub fn solve(&self, b: &RawBuffer, x: &RawBuffer, count: usize) -> Result<()> {
         check_size("nrhs", count, 1)?;
-        let state = &mut *lock(&self.state);
-        let device = state.matrix.device();
-        let element = state.matrix.element();
-        let len = state.matrix.rows().saturating_mul(count);
-        b.expect("b", device, element, len)?;
-        x.expect("x", device, element, len)?;
-        state.matrix.expect_apart("x", x, len)?;
-        if !state.is_factorised {
-            state.factorize(&self.stream)?;
-        }
+        let matrix = self.matrix();
+        let element = matrix.element();
+        let len = matrix.rows().saturating_mul(count);
+        b.expect("b", matrix.device(), element, len)?;
+        x.expect("x", matrix.device(), element, len)?;
+        matrix.expect_apart("x", x, len)?;
+        // The factorisation is long, so b and x are not locked for it.
+        drop(self.factorized()?);
         Context::run_and_wait(&self.stream, [Access::read(b), Access::write(x)], |cx| {
             cx.forbid_capture("run a solver, which waits for the device")?;
+            let mut state = self.factorized()?;
             with_solvable!(element, |T| {
                 if !x.overlaps(len, b, len) {
                     return state.inverse.apply_to_columns(

@@ -1,9 +1,10 @@
 //! Van der Vorst's BiCGStab, with the preconditioner on the right.
 
-use super::SolveStatus::Breakdown;
 use super::cycle::Cycle;
 use super::fused::Update;
+use super::scalars::End::Breakdown;
 use super::scalars::Ratio;
+use crate::arithmetic::Precision;
 use crate::device::ViewMut;
 use crate::error::Result;
 use crate::scalar::Scalar;
@@ -11,9 +12,9 @@ use crate::scalar::Scalar;
 /// The vectors that it needs beside x and r.
 pub(super) const VECTORS: usize = 6;
 
-/// Below this cosine, the residual counts as orthogonal to the shadow residual, whose length is
-/// near 1.
-const LEAST_COSINE: f64 = 1e-17;
+/// Below a cosine of so many epsilons, the residual counts as orthogonal to the shadow residual,
+/// whose length is near 1.
+const LEAST_COSINE: f64 = 0.05;
 
 pub(super) fn run<T: Scalar>(
     cycle: &mut Cycle<'_, T>,
@@ -28,6 +29,7 @@ pub(super) fn run<T: Scalar>(
     let mut room_for_y = spare.take_front(r.len());
     let mut room_for_z = spare.take_front(r.len());
 
+    let least_cosine = LEAST_COSINE * Precision::of::<T>().epsilon;
     cycle.zero(&mut x)?;
     cycle.zero(&mut v)?;
     cycle.copy(&r, &mut shadow)?;
@@ -36,6 +38,8 @@ pub(super) fn run<T: Scalar>(
     let mut omega = Ratio::ONE;
 
     while cycle.next_iteration()? {
+        cycle.require_bounded(&x)?;
+
         // p = r + beta (p - omega v), y = M p, and v = A y.
         let direction = Update::scaling(&mut p, beta)
             .plus(Ratio::ONE, &r)
@@ -64,7 +68,7 @@ pub(super) fn run<T: Scalar>(
         // beta = (<shadow, r> / rho) (alpha / omega).
         let next_rho = sums.inner_product();
         cycle.require_above(omega, 0.0, Breakdown);
-        cycle.require_above(next_rho / sums.norm(), LEAST_COSINE, Breakdown);
+        cycle.require_above(next_rho / sums.norm(), least_cosine, Breakdown);
         beta = next_rho / rho * (alpha / omega);
         rho = next_rho;
     }

@@ -5,166 +5,218 @@ use std::time::Duration;
 
 use num_complex::Complex64;
 
-use super::SolveStatus::{self, Converged, IterationLimit, Running};
 use super::fused::{Extras, Fused, Scaled, Update};
-use super::lookahead::Lookahead;
-use super::scalars::{Ratio, Slot, Stop, Sums, Test};
+use super::monitor::{Goal, Limits, Reading, Track};
+use super::scalars::{End, Function, Ratio, Slot, Stop, Sums, Test};
 use crate::device::{Context, View, ViewMut};
 use crate::error::Result;
-use crate::operator::LinearOperator;
+use crate::operator::Operator;
 use crate::scalar::Scalar;
-
-/// How a cycle stands. The residual is the method's own.
-#[derive(Clone, Copy)]
-pub(super) struct CycleProgress {
-    pub status: SolveStatus,
-    pub iterations: usize,
-    pub residual: f64,
-}
-
-/// What a cycle starts from, and when it ends.
-#[derive(Clone, Copy)]
-pub(super) struct Goal {
-    pub first_residual: f64,
-    pub target_residual: f64,
-    pub max_iterations: usize,
-}
 
 /// The matrix A, and the preconditioner M.
 pub(super) struct Operators<'a, T> {
-    pub a: &'a mut dyn LinearOperator<T>,
-    pub m: Option<&'a mut dyn LinearOperator<T>>,
+    pub a: &'a mut dyn Operator<T>,
+    pub m: Option<&'a mut dyn Operator<T>>,
+    /// What each row counts for in the residuals of the symmetric methods. They may be absent.
+    pub weights: View<'a, T>,
+}
+
+/// What a cycle is to do.
+pub(super) struct Task<'a> {
+    /// One for each right-hand side. Those that are done have none.
+    pub goals: &'a [Option<Goal>],
+    pub limits: Limits,
+    pub iteration_cost: Duration,
+    /// Each check that finds the cycle still running calls it.
+    pub report: &'a mut dyn FnMut(&[Track]) -> Result<()>,
 }
 
 /// One run of a method, which solves A x = r from x = 0. The length of r is near 1.
+///
+/// A method is written for one right-hand side. With several, each operation acts on them all.
 pub(super) struct Cycle<'a, T> {
     cx: &'a Context<'a>,
     operators: Operators<'a, T>,
     fused: &'a mut Fused<T>,
-    goal: Goal,
-    report: &'a mut dyn FnMut(CycleProgress) -> Result<()>,
-    lookahead: Lookahead,
+    limits: Limits,
+    report: &'a mut dyn FnMut(&[Track]) -> Result<()>,
+    tracks: Vec<Track>,
     /// The iterations that have been started, and those whose residual has been tested.
     started: usize,
     completed: usize,
     /// The host checks for convergence when so many have been started.
     next_check: usize,
     residual: Ratio,
-    /// As it was at the last check.
-    progress: CycleProgress,
+    merit: Option<Ratio>,
 }
 
 impl<'a, T: Scalar> Cycle<'a, T> {
-    /// Each check that finds the cycle still running calls `report`.
     pub fn new(
         cx: &'a Context<'a>,
         operators: Operators<'a, T>,
         fused: &'a mut Fused<T>,
-        goal: Goal,
-        iteration_cost: Duration,
-        report: &'a mut dyn FnMut(CycleProgress) -> Result<()>,
+        task: Task<'a>,
     ) -> Result<Self> {
-        fused.reset(cx)?;
+        let Task {
+            goals,
+            limits,
+            iteration_cost,
+            report,
+        } = task;
+        fused.reset(
+            cx,
+            goals
+                .iter()
+                .map(|goal| goal.map(|goal| goal.target_residual)),
+        )?;
         Ok(Self {
             cx,
             operators,
             fused,
-            goal,
+            limits,
             report,
-            lookahead: Lookahead::new(cx.is_gpu(), iteration_cost, goal.first_residual),
+            tracks: Vec::from_iter(
+                goals
+                    .iter()
+                    .map(|&goal| Track::new(goal, cx.is_gpu(), iteration_cost)),
+            ),
             started: 0,
             completed: 0,
             next_check: 1,
             residual: Ratio::ZERO,
-            progress: CycleProgress {
-                status: Running,
-                iterations: 0,
-                residual: goal.first_residual,
-            },
+            merit: None,
         })
     }
 
-    pub fn progress(&self) -> CycleProgress {
-        self.progress
+    pub fn has_preconditioner(&self) -> bool {
+        self.operators.m.is_some()
+    }
+
+    /// Each right-hand side as it was at the last check.
+    pub fn tracks(&self) -> &[Track] {
+        &self.tracks
     }
 
     /// Whether to queue another iteration. On a GPU that goes on for a while after a test has
     /// failed, and the operations of those iterations leave their vectors alone.
     pub fn next_iteration(&mut self) -> Result<bool> {
-        let started = self.started;
+        let iterations = self.started;
         let residual = self.residual;
-        self.next_iteration_with(|fused| CycleProgress {
-            status: Running,
-            iterations: started,
-            residual: fused.value(residual).re,
+        let merit = self.merit.unwrap_or(residual);
+        self.next_iteration_with(|fused, column| Reading {
+            end: None,
+            iterations,
+            residual: fused.value(residual, column).re,
+            merit: fused.value(merit, column).re,
         })
     }
 
-    /// The same for a method that works out its progress on the host, from the scalars that have
-    /// been fetched.
+    /// The same for a method that works out each column's progress on the host, from the scalars
+    /// that have been fetched.
     pub fn next_iteration_with(
         &mut self,
-        find_progress: impl FnOnce(&Fused<T>) -> CycleProgress,
+        mut read: impl FnMut(&Fused<T>, usize) -> Reading,
     ) -> Result<bool> {
+        self.cx.check_cancelled()?;
         if self.started == self.next_check {
-            self.progress = match self.fused.fetch(self.cx)? {
-                Some(Stop { status, iterations }) => CycleProgress {
-                    status,
-                    iterations,
-                    ..self.progress
-                },
-                None => find_progress(self.fused),
-            };
-            if self.progress.status == Running && self.started == self.goal.max_iterations {
-                self.progress.status = IterationLimit;
+            self.fused.fetch(self.cx)?;
+            let mut batch = 0;
+            for (column, track) in self.tracks.iter_mut().enumerate() {
+                if !track.is_running() {
+                    continue;
+                }
+                match self.fused.stop_of(column) {
+                    Some(stop) => track.stop(stop),
+                    None => track.record(read(self.fused, column), self.limits),
+                }
+                match track.reading.end {
+                    None => batch = batch.max(track.next_batch()),
+                    Some(end @ End::Stalled) => self.fused.stop(
+                        self.cx,
+                        column,
+                        Stop {
+                            end,
+                            iterations: self.started,
+                        },
+                    )?,
+                    Some(_) => {}
+                }
             }
-            if self.progress.status != Running {
+            if batch == 0 {
                 return Ok(false);
             }
-            (self.report)(self.progress)?;
-            let batch = self
-                .lookahead
-                .next_batch(self.progress.residual, self.goal.target_residual);
-            self.next_check = self.goal.max_iterations.min(self.started + batch);
+            (self.report)(&self.tracks)?;
+            self.next_check = self.limits.iterations.min(self.started + batch);
         }
         self.fused.iteration = self.started;
         self.started += 1;
         Ok(true)
     }
 
-    pub fn target_residual(&self) -> f64 {
-        self.goal.target_residual
-    }
-
     /// Counts this iteration, and makes it the last if its residual meets the target.
     pub fn test_convergence(&mut self, residual_norm: Ratio) {
         self.completed = self.started;
         self.residual = residual_norm;
-        self.require(residual_norm, false, self.goal.target_residual, Converged);
+        self.require(
+            residual_norm / Slot::TARGET.into(),
+            false,
+            1.0,
+            End::Converged,
+        );
+    }
+
+    /// Now and then, stalls the cycle if x is too large. On a singular matrix a method's own residual
+    /// may swing or creep down for ever, and only x shows that.
+    pub fn require_bounded(&mut self, x: &ViewMut<'_, T>) -> Result<()> {
+        const PERIOD: usize = 64;
+        if self.started.is_multiple_of(PERIOD) && self.limits.x_norm.is_finite() {
+            let norm = self.dot(x, x)?.norm();
+            self.require(-norm, false, -self.limits.x_norm, End::Stalled);
+        }
+        Ok(())
+    }
+
+    /// Names what the method minimises. The cycle stalls if that stops falling.
+    pub fn watch(&mut self, merit: Ratio) {
+        self.merit = Some(merit);
+    }
+
+    /// a + b, for real scalars.
+    pub fn sum(&mut self, a: Ratio, b: Ratio) -> Ratio {
+        self.fused.formula(Function::Sum, [a, b])
+    }
+
+    pub fn hypot(&mut self, a: Ratio, b: Ratio) -> Ratio {
+        self.fused.formula(Function::Hypot, [a, b])
+    }
+
+    /// The square root of a real scalar's modulus.
+    pub fn root(&mut self, square: Ratio) -> Ratio {
+        self.fused.formula(Function::Root, [square, Ratio::ZERO])
+    }
+
+    /// A real ratio as one scalar, so that a running product stays short.
+    pub fn keep(&mut self, value: Ratio) -> Ratio {
+        self.sum(value, Ratio::ZERO)
     }
 
     /// Ends the cycle with `otherwise` unless |value| is above `bound`.
-    pub fn require_above(&mut self, value: Ratio, bound: f64, otherwise: SolveStatus) {
+    pub fn require_above(&mut self, value: Ratio, bound: f64, otherwise: End) {
         self.require(value, true, bound, otherwise);
     }
 
     /// Ends the cycle with `otherwise` if a real value is zero, or differs in sign from an earlier
     /// one.
-    pub fn require_same_sign(
-        &mut self,
-        value: Ratio,
-        earlier: Option<Ratio>,
-        otherwise: SolveStatus,
-    ) {
+    pub fn require_same_sign(&mut self, value: Ratio, earlier: Option<Ratio>, otherwise: End) {
         match earlier {
             Some(earlier) => self.require(value / earlier, false, 0.0, otherwise),
             None => self.require(value, true, 0.0, otherwise),
         }
     }
 
-    fn require(&mut self, value: Ratio, takes_modulus: bool, bound: f64, status: SolveStatus) {
+    fn require(&mut self, value: Ratio, takes_modulus: bool, bound: f64, end: End) {
         let otherwise = Stop {
-            status,
+            end,
             iterations: self.completed,
         };
         self.fused.require(Test {
@@ -181,14 +233,16 @@ impl<'a, T: Scalar> Cycle<'a, T> {
         x: impl Into<View<'x, T>>,
         y: &mut ViewMut<'_, T>,
     ) -> Result<()> {
-        self.operators.a.apply(self.cx, x.into(), y.by_ref())
+        self.operators
+            .a
+            .apply_to_columns(self.cx, x.into(), y.by_ref(), self.fused.columns())
     }
 
     /// z = M y.
-    pub fn precondition(&mut self, y: &ViewMut<'_, T>, z: &mut ViewMut<'_, T>) -> Result<()> {
+    pub fn precondition(&mut self, y: View<'_, T>, z: &mut ViewMut<'_, T>) -> Result<()> {
         match &mut self.operators.m {
-            Some(m) => m.apply(self.cx, y.view(), z.by_ref()),
-            None => self.cx.copy(y.view(), z.by_ref()),
+            Some(m) => m.apply_to_columns(self.cx, y, z.by_ref(), self.fused.columns()),
+            None => self.cx.copy(y, z.by_ref()),
         }
     }
 
@@ -232,7 +286,7 @@ impl<'a, T: Scalar> Cycle<'a, T> {
             let y = update.into_result();
             return Ok((y, y));
         };
-        if let Some(diagonal) = fusable_diagonal(&**m, room.len()) {
+        if let Some(diagonal) = fusable_diagonal(&**m, self.fused.len()) {
             self.fused.update(
                 self.cx,
                 update.by_ref(),
@@ -247,34 +301,77 @@ impl<'a, T: Scalar> Cycle<'a, T> {
         self.fused
             .update(self.cx, update.by_ref(), Extras::default())?;
         let y = update.into_result();
-        m.apply(self.cx, y, room.by_ref())?;
+        m.apply_to_columns(self.cx, y, room.by_ref(), self.fused.columns())?;
         Ok((y, room.view()))
     }
 
-    /// Updates r, and forms z = M r for [`advance`](Self::advance). Sums <r, r> and <r, z>.
+    /// Updates y and sets z = M y. Sums <y, y> and <y, z>.
+    pub fn update_with_preconditioned(
+        &mut self,
+        mut update: Update<'_, '_, T>,
+        z: &mut ViewMut<'_, T>,
+    ) -> Result<Sums> {
+        if let Some(diagonal) = diagonal_of(&self.operators.m, self.fused.len()) {
+            let extras = Extras {
+                diagonal,
+                scaled: z.by_ref(),
+                has_sums: true,
+                ..Extras::default()
+            };
+            return self.fused.update(self.cx, update, extras);
+        }
+        let (y, z) = self.update_and_precondition(update.by_ref(), z)?;
+        self.fused.dot(self.cx, y, z)
+    }
+
+    /// Updates r, and gives the norm by which it is judged.
+    pub fn update_and_measure(&mut self, update: Update<'_, '_, T>) -> Result<Ratio> {
+        let extras = Extras {
+            has_sums: true,
+            weights: self.operators.weights,
+            ..Extras::default()
+        };
+        self.fused.update(self.cx, update, extras).map(Sums::norm)
+    }
+
+    /// Updates r, and forms z = M r for [`advance`](Self::advance).
     pub fn update_residual<'r>(
         &mut self,
         mut update: Update<'r, '_, T>,
         room: &'r mut ViewMut<'_, T>,
-    ) -> Result<(Preconditioned<'r, T>, Sums)> {
-        let diagonal = match &self.operators.m {
-            Some(m) => fusable_diagonal(&**m, room.len()),
-            None => Some(View::default()),
-        };
-        if let Some(diagonal) = diagonal {
-            let sums = self.fused.update(
-                self.cx,
-                update.by_ref(),
-                Extras {
-                    diagonal,
-                    has_sums: true,
-                    ..Extras::default()
-                },
-            )?;
-            return Ok((Preconditioned::Deferred(update.into_result()), sums));
+    ) -> Result<NewResidual<'r, T>> {
+        if let Some(diagonal) = diagonal_of(&self.operators.m, self.fused.len()) {
+            let extras = Extras {
+                diagonal,
+                has_sums: true,
+                weights: self.operators.weights,
+                ..Extras::default()
+            };
+            let sums = self.fused.update(self.cx, update.by_ref(), extras)?;
+            let z = Preconditioned::Deferred(update.into_result());
+            return Ok(NewResidual {
+                z,
+                norm: sums.norm(),
+                rho: sums.real_part(),
+            });
         }
-        let (r, z) = self.update_and_precondition(update, room)?;
-        Ok((Preconditioned::Stored(z), self.fused.dot(self.cx, r, z)?))
+        let norm = self.update_and_measure(update.by_ref())?;
+        let r = update.into_result();
+        self.precondition(r, room)?;
+        let rho = self.fused.dot(self.cx, r, room.view())?.real_part();
+        Ok(NewResidual {
+            z: Preconditioned::Stored(room.view()),
+            norm,
+            rho,
+        })
+    }
+
+    /// z itself, if M may be another map each time.
+    pub fn if_varying<'z>(&self, z: Preconditioned<'z, T>) -> Option<View<'z, T>> {
+        match (z, &self.operators.m) {
+            (Preconditioned::Stored(z), Some(m)) if m.may_vary() => Some(z),
+            _ => None,
+        }
     }
 
     /// x += alpha p, and then p = z + beta p.
@@ -317,7 +414,7 @@ impl<'a, T: Scalar> Cycle<'a, T> {
         ))
     }
 
-    /// y = the sum of a basis's vectors, each times its weight.
+    /// y = the sum of a basis's vectors, each times its weight. Each vector has a weight for every column.
     pub fn combine(
         &mut self,
         basis: View<'_, T>,
@@ -341,6 +438,15 @@ impl<'a, T: Scalar> Cycle<'a, T> {
     }
 }
 
+/// What a method needs of a residual r.
+pub(super) struct NewResidual<'a, T> {
+    pub z: Preconditioned<'a, T>,
+    /// The norm by which it is judged.
+    pub norm: Ratio,
+    /// <r, z>.
+    pub rho: Ratio,
+}
+
 /// z = M r.
 #[derive(Clone, Copy)]
 pub(super) enum Preconditioned<'a, T> {
@@ -349,6 +455,15 @@ pub(super) enum Preconditioned<'a, T> {
     Deferred(View<'a, T>),
 }
 
-fn fusable_diagonal<T: Scalar>(m: &dyn LinearOperator<T>, len: usize) -> Option<View<'_, T>> {
+fn fusable_diagonal<T: Scalar>(m: &dyn Operator<T>, len: usize) -> Option<View<'_, T>> {
     m.diagonal().filter(|diagonal| diagonal.len() == len)
+}
+
+/// The diagonal that stands for M in a fused operation. With no preconditioner it is absent.
+fn diagonal_of<'m, T: Scalar>(
+    m: &'m Option<&mut dyn Operator<T>>,
+    len: usize,
+) -> Option<View<'m, T>> {
+    m.as_ref()
+        .map_or(Some(View::default()), |m| fusable_diagonal(&**m, len))
 }

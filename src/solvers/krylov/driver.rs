@@ -1,321 +1,358 @@
 //! The loop around the methods: find the true residual, and while it is too large, solve for a
 //! correction.
 //!
-//! Each cycle gets the residual scaled by a power of two to near unit length, so the size of b
-//! cannot overflow a sum. A cycle that stops early, or whose own residual has drifted from the true
-//! one, is simply followed by another.
+//! A cycle that stops early, or whose own residual has drifted from the true one, is simply followed
+//! by another. Since the true residual is found in higher precision, that is iterative refinement.
 
 use std::time::Duration;
 
-use super::SolveStatus::{Breakdown, Converged, Indefinite, IterationLimit, NotFinite, Running};
-use super::cycle::{Cycle, CycleProgress, Goal, Operators};
+use super::correction::CycleEnd;
+use super::criterion::{Criterion, Judge, Norms, SLACK};
 use super::fused::Fused;
-use super::{IterativeSolverOptions, KrylovMethod, SolveResult, bicgstab, cg, gmres};
-use crate::device::{Array, Context, Exposed, View, ViewMut};
+use super::scalars::End;
+use super::verdict::{MILD_SPREAD, Rules, Side, Verdict};
+use super::{SolveResult, SolveStatus};
+use crate::device::{Array, Context, View, ViewMut};
 use crate::error::Result;
-use crate::operator::{BoxedOperator, COST_OF_WAITING, LinearOperator, streaming_cost};
-use crate::primitives::vectors::typed::{axpby, power_of_two, scale};
-use crate::scalar::ElementType::{ComplexF32, F32};
+use crate::operator::Operator;
+use crate::ops::residual::RowSizes;
+use crate::primitives::vectors::typed::axpby;
 use crate::scalar::Scalar;
-use crate::solvers::padded_length;
-
-/// The breakdowns that may each be followed by a restart without having lowered the residual.
-const FRUITLESS_RESTARTS: usize = 3;
-
-/// Room for the scalars of a short recurrence, none of which is needed after two iterations.
-const RECURRENCE_SLOTS: usize = 64;
 
 /// The solution, its residual and the correction.
-const OWN_VECTORS: usize = 3;
+pub(super) const OWN_VECTORS: usize = 3;
 
-/// A Krylov method on any two operators. It is an operator itself, which approximates the inverse
-/// of A.
-pub(crate) struct KrylovSolver<T> {
-    a: BoxedOperator<T>,
-    m: Option<BoxedOperator<T>>,
-    /// Those that describe a preconditioner are not used here.
-    options: IterativeSolverOptions,
-    workspace: Option<KrylovWorkspace<T>>,
+/// Is told how a solve is going. An error stops it.
+pub(super) type Report<'a> = &'a mut dyn FnMut(SolveResult) -> Result<()>;
+
+/// One solve of a group of right-hand sides. Each operand has a vector for every one of them.
+pub(super) struct Driver<'a, T> {
+    pub cx: &'a Context<'a>,
+    pub a: &'a mut dyn Operator<T>,
+    pub m: Option<&'a mut dyn Operator<T>>,
+    pub fused: &'a mut Fused<T>,
+    pub rules: Rules<'a>,
+    pub iteration_cost: Duration,
+    pub b: View<'a, T>,
+    pub solution: ViewMut<'a, T>,
+    pub correction: ViewMut<'a, T>,
+    pub r: ViewMut<'a, T>,
+    pub spare: ViewMut<'a, T>,
 }
 
-struct KrylovWorkspace<T> {
-    /// The length of a vector.
-    len: usize,
-    /// The most iterations of a cycle.
-    cycle_length: usize,
-    vectors: Array<T>,
-    fused: Fused<T>,
+/// What the rows count for, if the plain test is not enough.
+pub(super) struct Weighing<'a, T> {
+    pub sizes: &'a RowSizes<T>,
+    pub weights: Array<T>,
 }
 
-impl<T: Scalar> KrylovWorkspace<T> {
-    fn new(
-        cx: &Context<'_>,
-        options: &IterativeSolverOptions,
-        rows: usize,
-        len: usize,
-    ) -> Result<Self> {
-        let restart = options.restart.min(options.max_iterations).min(rows).max(1);
-        let (cycle_length, vector_count, fused) = match options.method {
-            KrylovMethod::ConjugateGradient => (
-                usize::MAX,
-                cg::VECTORS,
-                Fused::new(cx, len, RECURRENCE_SLOTS, 0)?,
-            ),
-            KrylovMethod::BiCgStab => (
-                usize::MAX,
-                bicgstab::VECTORS,
-                Fused::new(cx, len, RECURRENCE_SLOTS, 0)?,
-            ),
-            KrylovMethod::Gmres => (
-                restart,
-                gmres::vector_count(restart),
-                Fused::new(cx, len, gmres::slot_count(restart), restart)?,
-            ),
+impl<T: Scalar> Driver<'_, T> {
+    /// Leaves each answer in `solution`, and its residual in `r`.
+    pub fn run(&mut self, guesses: View<'_, T>, report: Report<'_>) -> Result<Vec<Side>> {
+        let options = self.rules.options;
+        let sizes = self.a.row_sizes(self.cx)?;
+        let sizes = sizes.as_deref();
+        let is_judged = !options.has_fixed_steps() && options.max_iterations > 0;
+        let mut weighing = match sizes {
+            Some(sizes) if is_judged && (sizes.has_decoupled() || sizes.spread() > SLACK) => {
+                Some(Weighing {
+                    sizes,
+                    weights: self.cx.array(self.r.len())?,
+                })
+            }
+            _ => None,
         };
-        let vectors = cx.array((OWN_VECTORS + vector_count).saturating_mul(len))?;
-        Ok(Self {
-            len,
-            cycle_length,
-            vectors,
-            fused,
+        self.rules.can_weigh =
+            weighing.is_some() && sizes.is_some_and(|sizes| sizes.spread() > SLACK);
+
+        let columns = 0..self.fused.columns();
+        let mut sides = columns
+            .map(|column| self.start(column, guesses, sizes, weighing.as_mut()))
+            .collect::<Result<Vec<_>>>()?;
+        if let Some(now) = worst(
+            sides
+                .iter()
+                .filter(|side| side.verdict.is_none())
+                .map(Side::result),
+        ) {
+            report(now)?;
+        }
+        let weighing = weighing.as_ref();
+        for side in &mut sides {
+            side.needs_weights = self.should_weigh_at_once(side, weighing);
+            side.review(self.rules);
+        }
+
+        let mut matrix_scale = None;
+        while sides.iter().any(|side| side.verdict.is_none()) {
+            let wants_weights = sides
+                .iter()
+                .any(|side| side.verdict.is_none() && side.needs_weights);
+            if wants_weights && self.rules.can_weigh && !self.rules.is_weighted {
+                self.rules.is_weighted = true;
+                sides.iter_mut().for_each(Side::forget_failures);
+            }
+            let known_scale = match matrix_scale {
+                Some(known) => known,
+                None => *matrix_scale.insert(self.matrix_scale(sizes, &sides)?),
+            };
+            let ends = self.run_cycle(&sides, sizes, weighing, known_scale, report)?;
+            for (column, (side, end)) in sides.iter_mut().zip(&ends).enumerate() {
+                if let Some(end) = end {
+                    self.correct(column, side, end, weighing)?;
+                }
+            }
+            if let Some(now) = worst(
+                sides
+                    .iter()
+                    .filter(|side| side.verdict.is_none())
+                    .map(Side::result),
+            ) {
+                report(now)?;
+                // Iterations that were queued past a cycle's end may have left anything in the padding.
+                if ends
+                    .iter()
+                    .flatten()
+                    .any(|end| end.reading.end != Some(End::Limit))
+                {
+                    self.cx.zero(self.spare.by_ref())?;
+                }
+            }
+        }
+        if options.method.minimises_residual() && weighing.is_some() {
+            for (column, side) in sides.iter_mut().enumerate() {
+                self.keep_guess_if_better(column, side, guesses, weighing)?;
+            }
+        }
+        Ok(sides)
+    }
+
+    /// Sets one right-hand side's first solution and residual.
+    fn start(
+        &mut self,
+        column: usize,
+        guesses: View<'_, T>,
+        sizes: Option<&RowSizes<T>>,
+        mut weighing: Option<&mut Weighing<'_, T>>,
+    ) -> Result<Side> {
+        let Rules {
+            options, precision, ..
+        } = self.rules;
+        let cx = self.cx;
+        let own = self.range(column);
+        let b = self.right_side(column);
+        let guess = self.guess(column, guesses);
+        let mut criterion = Criterion::plain(options, precision, self.fused.norm(cx, b)?, b.len());
+        let ended = |verdict| {
+            let norms = Norms {
+                plain: 0.0,
+                coupled: 0.0,
+                weighted: 0.0,
+                rounding: Default::default(),
+            };
+            let mut side = Side::new(criterion, norms);
+            side.verdict = Some(verdict);
+            side
+        };
+        if criterion.b_norm == 0.0 {
+            return Ok(ended(Verdict::Converged));
+        }
+        let not_finite = ended(Verdict::NotFinite);
+        let guess_norm = self.fused.norm(cx, guess)?;
+        if !(criterion.b_norm.is_finite()
+            && guess_norm.is_finite()
+            && sizes.is_none_or(|sizes| sizes.is_finite))
+        {
+            return Ok(not_finite);
+        }
+
+        let mut is_zero = sizes.is_some() && guess_norm == 0.0;
+        let mut keeps_guess = true;
+        if let Some(Weighing { sizes, weights }) = weighing.as_deref_mut() {
+            // The load on the coupled rows is the residual of the decoupled unknowns alone.
+            sizes.solve_decoupled(cx, b, self.solution.by_ref().slice(own.clone()))?;
+            let which = if sizes.has_decoupled() {
+                Iterate::Solution
+            } else {
+                Iterate::Zero
+            };
+            let load = self
+                .measure(column, which, Some((sizes, sizes.weights.view())))?
+                .weighted;
+            criterion = criterion.with_weights(options, sizes, load);
+            sizes.clamp_weights(
+                cx,
+                criterion.weight_range,
+                weights.view_mut().slice(own.clone()),
+            )?;
+            is_zero &= !sizes.has_decoupled();
+            keeps_guess = load != 0.0;
+        }
+        if keeps_guess {
+            let mut solution = self.solution.by_ref().slice(own);
+            cx.copy(guess, solution.by_ref())?;
+            weighing.iter().try_for_each(|weighing| {
+                weighing.sizes.solve_decoupled(cx, b, solution.by_ref())
+            })?;
+        }
+        let which = if is_zero {
+            Iterate::Zero
+        } else {
+            Iterate::Solution
+        };
+        let norms = self.measure(column, which, self.weights(column, weighing.as_deref()))?;
+        Ok(if norms.are_finite() {
+            Side::new(criterion, norms)
+        } else {
+            not_finite
+        })
+    }
+
+    /// With a preconditioner, weights change only the norm. Without one they also act as one, which
+    /// the caller has not asked for. So they wait until plain cycles have failed, unless those must.
+    fn should_weigh_at_once(&self, side: &Side, weighing: Option<&Weighing<'_, T>>) -> bool {
+        match (&self.m, weighing) {
+            (Some(_), _) => side.criterion.weight_spread() > MILD_SPREAD,
+            (None, Some(weighing)) => {
+                weighing.sizes.spread() > self.rules.precision.epsilon.powf(-0.75)
+            }
+            (None, None) => false,
+        }
+    }
+
+    /// Adds a cycle's correction to the solution, unless the verdict is against that.
+    fn correct(
+        &mut self,
+        column: usize,
+        side: &mut Side,
+        end: &CycleEnd,
+        weighing: Option<&Weighing<'_, T>>,
+    ) -> Result<()> {
+        let cx = self.cx;
+        let own = self.range(column);
+        let b = self.right_side(column);
+        let mut candidate = self.correction.by_ref().slice(own.clone());
+        cx.zero(candidate.by_ref().slice(self.a.cols()..))?;
+        axpby(
+            cx,
+            1.0,
+            self.solution.view().slice(own.clone()),
+            end.unit,
+            candidate.by_ref(),
+        )?;
+        // A preconditioner may have moved the decoupled unknowns.
+        weighing
+            .iter()
+            .try_for_each(|weighing| weighing.sizes.solve_decoupled(cx, b, candidate.by_ref()))?;
+
+        let weights = self.weights(column, weighing);
+        let mut norms = self.measure(column, Iterate::Candidate, weights)?;
+        // A callback is given zeros for what is not finite, and so cannot show it.
+        let candidate = self.correction.view().slice(own.clone());
+        if self.a.may_vary() && !self.fused.norm(cx, candidate)?.is_finite() {
+            norms.plain = f64::NAN;
+        }
+        if side.conclude(end.reading, norms, self.rules) {
+            return cx.copy(candidate, self.solution.by_ref().slice(own));
+        }
+        self.measure(column, Iterate::Solution, weights).map(drop)
+    }
+
+    /// Lowering the weighted norm, or solving the decoupled rows, may have raised the plain one.
+    fn keep_guess_if_better(
+        &mut self,
+        column: usize,
+        side: &mut Side,
+        guesses: View<'_, T>,
+        weighing: Option<&Weighing<'_, T>>,
+    ) -> Result<()> {
+        if matches!(side.verdict, Some(Verdict::Converged | Verdict::NotFinite)) {
+            return Ok(());
+        }
+        let own = self.range(column);
+        let guess = self.guess(column, guesses);
+        let weights = self.weights(column, weighing);
+        self.cx
+            .copy(guess, self.correction.by_ref().slice(own.clone()))?;
+        let norms = self.measure(column, Iterate::Candidate, weights)?;
+        if norms.plain < side.norms.plain {
+            side.norms = norms;
+            return self.cx.copy(guess, self.solution.by_ref().slice(own));
+        }
+        self.measure(column, Iterate::Solution, weights).map(drop)
+    }
+
+    /// Sets one side's r to the true residual of an iterate.
+    fn measure(
+        &mut self,
+        column: usize,
+        iterate: Iterate,
+        weights: Option<(&RowSizes<T>, View<'_, T>)>,
+    ) -> Result<Norms> {
+        let own = self.range(column);
+        let b = self.right_side(column);
+        let x = match iterate {
+            Iterate::Zero => View::default(),
+            Iterate::Solution => self.solution.view().slice(own.clone()),
+            Iterate::Candidate => self.correction.view().slice(own.clone()),
+        };
+        let mut judge = Judge {
+            cx: self.cx,
+            fused: self.fused,
+            a: &mut *self.a,
+            sizes: weights.map(|(sizes, _)| sizes),
+            scratch: self.spare.by_ref().slice(own.clone()),
+        };
+        let weights = weights.map(|(_, weights)| weights).unwrap_or_default();
+        judge.measure(b, x, self.r.by_ref().slice(own), weights)
+    }
+
+    fn weights<'w>(
+        &self,
+        column: usize,
+        weighing: Option<&'w Weighing<'w, T>>,
+    ) -> Option<(&'w RowSizes<T>, View<'w, T>)> {
+        weighing.map(|weighing| {
+            (
+                weighing.sizes,
+                weighing.weights.view().slice(self.range(column)),
+            )
         })
     }
 }
 
-/// The limits of an element type.
-struct Precision {
-    default_tolerance: f64,
-    epsilon: f64,
-    /// The largest exponent by which a residual is scaled.
-    widest_exponent: f64,
-}
+impl<'a, T: Scalar> Driver<'a, T> {
+    /// Where one side's vector lies in each of the solver's own operands.
+    pub fn range(&self, column: usize) -> std::ops::Range<usize> {
+        column * self.fused.len()..(column + 1) * self.fused.len()
+    }
 
-impl Precision {
-    fn of<T: Scalar>() -> Self {
-        match T::TYPE {
-            F32 | ComplexF32 => Self {
-                default_tolerance: 1e-5,
-                epsilon: f32::EPSILON.into(),
-                widest_exponent: 120.0,
-            },
-            _ => Self {
-                default_tolerance: 1e-8,
-                epsilon: f64::EPSILON,
-                widest_exponent: 1000.0,
-            },
-        }
+    pub fn right_side(&self, column: usize) -> View<'a, T> {
+        self.b
+            .slice(column * (self.b.len() / self.fused.columns())..)
+            .slice(..self.a.rows())
+    }
+
+    fn guess<'g>(&self, column: usize, guesses: View<'g, T>) -> View<'g, T> {
+        guesses
+            .slice(column * (guesses.len() / self.fused.columns())..)
+            .slice(..self.a.cols())
     }
 }
 
-impl<T: Scalar> KrylovSolver<T> {
-    pub fn new(
-        a: BoxedOperator<T>,
-        m: Option<BoxedOperator<T>>,
-        options: &IterativeSolverOptions,
-    ) -> Self {
-        Self {
-            a,
-            m,
-            options: *options,
-            workspace: None,
-        }
-    }
-
-    /// Improves the guess in x, and waits for that. It writes x last, and only if it succeeds.
-    pub fn solve(
-        &mut self,
-        cx: &Context<'_>,
-        b: View<'_, T>,
-        x: ViewMut<'_, T>,
-        report: &mut dyn FnMut(SolveResult) -> Result<()>,
-    ) -> Result<SolveResult> {
-        let b = b.slice(..self.a.rows());
-        let x = x.slice(..self.a.cols());
-        let iteration_cost = self.iteration_cost();
-        let Self {
-            a,
-            m,
-            options,
-            workspace,
-        } = self;
-        let KrylovWorkspace {
-            len,
-            cycle_length,
-            vectors,
-            fused,
-        } = workspace
-            .as_mut()
-            .expect("a solver is updated before it is used");
-
-        let b_norm = fused.norm(cx, b)?;
-        if b_norm == 0.0 {
-            cx.zero(x)?;
-            return Ok(SolveResult {
-                status: Converged,
-                iterations: 0,
-                relative_residual: 0.0,
-            });
-        }
-        let result = |status, iterations, residual: f64| SolveResult {
-            status,
-            iterations,
-            relative_residual: residual / b_norm,
-        };
-
-        // What an earlier solve left in the padding need not be finite.
-        cx.zero(vectors.view_mut())?;
-        let mut spare = vectors.view_mut();
-        let mut solution = spare.take_front(*len);
-        let mut correction = spare.take_front(*len);
-        let mut r = spare.take_front(*len);
-
-        cx.copy(x.view(), solution.by_ref())?;
-        let mut residual = true_residual(cx, fused, &mut **a, b, solution.view(), r.by_ref())?;
-        if !(b_norm.is_finite() && residual.is_finite() && fused.norm(cx, x.view())?.is_finite()) {
-            return Ok(result(NotFinite, 0, f64::NAN));
-        }
-        report(result(Running, 0, residual))?;
-
-        let precision = Precision::of::<T>();
-        let tolerance = options.tolerance.unwrap_or(precision.default_tolerance);
-        let target = (tolerance * b_norm).max(options.absolute_tolerance);
-        let mut iterations = 0;
-        let mut fruitless_restarts = 0;
-        let mut failure = None;
-        while residual > target && failure.is_none() && iterations < options.max_iterations {
-            let unit = power_of_two(
-                residual
-                    .log2()
-                    .clamp(-precision.widest_exponent, precision.widest_exponent)
-                    as i32,
-            );
-            scale(cx, 1.0 / unit, r.by_ref())?;
-            let goal = Goal {
-                first_residual: residual / unit,
-                target_residual: target.max(precision.epsilon * residual) / unit,
-                max_iterations: (options.max_iterations - iterations).min(*cycle_length),
-            };
-            let operators = Operators {
-                a: &mut **a,
-                m: m.as_mut().map(|m| &mut **m as _),
-            };
-            let mut report_cycle = |now: CycleProgress| {
-                report(result(
-                    Running,
-                    iterations + now.iterations,
-                    now.residual * unit,
-                ))
-            };
-            let mut cycle = Cycle::new(
-                cx,
-                operators,
-                fused,
-                goal,
-                iteration_cost,
-                &mut report_cycle,
-            )?;
-            let method = match options.method {
-                KrylovMethod::ConjugateGradient => cg::run,
-                KrylovMethod::BiCgStab => bicgstab::run,
-                KrylovMethod::Gmres => gmres::run,
-            };
-            method(&mut cycle, correction.by_ref(), r.by_ref(), spare.by_ref())?;
-            let end = cycle.progress();
-            iterations += end.iterations;
-
-            // The corrected solution replaces the old one only if its residual is finite.
-            axpby(cx, 1.0, solution.view(), unit, correction.by_ref())?;
-            let corrected = true_residual(cx, fused, &mut **a, b, correction.view(), r.by_ref())?;
-            if end.status == Breakdown && corrected >= residual {
-                fruitless_restarts += 1;
-            }
-            let is_stuck = end.status == Breakdown
-                && (end.iterations == 0 || fruitless_restarts > FRUITLESS_RESTARTS);
-            if end.status == Indefinite {
-                failure = Some(Indefinite);
-            } else if is_stuck || !corrected.is_finite() {
-                failure = Some(Breakdown);
-            }
-            if corrected.is_finite() {
-                std::mem::swap(&mut solution, &mut correction);
-                residual = corrected;
-            }
-            if end.status != IterationLimit && residual > target {
-                // Iterations that were queued past the cycle's end may have left anything in the
-                // padding.
-                cx.zero(spare.by_ref())?;
-            }
-        }
-        cx.copy(solution.view().slice(..x.len()), x)?;
-        let status = if residual <= target {
-            Converged
-        } else {
-            failure.unwrap_or(IterationLimit)
-        };
-        Ok(result(status, iterations, residual))
-    }
-
-    fn iteration_cost(&self) -> Duration {
-        let operators = self.a.cost() + self.m.as_ref().map_or(Duration::ZERO, |m| m.cost());
-        let pass = |vectors: usize| streaming_cost(vectors * self.a.rows() * size_of::<T>());
-        match self.options.method {
-            KrylovMethod::ConjugateGradient => operators + 3 * pass(4),
-            KrylovMethod::BiCgStab => 2 * operators + 6 * pass(4),
-            // On average, a pass reads half of the basis.
-            KrylovMethod::Gmres => {
-                operators + 4 * pass(2 + self.options.restart.min(self.a.rows()) / 2)
-            }
-        }
-    }
+#[derive(Clone, Copy)]
+enum Iterate {
+    Zero,
+    Solution,
+    /// The solution with a cycle's correction, in the place of that correction.
+    Candidate,
 }
 
-/// Sets r = b - A x, and gives its norm.
-fn true_residual<T: Scalar>(
-    cx: &Context<'_>,
-    fused: &Fused<T>,
-    a: &mut dyn LinearOperator<T>,
-    b: View<'_, T>,
-    x: View<'_, T>,
-    r: ViewMut<'_, T>,
-) -> Result<f64> {
-    let (mut r, padding) = r.split_at(b.len());
-    cx.zero(padding)?;
-    a.apply(cx, x, r.by_ref())?;
-    axpby(cx, 1.0, b, -1.0, r.by_ref())?;
-    fused.norm(cx, r.view())
-}
-
-impl<T: Scalar> LinearOperator<T> for KrylovSolver<T> {
-    fn rows(&self) -> usize {
-        self.a.cols()
-    }
-
-    fn cols(&self) -> usize {
-        self.a.rows()
-    }
-
-    fn update(&mut self, cx: &Context<'_>, exposed: Exposed) -> Result<()> {
-        let mut longest = 0;
-        for operator in std::iter::once(&mut self.a).chain(&mut self.m) {
-            operator.update(cx, exposed)?;
-            longest = longest.max(operator.rows()).max(operator.cols());
-        }
-        let len = padded_length(longest);
-        self.workspace.take_if(|workspace| workspace.len != len);
-        if self.workspace.is_none() {
-            self.workspace = Some(KrylovWorkspace::new(cx, &self.options, self.a.rows(), len)?);
-        }
-        Ok(())
-    }
-
-    /// Solves A y = x from a guess of zero, as far as the options say.
-    fn apply(&mut self, cx: &Context<'_>, x: View<'_, T>, y: ViewMut<'_, T>) -> Result<()> {
-        let mut y = y.slice(..self.rows());
-        cx.zero(y.by_ref())?;
-        self.solve(cx, x, y, &mut |_| Ok(())).map(drop)
-    }
-
-    fn cost(&self) -> Duration {
-        COST_OF_WAITING
-    }
+/// One report for several right-hand sides: the most iterations, and the largest residual.
+pub(super) fn worst(results: impl Iterator<Item = SolveResult>) -> Option<SolveResult> {
+    results.reduce(|all, one| SolveResult {
+        status: SolveStatus::Running,
+        iterations: all.iterations.max(one.iterations),
+        relative_residual: all.relative_residual.max(one.relative_residual),
+    })
 }

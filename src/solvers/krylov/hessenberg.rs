@@ -6,9 +6,9 @@
 
 use num_complex::Complex64;
 
-/// A column whose pivot is below this fraction of its largest entry adds nothing to the space that
-/// the others span.
-const LEAST_PIVOT: f64 = 1e-15;
+/// A column whose pivot is below so many epsilons of its largest entry adds nothing to the space
+/// that the others span.
+const LEAST_PIVOT: f64 = 4.0;
 
 #[derive(Clone, Copy)]
 struct Rotation {
@@ -31,14 +31,17 @@ pub(super) struct LeastSquares {
     rotations: Vec<Rotation>,
     /// The rotated right-hand side. Its last entry is what no y can cancel.
     rhs: Vec<Complex64>,
+    /// That of the vectors whose inner products H holds.
+    epsilon: f64,
 }
 
 impl LeastSquares {
-    pub fn new(beta: f64) -> Self {
+    pub fn new(beta: f64, epsilon: f64) -> Self {
         Self {
             triangle: Vec::new(),
             rotations: Vec::new(),
             rhs: vec![beta.into()],
+            epsilon,
         }
     }
 
@@ -62,7 +65,7 @@ impl LeastSquares {
             .map(|entry| entry.l1_norm())
             .fold(below, f64::max);
         let pivot = column[j].norm().hypot(below);
-        if pivot <= LEAST_PIVOT * largest || !pivot.is_finite() {
+        if pivot <= LEAST_PIVOT * self.epsilon * largest || !pivot.is_finite() {
             return false;
         }
         let rotation = Rotation {

@@ -9,7 +9,7 @@ use std::time::Duration;
 /// The most iterations between checks, and roughly the most work. They bound the wait for progress
 /// and cancellation.
 pub(super) const LARGEST_BATCH: usize = 32;
-const BATCH_COST: Duration = Duration::from_millis(3);
+const BATCH_COST: Duration = Duration::from_millis(12);
 
 /// Batches start at one iteration and grow by this factor, since an exact preconditioner needs no
 /// second.

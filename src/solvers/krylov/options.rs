@@ -1,5 +1,6 @@
 //! What a caller can ask of an iterative solve, and what comes of one.
 
+use crate::arithmetic::Precision;
 use crate::error::{Error, Result};
 use crate::matrix::check_size;
 use crate::solvers::Preconditioner;
@@ -16,6 +17,24 @@ pub enum KrylovMethod {
     ConjugateGradient,
     /// BiCGStab, for any matrix, in less memory than GMRES. An iteration has two products.
     BiCgStab,
+    /// MINRES, for a symmetric or Hermitian matrix that need not be definite. Its preconditioner must
+    /// be.
+    Minres,
+    /// Restarted GMRES for a preconditioner that varies, such as an inner solver. It keeps twice the
+    /// vectors.
+    FlexibleGmres,
+}
+
+impl KrylovMethod {
+    /// Whether it needs a Hermitian matrix, and a definite preconditioner.
+    pub(super) fn is_symmetric(self) -> bool {
+        matches!(self, Self::ConjugateGradient | Self::Minres)
+    }
+
+    /// Whether a cycle cannot raise the residual, but for rounding.
+    pub(super) fn minimises_residual(self) -> bool {
+        matches!(self, Self::Gmres | Self::FlexibleGmres | Self::Minres)
+    }
 }
 
 /// How to solve by iteration. Start from the default and set fields.
@@ -40,6 +59,9 @@ pub struct IterativeSolverOptions {
     /// The size of block Jacobi's blocks. By default it is the height of the matrix's, or of those
     /// that its entries form.
     pub block_size: Option<usize>,
+    /// For ILU(0) and IC(0): so many Jacobi sweeps stand in for each triangular solve. By default the
+    /// solves are exact.
+    pub triangular_sweeps: Option<usize>,
 }
 
 impl Default for IterativeSolverOptions {
@@ -53,6 +75,7 @@ impl Default for IterativeSolverOptions {
             restart: 30,
             reuse_preconditioner: false,
             block_size: None,
+            triangular_sweeps: None,
         }
     }
 }
@@ -72,7 +95,28 @@ impl IterativeSolverOptions {
         }
         check_size("max_iterations", self.max_iterations, 0)?;
         check_size("restart", self.restart, 1)?;
-        check_size("block_size", self.block_size.unwrap_or(1), 1)
+        check_size("block_size", self.block_size.unwrap_or(1), 1)?;
+        check_size("triangular_sweeps", self.triangular_sweeps.unwrap_or(1), 1)?;
+        let has_triangles = matches!(
+            self.preconditioner,
+            Preconditioner::Ilu0 | Preconditioner::Ic0
+        );
+        if self.triangular_sweeps.is_some() && !has_triangles {
+            let problem =
+                "is set, but only the preconditioners Ilu0 and Ic0 have triangular solves";
+            return Err(Error::argument("triangular_sweeps", problem));
+        }
+        Ok(())
+    }
+
+    pub(super) fn relative_tolerance(&self, precision: Precision) -> f64 {
+        self.tolerance
+            .unwrap_or(if precision.is_single { 1e-5 } else { 1e-8 })
+    }
+
+    /// With both tolerances zero, a solve takes all its iterations.
+    pub(super) fn has_fixed_steps(&self) -> bool {
+        self.tolerance == Some(0.0) && self.absolute_tolerance == 0.0
     }
 }
 
@@ -82,7 +126,7 @@ impl IterativeSolverOptions {
 #[non_exhaustive]
 #[repr(i32)]
 pub enum SolveStatus {
-    /// The true residual meets a tolerance.
+    /// The exact residual meets a tolerance, to within a factor of two.
     Converged,
     /// It has not stopped. Only reports of progress say this.
     Running,
@@ -90,10 +134,12 @@ pub enum SolveStatus {
     IterationLimit,
     /// The method cannot go on, even after a restart. The matrix may be singular.
     Breakdown,
-    /// Conjugate gradients found that the matrix or the preconditioner is not definite.
+    /// The method needs a definite matrix or preconditioner, and found that it is not.
     Indefinite,
     /// The matrix, b or the first guess holds an infinity or a NaN. x is unchanged.
     NotFinite,
+    /// The residual has stopped improving. A solve whose tolerances are both zero never ends so.
+    Stagnated,
 }
 
 /// How a solve went.

@@ -9,14 +9,15 @@
 //! [`Stop`], and the operations of later iterations then do nothing. The host can therefore
 //! queue iterations ahead without changing a bit of the result. kernels/solvers/scalars.cuh
 //! evaluates ratios and tests on a GPU.
+//!
+//! With several right-hand sides, a slot holds a scalar for each, and each stops by itself.
 
 use std::ops::{Div, Mul, Neg};
 
 use num_complex::Complex64;
 
-use super::SolveStatus;
 use crate::arithmetic::quotient;
-use crate::device::cuda::kernels::{EncodedRatio, EncodedTest};
+use crate::device::cuda::kernels::{EncodedFormula, EncodedRatio, EncodedTest};
 
 /// The most scalars above or below the line of a ratio.
 const MOST_FACTORS: usize = 3;
@@ -28,14 +29,34 @@ type Factors = [Option<Slot>; MOST_FACTORS];
 pub(super) struct Slot(usize);
 
 impl Slot {
+    /// The residual at which the cycle has converged.
+    pub const TARGET: Self = Self(usize::MAX);
+
     /// The slot so many places further on.
     pub fn offset(self, places: usize) -> Self {
         Self(self.0 + places)
     }
 }
 
-/// Hands out slots from a ring. Place 0 is not in the ring: it holds the [`Stop`], and in a ratio it
-/// stands for 1.
+/// The places before the ring. The first holds the [`Stop`], and in a ratio it stands for 1. The
+/// second is [`Slot::TARGET`].
+pub(super) const FIXED_PLACES: usize = 2;
+
+/// The scalars of one right-hand side, among those of all.
+#[derive(Clone, Copy)]
+pub(super) struct Scalars<'a> {
+    pub all: &'a [Complex64],
+    pub column: usize,
+    pub columns: usize,
+}
+
+impl Scalars<'_> {
+    pub fn at(self, place: usize) -> Complex64 {
+        self.all[place * self.columns + self.column]
+    }
+}
+
+/// Hands out slots from a ring.
 pub(super) struct SlotRing {
     /// A power of two, since a division for each scalar would slow a small solve.
     capacity: usize,
@@ -51,9 +72,9 @@ impl SlotRing {
         }
     }
 
-    /// The length of the device's array.
+    /// The places of the device's array.
     pub fn places(&self) -> usize {
-        1 + self.capacity
+        FIXED_PLACES + self.capacity
     }
 
     pub fn clear(&mut self) {
@@ -72,20 +93,23 @@ impl SlotRing {
 
     /// Where a slot lies in the device's array.
     pub fn place(&self, slot: Slot) -> usize {
+        if slot == Slot::TARGET {
+            return 1;
+        }
         assert!(
             self.next - slot.0 <= self.capacity,
             "the scalar has been overwritten"
         );
-        1 + self.wrap(slot.0)
+        FIXED_PLACES + self.wrap(slot.0)
     }
 
     fn wrap(&self, count: usize) -> usize {
         count & (self.capacity - 1)
     }
 
-    /// The length of the part of that array that has been used.
+    /// The places that have been used.
     pub fn used(&self) -> usize {
-        1 + self.next.min(self.capacity)
+        FIXED_PLACES + self.next.min(self.capacity)
     }
 }
 
@@ -143,6 +167,9 @@ impl Mul for Ratio {
 
     /// A scalar that is both above and below the line cancels.
     fn mul(self, other: Self) -> Self {
+        if self.sign == 0 || other.sign == 0 {
+            return Self::ZERO;
+        }
         let mut product = Self {
             sign: self.sign * other.sign,
             ..self
@@ -194,16 +221,16 @@ impl Div for Ratio {
 
 impl EncodedRatio {
     /// It takes quotients before products, so that large and small factors meet first.
-    pub(super) fn evaluate(&self, scalars: &[Complex64]) -> Complex64 {
+    pub(super) fn evaluate(&self, scalars: Scalars<'_>) -> Complex64 {
         let mut product = Complex64::from(f64::from(self.sign));
         for (&numerator, &denominator) in self.numerators.iter().zip(&self.denominators) {
             let above = if numerator > 0 {
-                scalars[numerator as usize]
+                scalars.at(numerator as usize)
             } else {
                 Complex64::ONE
             };
             if denominator > 0 {
-                let below = scalars[denominator as usize];
+                let below = scalars.at(denominator as usize);
                 if below == Complex64::ZERO {
                     return Complex64::ZERO;
                 }
@@ -216,33 +243,71 @@ impl EncodedRatio {
     }
 }
 
+/// What a ratio cannot express. Each takes and gives real numbers.
+#[derive(Clone, Copy)]
+pub(super) enum Function {
+    Sum,
+    Hypot,
+    /// The square root of the first operand's modulus.
+    Root,
+}
+
+impl EncodedFormula {
+    pub(super) fn evaluate(&self, scalars: Scalars<'_>) -> f64 {
+        let [a, b] = self.operands.map(|operand| operand.evaluate(scalars).re);
+        match self.function {
+            code if code == Function::Sum as i32 => a + b,
+            code if code == Function::Hypot as i32 => a.hypot(b),
+            _ => a.abs().sqrt(),
+        }
+    }
+}
+
+/// Why a cycle ends.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum End {
+    /// The method's own residual has met the target.
+    Converged,
+    Breakdown,
+    IndefiniteMatrix,
+    IndefinitePreconditioner,
+    /// The method's own residual has stopped falling, or has grown past all use.
+    Stalled,
+    /// It has taken all the iterations that it was given.
+    Limit,
+}
+
 /// Why a cycle stops, and how many iterations it has then completed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) struct Stop {
-    pub status: SolveStatus,
+    pub end: End,
     pub iterations: usize,
 }
 
 impl Stop {
-    const STATUSES: [SolveStatus; 3] = [
-        SolveStatus::Converged,
-        SolveStatus::Breakdown,
-        SolveStatus::Indefinite,
+    const ENDS: [End; 6] = [
+        End::Converged,
+        End::Breakdown,
+        End::IndefiniteMatrix,
+        End::IndefinitePreconditioner,
+        End::Stalled,
+        End::Limit,
     ];
 
     /// The iterations are the high half. The low half is never zero.
     pub fn encode(self) -> u64 {
-        let place = Self::STATUSES
-            .iter()
-            .position(|&status| status == self.status);
-        (self.iterations as u64) << 32
-            | (1 + place.expect("the device stops for no other reason") as u64)
+        (self.iterations as u64) << 32 | (1 + self.end as u64)
+    }
+
+    /// What place 0 holds for it.
+    pub fn to_scalar(self) -> Complex64 {
+        f64::from_bits(self.encode()).into()
     }
 
     pub fn decode(bits: u64) -> Option<Self> {
         let place = (bits as u32).checked_sub(1)?;
         Some(Self {
-            status: Self::STATUSES[place as usize],
+            end: Self::ENDS[place as usize],
             iterations: (bits >> 32) as usize,
         })
     }
@@ -265,7 +330,7 @@ impl Test {
             bound: self.bound,
             stop: self.otherwise.encode(),
             stop_not_finite: Stop {
-                status: SolveStatus::Breakdown,
+                end: End::Breakdown,
                 ..self.otherwise
             }
             .encode(),
@@ -276,7 +341,7 @@ impl Test {
 }
 
 /// The stop that place 0 holds, or else that of the first of `tests` to fail.
-pub(super) fn first_stop(scalars: &[Complex64], tests: &[EncodedTest]) -> Option<Stop> {
+pub(super) fn first_stop(scalars: Scalars<'_>, tests: &[EncodedTest]) -> Option<Stop> {
     let failure = |test: &EncodedTest| {
         let value = test.value.evaluate(scalars);
         if !value.is_finite() {
@@ -293,7 +358,7 @@ pub(super) fn first_stop(scalars: &[Complex64], tests: &[EncodedTest]) -> Option
             Stop::decode(test.stop)
         }
     };
-    Stop::decode(scalars[0].re.to_bits()).or_else(|| tests.iter().find_map(failure))
+    Stop::decode(scalars.at(0).re.to_bits()).or_else(|| tests.iter().find_map(failure))
 }
 
 /// The sums of one pass over a vector y.

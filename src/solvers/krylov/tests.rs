@@ -4,14 +4,19 @@ use std::time::Duration;
 
 use num_complex::Complex64;
 
-use super::scalars::{Ratio, SlotRing};
+use super::scalars::{Ratio, Scalars, SlotRing};
+use super::solver::{KrylovSolver, Observer};
 use super::*;
-use crate::device::{View, ViewMut};
+use crate::device::{Access, Context, Exposed, View, ViewMut};
+use crate::error::Error;
 use crate::matrix::Stored;
 use crate::matrix::cache::Derived;
-use crate::operator::{BoxedOperator, DiagonalOperator, Tracked};
+use crate::operator::{
+    BoxedOperator, DiagonalOperator, NewValues, Operator, Tracked, matrix_operator,
+};
 use crate::primitives::vectors::typed::axpby;
 use crate::solvers::direct::Inverse;
+use crate::solvers::preconditioners::Recipe;
 use crate::{CsrMatrix, Device, Preconditioner};
 
 const SIZE: usize = 300;
@@ -20,7 +25,7 @@ const TERMS: usize = 6;
 /// A sum of operators, which takes a temporary on each application.
 struct Sum(Vec<BoxedOperator<f64>>);
 
-impl LinearOperator<f64> for Sum {
+impl Operator<f64> for Sum {
     fn rows(&self) -> usize {
         SIZE
     }
@@ -98,6 +103,21 @@ fn solver(
     )
 }
 
+fn solve_one(
+    solver: &mut KrylovSolver<f64>,
+    cx: &Context<'_>,
+    b: View<'_, f64>,
+    x: ViewMut<'_, f64>,
+) -> Result<SolveResult> {
+    let observer = Observer {
+        report: &mut |_| Ok(()),
+        explanation: None,
+    };
+    solver
+        .solve(cx, b, x, 1, observer)
+        .map(|results| results[0])
+}
+
 #[test]
 fn solvers_nest_three_deep_over_more_than_fifty_buffers() -> Result<()> {
     let device = Device::preferred()?;
@@ -127,18 +147,21 @@ fn solvers_nest_three_deep_over_more_than_fifty_buffers() -> Result<()> {
         assert!(accesses.len() > 50);
         let result = Context::run_and_wait(device.default_stream()?, accesses, |cx| {
             solver.update(cx, Exposed::Trusted)?;
-            solver.solve(
+            solve_one(
+                &mut solver,
                 cx,
                 cx.read(b.raw(), SIZE)?,
                 cx.write(x.raw(), SIZE)?,
-                &mut |_| Ok(()),
             )
         })?;
         Ok::<_, Error>((result, x.to_vec()?))
     };
     let nested = || {
-        let jacobi =
-            Preconditioner::Jacobi.operator(levels[2][0].storage(), None, NewValues::Follow);
+        let jacobi = Recipe {
+            kind: Preconditioner::Jacobi,
+            ..Recipe::default()
+        }
+        .operator(levels[2][0].storage());
         let innermost = solver(&levels[2], jacobi, KrylovMethod::ConjugateGradient, 1e-4);
         let middle = solver(
             &levels[1],
@@ -188,7 +211,7 @@ fn a_factorisation_preconditions_a_solver_and_follows_new_values() -> Result<()>
             let b = cx.upload(&loads)?;
             let mut x = cx.upload(&[0.0; SIZE])?;
             solver.update(cx, Exposed::Trusted)?;
-            let result = solver.solve(cx, b.view(), x.view_mut(), &mut |_| Ok(()))?;
+            let result = solve_one(&mut solver, cx, b.view(), x.view_mut())?;
             Ok((result.status, result.iterations))
         })
     };
@@ -218,8 +241,17 @@ fn an_operator_takes_several_vectors_and_leaves_what_lies_between_them() -> Resu
 fn ratios_cancel_and_a_zero_denominator_gives_zero() {
     let mut ring = SlotRing::new(4);
     let [a, b, c, zero] = [(); 4].map(|()| Ratio::from(ring.take(1)));
-    let scalars = [f64::NAN, 6.0, 1e300, 4e300, 0.0].map(Complex64::from);
-    let value = |ratio: Ratio| ratio.encode(&ring).evaluate(&scalars).re;
+    let scalars = [f64::NAN, f64::NAN, 6.0, 1e300, 4e300, 0.0].map(Complex64::from);
+    let value = |ratio: Ratio| {
+        ratio
+            .encode(&ring)
+            .evaluate(Scalars {
+                all: &scalars,
+                column: 0,
+                columns: 1,
+            })
+            .re
+    };
     assert_eq!(a / b * (b / c) * (c / b) * (b / c), a / c);
     assert_eq!(value(-(b / c) * (b / c) * a), -0.375);
     assert_eq!(

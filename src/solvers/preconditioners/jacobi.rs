@@ -8,9 +8,9 @@ use crate::device::{Context, View, ViewMut};
 use crate::error::Result;
 use crate::matrix::cache::Derived;
 use crate::matrix::{BlockRows, Storage};
-use crate::operator::{BlockDiagonalOperator, DiagonalOperator, LinearOperator};
+use crate::operator::padded_length;
+use crate::operator::{BlockDiagonalOperator, DiagonalOperator, Operator};
 use crate::ops::canonical::{HostEntries, natural_block_dim, square_rows};
-use crate::solvers::padded_length;
 
 pub(super) struct Jacobi<T> {
     /// What the caller asked for, to name in errors.
@@ -73,7 +73,7 @@ impl<T: SimdScalar> Jacobi<T> {
         self.kind.expect_pivots(failed_row)
     }
 
-    fn inverse(&self) -> &dyn LinearOperator<T> {
+    fn inverse(&self) -> &dyn Operator<T> {
         match &self.inverse {
             InverseDiagonal::Entries(entries) => entries,
             InverseDiagonal::Blocks(blocks) => &**blocks,
@@ -91,7 +91,7 @@ impl<T: SimdScalar> Derived for Jacobi<T> {
     }
 }
 
-impl<T: SimdScalar> LinearOperator<T> for Jacobi<T> {
+impl<T: SimdScalar> Operator<T> for Jacobi<T> {
     fn rows(&self) -> usize {
         self.inverse().rows()
     }

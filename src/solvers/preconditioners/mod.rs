@@ -7,12 +7,15 @@ mod cpu;
 mod cuda;
 mod ilu;
 mod jacobi;
+mod shift;
+mod sweeps;
 
 use std::sync::Arc;
 
 use ilu::IluFactors;
 use jacobi::Jacobi;
 
+use crate::device::Context;
 use crate::device::cpu::simd::SimdScalar;
 use crate::error::{Error, Result};
 use crate::matrix::Storage;
@@ -29,41 +32,61 @@ pub enum Preconditioner {
     Jacobi,
     /// The inverses of the diagonal blocks.
     BlockJacobi,
-    /// LU factors on the matrix's own pattern, by blocks if it has square ones.
+    /// LU factors on the matrix's own pattern, by blocks if it has square ones. Under conjugate
+    /// gradients and MINRES they are shifted as those of `Ic0` are, where that is possible.
     Ilu0,
+    /// Cholesky factors on the pattern of a definite matrix. Its diagonal is increased as far as they
+    /// need to be definite too.
+    Ic0,
+}
+
+/// A preconditioner with its options.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Recipe {
+    pub kind: Preconditioner,
+    /// For block Jacobi.
+    pub block_dim: Option<usize>,
+    /// For incomplete factors.
+    pub sweeps: Option<usize>,
+    pub should_be_definite: bool,
+    /// Whether it stays as it is when the matrix gets new values.
+    pub is_reused: bool,
+}
+
+impl Recipe {
+    /// This preconditioner for a square matrix.
+    pub fn operator<T: SimdScalar>(self, matrix: &Arc<Storage>) -> Option<BoxedOperator<T>> {
+        let Self { kind, .. } = self;
+        let new_values = if self.is_reused {
+            NewValues::Ignore
+        } else {
+            NewValues::Follow
+        };
+        let block_dim = if kind == Preconditioner::Jacobi {
+            Some(1)
+        } else {
+            self.block_dim
+        };
+        match kind {
+            _ if matrix.rows() == 0 => None,
+            Preconditioner::None => None,
+            Preconditioner::Jacobi | Preconditioner::BlockJacobi => {
+                let derive = move |cx: &Context<'_>, matrix: &Arc<Storage>| {
+                    Jacobi::<T>::new(cx, matrix, kind, block_dim)
+                };
+                Some(Box::new(Tracked::new(matrix, new_values, derive)))
+            }
+            Preconditioner::Ilu0 | Preconditioner::Ic0 => {
+                let derive = move |cx: &Context<'_>, matrix: &Arc<Storage>| {
+                    IluFactors::<T>::new(cx, matrix, self)
+                };
+                Some(Box::new(Tracked::new(matrix, new_values, derive)))
+            }
+        }
+    }
 }
 
 impl Preconditioner {
-    /// This preconditioner for a square matrix. `block_dim` is for block Jacobi.
-    pub(crate) fn operator<T: SimdScalar>(
-        self,
-        matrix: &Arc<Storage>,
-        block_dim: Option<usize>,
-        new_values: NewValues,
-    ) -> Option<BoxedOperator<T>> {
-        if matrix.rows() == 0 {
-            return None;
-        }
-        let block_dim = if self == Self::Jacobi {
-            Some(1)
-        } else {
-            block_dim
-        };
-        match self {
-            Self::None => None,
-            Self::Jacobi | Self::BlockJacobi => Some(Box::new(Tracked::new(
-                matrix,
-                new_values,
-                move |cx, matrix| Jacobi::<T>::new(cx, matrix, self, block_dim),
-            ))),
-            Self::Ilu0 => Some(Box::new(Tracked::new(
-                matrix,
-                new_values,
-                IluFactors::<T>::new,
-            ))),
-        }
-    }
-
     /// Turns the first row that has no pivot, if there is one, into an error.
     fn expect_pivots(self, failed_row: Option<usize>) -> Result<()> {
         match failed_row {

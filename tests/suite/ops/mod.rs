@@ -3,6 +3,7 @@
 pub mod assembly;
 pub mod convert;
 pub mod dense;
+mod dirichlet;
 pub mod spgemm;
 pub mod spmm;
 pub mod spmv;

@@ -3,19 +3,21 @@
 use std::ops::ControlFlow::{Break, Continue};
 
 use ashlar::BlockOrder::{ColumnMajor, RowMajor};
-use ashlar::KrylovMethod::{self, BiCgStab, ConjugateGradient, Gmres};
+use ashlar::KrylovMethod::{self, BiCgStab, ConjugateGradient, FlexibleGmres, Gmres, Minres};
 use ashlar::Preconditioner::{self, BlockJacobi, Ilu0, Jacobi};
-use ashlar::SolveStatus::{Breakdown, Converged, Indefinite, IterationLimit, NotFinite, Running};
+use ashlar::SolveStatus::{
+    Breakdown, Converged, Indefinite, IterationLimit, NotFinite, Running, Stagnated,
+};
 use ashlar::{
     Complex64, CsrMatrix, Error, IterativeSolver, IterativeSolverOptions, Scalar, SolveResult,
     SparseMatrix, f16,
 };
 
 use crate::support::oracle::Dense;
-use crate::support::{Random, assert_fails, bits, buffer, device, for_each_scalar, require_gpu};
+use crate::support::{Random, assert_fails, bits, buffer, device, for_each_solvable, require_gpu};
 
-const METHODS: [KrylovMethod; 3] = [ConjugateGradient, BiCgStab, Gmres];
-const PRECONDITIONERS: [Preconditioner; 4] = [Preconditioner::None, Jacobi, BlockJacobi, Ilu0];
+pub const METHODS: [KrylovMethod; 5] = [ConjugateGradient, BiCgStab, Gmres, Minres, FlexibleGmres];
+pub const PRECONDITIONERS: [Preconditioner; 4] = [Preconditioner::None, Jacobi, BlockJacobi, Ilu0];
 
 pub fn options(method: KrylovMethod, preconditioner: Preconditioner) -> IterativeSolverOptions {
     let mut options = IterativeSolverOptions::default();
@@ -42,7 +44,7 @@ pub fn small<const N: usize>(rows: [[f64; N]; N]) -> CsrMatrix<f64> {
 }
 
 /// A grid `width` wide with uneven rows. It is Hermitian and definite, until `wind` blows along it.
-fn grid<T: Scalar>(size: usize, width: i32, wind: f64) -> CsrMatrix<T> {
+pub fn grid<T: Scalar>(size: usize, width: i32, wind: f64) -> CsrMatrix<T> {
     let stencil = [
         (-width, -1.0, 0.25),
         (-1, -1.0 - wind, 0.0),
@@ -64,6 +66,43 @@ fn grid<T: Scalar>(size: usize, width: i32, wind: f64) -> CsrMatrix<T> {
         }
     }
     CsrMatrix::from_triplets(device(), size, size, &rows, &columns, &values).unwrap()
+}
+
+/// The five-point Laplacian on a square, less `shift` on its diagonal.
+pub fn poisson<T: Scalar>(side: i32, shift: f64) -> CsrMatrix<T> {
+    let mut entries = (Vec::new(), Vec::new(), Vec::new());
+    for row in 0..side * side {
+        let neighbours = [
+            (row % side > 0, -1),
+            (row % side < side - 1, 1),
+            (row >= side, -side),
+            (row < side * (side - 1), side),
+        ];
+        let steps = neighbours
+            .into_iter()
+            .filter(|&(exists, _)| exists)
+            .map(|(_, step)| (step, -1.0));
+        for (step, value) in steps.chain([(0, 4.0 - shift)]) {
+            entries.extend([(row, row + step, T::from_complex(value.into()))]);
+        }
+    }
+    let size = (side * side) as usize;
+    CsrMatrix::from_triplets(device(), size, size, &entries.0, &entries.1, &entries.2).unwrap()
+}
+
+pub fn default_tolerance<T: Scalar>() -> f64 {
+    if T::from_complex((1.0 + 1e-10).into()) == T::one() {
+        1e-5
+    } else {
+        1e-8
+    }
+}
+
+pub fn reals<T: Scalar>(values: &[f64]) -> Vec<T> {
+    values
+        .iter()
+        .map(|&value| T::from_complex(value.into()))
+        .collect()
 }
 
 /// From a guess of zero.
@@ -89,16 +128,12 @@ fn every_method_converges_in_every_format<T: Scalar>() {
     let norm = |values: &mut dyn Iterator<Item = Complex64>| {
         values.map(|value| value.norm_sqr()).sum::<f64>().sqrt()
     };
-    let tolerance = if T::from_complex((1.0 + 1e-10).into()) == T::one() {
-        1e-5
-    } else {
-        1e-8
-    };
+    let tolerance = default_tolerance::<T>();
     for method in METHODS {
         let csr = grid::<T>(
             b.len(),
             12,
-            if method == ConjugateGradient {
+            if matches!(method, ConjugateGradient | Minres) {
                 0.0
             } else {
                 0.5
@@ -142,8 +177,7 @@ fn every_method_converges_in_every_format<T: Scalar>() {
         }
     }
 }
-for_each_scalar!(every_method_converges_in_every_format: f32 f32, f64 f64, c32 ashlar::Complex32,
-    c64 ashlar::Complex64);
+for_each_solvable!(every_method_converges_in_every_format);
 
 /// Solutions whose bits depend on the order of many sums.
 pub fn long_solutions() -> Vec<Vec<[u64; 2]>> {
@@ -156,7 +190,7 @@ pub fn long_solutions() -> Vec<Vec<[u64; 2]>> {
     };
     METHODS
         .into_iter()
-        .zip([Jacobi, Ilu0, BlockJacobi])
+        .zip([Jacobi, Ilu0, BlockJacobi, Jacobi, Jacobi])
         .map(solution)
         .collect()
 }
@@ -250,7 +284,7 @@ fn each_way_of_stopping_is_told_apart() {
     };
     assert_eq!(
         status(
-            &small([[1.0, 0.0], [0.0, -2.0]]),
+            &small([[1.0, 0.5], [0.5, -2.0]]),
             ConjugateGradient,
             &[2.0, 1.0]
         ),
@@ -258,7 +292,7 @@ fn each_way_of_stopping_is_told_apart() {
     );
     assert_eq!(
         status(
-            &small([[-1.0, 0.0], [0.0, -2.0]]),
+            &small([[-1.0, 0.5], [0.5, -2.0]]),
             ConjugateGradient,
             &[2.0, 1.0]
         ),
@@ -302,9 +336,17 @@ fn each_way_of_stopping_is_told_apart() {
         (strict.tolerance, strict.max_iterations) = (Some(1e-30), 300);
         let (result, _) = solve(&a, &strict, &[0.1; 40]);
         assert!(
-            (result.status, result.iterations) == (IterationLimit, 300)
+            result.status == Stagnated
+                && result.iterations < 300
                 && result.relative_residual < 1e-13,
             "{result:?}"
+        );
+        strict.tolerance = Some(0.0);
+        let (result, _) = solve(&a, &strict, &[0.1; 40]);
+        assert_eq!(
+            (result.status, result.iterations),
+            (IterationLimit, 300),
+            "{method:?}"
         );
         strict.absolute_tolerance = 1e-3;
         assert!(solve(&a, &strict, &[0.1; 40]).0.converged());
@@ -314,11 +356,11 @@ fn each_way_of_stopping_is_told_apart() {
 #[test]
 fn a_solver_follows_new_values_and_may_keep_its_preconditioner() {
     for reuse in [false, true] {
-        let a = small([[1.0, 0.0], [0.0, 2.0]]);
+        let a = small([[2.0, 1.0], [1.0, 3.0]]);
         let mut options = options(Gmres, Ilu0);
         options.reuse_preconditioner = reuse;
         let solver = IterativeSolver::new(&a, &options, None).unwrap();
-        let b = buffer(&[8.0, 8.0]);
+        let b = buffer(&[5.0, 5.0]);
         let run = |expected: [f64; 2]| {
             let x = buffer(&[0.0; 2]);
             let iterations = solver.solve(&b, &x).unwrap().iterations;
@@ -332,15 +374,17 @@ fn a_solver_follows_new_values_and_may_keep_its_preconditioner() {
             assert_eq!(solver.solve(&b, &x).unwrap().iterations, 0);
             iterations
         };
-        assert_eq!(run([8.0, 4.0]), 1);
-        a.values().copy_from_host(&[4.0, 1.0], None).unwrap();
-        assert_eq!(run([2.0, 8.0]), 1 + usize::from(reuse));
+        assert_eq!(run([2.0, 1.0]), 1);
+        a.values()
+            .copy_from_host(&[3.0, 1.0, 1.0, 2.0], None)
+            .unwrap();
+        assert_eq!(run([1.0, 2.0]), 1 + usize::from(reuse));
         solver.refresh().unwrap();
-        assert_eq!(run([2.0, 8.0]), 1);
+        assert_eq!(run([1.0, 2.0]), 1);
         a.col_indices().copy_from_host(&[9], None).unwrap();
         assert_fails(solver.solve(&b, &buffer(&[0.0; 2])), "col_indices[0] is 9");
         a.col_indices().copy_from_host(&[0], None).unwrap();
-        assert_eq!(run([2.0, 8.0]), 1);
+        assert_eq!(run([1.0, 2.0]), 1);
     }
 }
 

@@ -1,5 +1,6 @@
 //! Helpers that every part of the suite shares.
 
+pub mod exact;
 pub mod oracle;
 pub mod shapes;
 
@@ -203,3 +204,11 @@ macro_rules! for_each_scalar {
     };
 }
 pub(crate) use for_each_scalar;
+
+/// The same for the types that solvers take.
+macro_rules! for_each_solvable {
+    ($check:ident) => {
+        $crate::support::for_each_scalar!($check: f32 f32, f64 f64, c32 ashlar::Complex32, c64 ashlar::Complex64);
+    };
+}
+pub(crate) use for_each_solvable;

@@ -58,6 +58,11 @@ internal static unsafe partial class Errors
 
     private static Exception FromStatus(int status)
     {
+        if (status == ASHLAR_ERROR_STOPPED)
+        {
+            OperatorCallbacks.TakeFailure()?.Throw();
+        }
+
         nint text = 0, name = 0;
         int code = 0;
         _ = ashlar_last_error((nint)(&text), (nint)(&name), (nint)(&code));

@@ -13,6 +13,16 @@ public enum KrylovMethod
 
     /// <summary>BiCGStab, for any matrix, in less memory than GMRES. An iteration has two products.</summary>
     BiCgStab,
+
+    /// <summary>
+    /// MINRES, for a symmetric or Hermitian matrix that need not be definite. Its preconditioner must be.
+    /// </summary>
+    Minres,
+
+    /// <summary>
+    /// Restarted GMRES for a preconditioner that varies, such as an inner solver. It keeps twice the vectors.
+    /// </summary>
+    FlexibleGmres,
 }
 
 /// <summary>What an iterative solver applies to speed its convergence.</summary>
@@ -27,8 +37,17 @@ public enum Preconditioner
     /// <summary>The inverses of the diagonal blocks.</summary>
     BlockJacobi,
 
-    /// <summary>LU factors on the matrix's own pattern, by blocks if it has square ones.</summary>
+    /// <summary>
+    /// LU factors on the matrix's own pattern, by blocks if it has square ones. Under conjugate gradients and MINRES
+    /// they are shifted as those of <see cref="Ic0"/> are, where that is possible.
+    /// </summary>
     Ilu0,
+
+    /// <summary>
+    /// Cholesky factors on the pattern of a definite matrix. Its diagonal is increased as far as they need to be
+    /// definite too.
+    /// </summary>
+    Ic0,
 }
 
 /// <summary>How to solve by iteration.</summary>
@@ -66,15 +85,26 @@ public sealed record IterativeSolverOptions
     /// </summary>
     public int? BlockSize { get; init; }
 
+    /// <summary>
+    /// For ILU(0) and IC(0): so many Jacobi sweeps stand in for each triangular solve. With null the solves are exact.
+    /// </summary>
+    public int? TriangularSweeps { get; init; }
+
     private double? GivenTolerance { get; init; }
 
-    internal unsafe AshlarIterativeOptions ToNative()
+    internal unsafe AshlarIterativeOptions ToNative(out AshlarPreconditionerOptions tuning)
     {
         // The native struct gives 0 and -1 meanings of their own.
         ArgumentOutOfRangeException.ThrowIfLessThan(Tolerance, 0);
         ArgumentOutOfRangeException.ThrowIfNegative(MaxIterations);
         ArgumentOutOfRangeException.ThrowIfNegativeOrZero(Restart);
         ArgumentOutOfRangeException.ThrowIfNegativeOrZero(BlockSize ?? 1, nameof(BlockSize));
+        ArgumentOutOfRangeException.ThrowIfNegativeOrZero(TriangularSweeps ?? 1, nameof(TriangularSweeps));
+        tuning = new()
+        {
+            struct_size = (ulong)sizeof(AshlarPreconditionerOptions),
+            triangular_sweeps = TriangularSweeps ?? 0,
+        };
         return new()
         {
             struct_size = (ulong)sizeof(AshlarIterativeOptions),

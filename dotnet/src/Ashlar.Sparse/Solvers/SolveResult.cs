@@ -3,7 +3,7 @@ namespace NVMathNet.Sparse;
 /// <summary>Why a solve stopped.</summary>
 public enum SolveStatus
 {
-    /// <summary>The true residual meets a tolerance.</summary>
+    /// <summary>The exact residual meets a tolerance, to within a factor of two.</summary>
     Converged,
 
     /// <summary>It has not stopped. Only reports of progress say this.</summary>
@@ -15,11 +15,14 @@ public enum SolveStatus
     /// <summary>The method cannot go on, even after a restart. The matrix may be singular.</summary>
     Breakdown,
 
-    /// <summary>Conjugate gradients found that the matrix or the preconditioner is not definite.</summary>
+    /// <summary>The method needs a definite matrix or preconditioner, and found that it is not.</summary>
     Indefinite,
 
     /// <summary>The matrix, b or the first guess holds an infinity or a NaN. x is unchanged.</summary>
     NotFinite,
+
+    /// <summary>The residual has stopped improving. A solve whose tolerances are both zero never ends so.</summary>
+    Stagnated,
 }
 
 /// <summary>How a solve went, or is going.</summary>

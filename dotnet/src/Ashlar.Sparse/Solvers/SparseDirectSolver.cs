@@ -92,6 +92,12 @@ public sealed unsafe class SparseDirectSolver<T> : IDisposable
     /// <summary>Releases the factors, but not the matrix.</summary>
     public void Dispose() => _native.Dispose();
 
+    internal int Call(Func<nint, int> export)
+    {
+        using Lease self = _native.Lease(nameof(SparseDirectSolver<T>));
+        return export(self);
+    }
+
     private static Task Completed(Action stage, CancellationToken ct)
     {
         if (ct.IsCancellationRequested)
@@ -104,10 +110,4 @@ public sealed unsafe class SparseDirectSolver<T> : IDisposable
     }
 
     private void Run(Func<nint, int> export) => Errors.Run(() => Call(export));
-
-    private int Call(Func<nint, int> export)
-    {
-        using Lease self = _native.Lease(nameof(SparseDirectSolver<T>));
-        return export(self);
-    }
 }

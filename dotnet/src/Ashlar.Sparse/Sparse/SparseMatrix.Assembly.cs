@@ -67,6 +67,10 @@ public static partial class SparseMatrix
     /// to the right-hand side, and their rows and columns become those of the identity. That keeps the pattern and any
     /// symmetry.
     /// </summary>
+    /// <remarks>
+    /// It is for one set of values. The columns are gone afterwards, so a second call with other values gives a wrong
+    /// right-hand side. Use <see cref="DirichletConditions{T}"/> for values that change.
+    /// </remarks>
     /// <typeparam name="T">float, double, <see cref="Half"/> or <see cref="Complex"/>.</typeparam>
     /// <param name="matrix">A square matrix that stores the diagonal of each fixed unknown.</param>
     /// <param name="unknowns">The rows to fix. If one is listed twice, its last value holds.</param>

@@ -139,3 +139,19 @@ simd_scalars!(
     half::f16,
     half::bf16
 );
+
+/// Runs `code`, in which `mul_add` is then one instruction on any processor that has it. The
+/// results are the same on those that have not. The closure must be `#[inline(always)]`.
+#[inline(always)]
+pub(crate) fn with_fused_multiply_add<R>(code: impl FnOnce() -> R) -> R {
+    #[cfg(target_arch = "x86_64")]
+    if InstructionSet::best() == InstructionSet::Avx2 {
+        #[target_feature(enable = "avx2,fma")]
+        fn run<R>(code: impl FnOnce() -> R) -> R {
+            code()
+        }
+        // SAFETY: the processor has those instructions.
+        return unsafe { run(code) };
+    }
+    code()
+}

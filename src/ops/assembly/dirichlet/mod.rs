@@ -3,16 +3,18 @@
 //! The checks and the product that moves the fixed columns to the right-hand side work on copies.
 //! The matrix and b are written last, so a failure leaves both as they were.
 
+mod conditions;
 mod steps;
 
+pub use conditions::DirichletConditions;
+pub(crate) use conditions::RawDirichletConditions;
 use num_traits::One;
 use steps::Fixed;
 
 use crate::device::cpu::simd::SimdScalar;
-use crate::device::{Access, Buffer, Context, RawBuffer, Stream};
+use crate::device::{Access, Buffer, Context, RawBuffer, Stream, View};
 use crate::error::{Error, Result};
 use crate::matrix::{SparseMatrix, Storage, check, check_size};
-use crate::ops::convert::row_of_each_block;
 use crate::ops::spmv::{Operation, Vectors, multiply_views};
 use crate::primitives::check::first_out_of_range;
 use crate::scalar::{ElementType, Scalar, with_scalar};
@@ -22,6 +24,9 @@ use crate::scalar::{ElementType, Scalar, with_scalar};
 /// The fixed columns times their values are taken from `rhs`. Then the fixed rows and columns
 /// become zero with 1 on the diagonal, and `rhs` takes the values there. That keeps the pattern,
 /// and any symmetry. If an unknown is listed twice, its last value holds. It waits for the device.
+///
+/// It is for one set of values. The columns are gone afterwards, so a second call with other values
+/// gives a wrong right-hand side. Use [`DirichletConditions`] for values that change.
 ///
 /// # Errors
 /// The matrix must be square, and must store the diagonal of each fixed unknown.
@@ -73,23 +78,10 @@ fn run<T: SimdScalar>(
     check::validate_once(cx, matrix)?;
     let unknowns = cx.read(unknowns, unknowns.len())?;
     let values = cx.read::<T>(values, unknowns.len())?;
-    let size = matrix.shape.square_size();
-    if let Some((place, unknown)) = first_out_of_range(cx, unknowns, size)? {
-        return Err(Error::range(
-            "unknowns",
-            format!("has {unknown} at {place}, which is out of range for {size} unknowns"),
-        ));
-    }
-    let pattern = matrix.pattern(cx)?;
-    let block_rows = row_of_each_block(cx, matrix.format, pattern)?.into_copy();
-    let fixed = Fixed::find(cx, pattern, block_rows, unknowns)?;
+    expect_in_range(cx, matrix, unknowns)?;
+    let fixed = Fixed::find(cx, matrix.format, matrix.pattern(cx)?, unknowns)?;
     let mut solution = cx.zeros(matrix.cols())?;
-    if let Some(unknown) = fixed.spread(cx, values, solution.view_mut())? {
-        return Err(Error::argument(
-            "matrix",
-            format!("stores no diagonal value for the fixed unknown {unknown}"),
-        ));
-    }
+    expect_diagonal("matrix", fixed.spread(cx, values, solution.view_mut())?)?;
 
     let mut new_rhs = cx.array(matrix.rows())?;
     cx.copy(cx.read(rhs, matrix.rows())?, new_rhs.view_mut())?;
@@ -107,9 +99,31 @@ fn run<T: SimdScalar>(
     fixed.clear::<T>(
         cx,
         matrix.pattern(cx)?,
+        View::default(),
         cx.write(&matrix.values, matrix.value_count())?,
     )?;
     cx.copy(new_rhs.view(), rhs)
+}
+
+fn expect_in_range(cx: &Context<'_>, matrix: &Storage, unknowns: View<'_, i32>) -> Result<()> {
+    let size = matrix.shape.square_size();
+    match first_out_of_range(cx, unknowns, size)? {
+        Some((place, unknown)) => Err(Error::range(
+            "unknowns",
+            format!("has {unknown} at {place}, which is out of range for {size} unknowns"),
+        )),
+        None => Ok(()),
+    }
+}
+
+fn expect_diagonal(parameter: &'static str, first_missing: Option<usize>) -> Result<()> {
+    match first_missing {
+        Some(unknown) => Err(Error::argument(
+            parameter,
+            format!("stores no diagonal value for the fixed unknown {unknown}"),
+        )),
+        None => Ok(()),
+    }
 }
 
 fn check_arguments(

@@ -5,7 +5,8 @@ use crate::device::cpu::for_each_chunk;
 use crate::device::cuda::kernels;
 use crate::device::{Array, Context, OptionalArray, View, ViewMut};
 use crate::error::Result;
-use crate::matrix::{BlockOrder, BsrShape, Pattern};
+use crate::matrix::{BlockOrder, BsrShape, Format, Pattern};
+use crate::ops::convert::row_of_each_block;
 use crate::primitives::check::first_reported;
 use crate::scalar::Scalar;
 
@@ -27,10 +28,11 @@ impl Fixed {
     /// The unknowns are in range.
     pub fn find(
         cx: &Context<'_>,
+        format: Format,
         pattern: Pattern<'_>,
-        block_rows: Option<Array<i32>>,
         unknowns: View<'_, i32>,
     ) -> Result<Self> {
+        let block_rows = row_of_each_block(cx, format, pattern)?.into_copy();
         let BsrShape {
             row_block_dim: height,
             col_block_dim: width,
@@ -117,11 +119,55 @@ impl Fixed {
         Ok(fixed.find(|&unknown| diagonals.host()[unknown] == 0))
     }
 
-    /// Makes the fixed rows and columns those of the identity.
+    /// Sets the flag of each block that has a fixed row or column to 1.
+    pub fn flag(
+        &self,
+        cx: &Context<'_>,
+        pattern: Pattern<'_>,
+        flags: ViewMut<'_, i32>,
+    ) -> Result<()> {
+        let rows = self.block_rows.view().present().unwrap_or(pattern.offsets);
+        let columns = pattern.columns;
+        let claims = self.claims.view();
+        let BsrShape {
+            row_block_dim: height,
+            col_block_dim: width,
+            ..
+        } = pattern.shape;
+        if cx.is_gpu() {
+            let blocks = pattern.blocks();
+            return cx.launch(
+                blocks,
+                kernels::FlagFixed {
+                    rows,
+                    columns,
+                    blocks,
+                    height,
+                    width,
+                    claims,
+                    flags,
+                },
+            );
+        }
+        let has_fixed = |block: i32, len: usize| {
+            claims.host()[block as usize * len..][..len]
+                .iter()
+                .any(|&claim| claim != 0)
+        };
+        for ((flag, &row), &column) in flags.host().iter_mut().zip(rows.host()).zip(columns.host())
+        {
+            *flag = i32::from(has_fixed(row, height) || has_fixed(column, width));
+        }
+        Ok(())
+    }
+
+    /// Zeroes the fixed rows and columns. The diagonal takes the value that `kept` has for each
+    /// listed unknown, or if that is absent, 1.
     pub fn clear<T: Scalar>(
         &self,
         cx: &Context<'_>,
         pattern: Pattern<'_>,
+        kept: View<'_, T>,
         values: ViewMut<'_, T>,
     ) -> Result<()> {
         let rows = self.block_rows.view().present().unwrap_or(pattern.offsets);
@@ -130,6 +176,7 @@ impl Fixed {
                 pattern.shape,
                 rows.host(),
                 pattern.columns.host(),
+                kept.host(),
                 values.host(),
             );
             return Ok(());
@@ -144,6 +191,7 @@ impl Fixed {
             column_major: pattern.shape.order == BlockOrder::ColumnMajor,
             claims: self.claims.view(),
             diagonals: self.diagonals.view(),
+            kept,
             values,
         };
         cx.launch(threads, clear)
@@ -154,6 +202,7 @@ impl Fixed {
         shape: BsrShape,
         rows: &[i32],
         columns: &[i32],
+        kept: &[T],
         values: &mut [T],
     ) {
         let BsrShape {
@@ -170,9 +219,15 @@ impl Fixed {
                 let left = columns[block] as usize * width;
                 for (r, c) in (0..height).flat_map(|r| (0..width).map(move |c| (r, c))) {
                     if claims[top + r] != 0 || claims[left + c] != 0 {
-                        let is_one =
+                        let is_diagonal =
                             top + r == left + c && diagonals[top + r] as usize == block + 1;
-                        values[shape.place(r, c)] = if is_one { T::one() } else { T::zero() };
+                        values[shape.place(r, c)] = match is_diagonal {
+                            true => kept
+                                .get(claims[top + r] as usize - 1)
+                                .copied()
+                                .unwrap_or(T::one()),
+                            false => T::zero(),
+                        };
                     }
                 }
             }

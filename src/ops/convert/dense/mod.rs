@@ -8,7 +8,7 @@ use std::sync::Arc;
 use window::Window;
 
 use super::CanonicalRows;
-use crate::device::{Access, Buffer, Context, RawBuffer, Stream};
+use crate::device::{Access, Array, Buffer, Context, RawBuffer, Stream};
 use crate::error::Result;
 use crate::matrix::{
     CsrMatrix, DenseLayout, DenseView, Format, RawDense, SparseMatrix, Storage, check_size,
@@ -142,4 +142,23 @@ pub(crate) fn from_dense(dense: &RawDense, stream: Option<&Stream>) -> Result<Ar
             })
         },
     )
+}
+
+/// The diagonal of a matrix that the call has locked.
+pub(crate) fn diagonal_of<T: Scalar>(cx: &Context<'_>, matrix: &Storage) -> Result<Array<T>> {
+    let lines = matrix.shape.square_size();
+    let mut diagonal = cx.array(lines)?;
+    if lines > 0 {
+        // A transpose has the same diagonal, so CSC is read as it is stored.
+        let rows = CanonicalRows::<T>::of(cx, matrix, matrix.format == Format::Csc)?;
+        let window = Window {
+            lines,
+            length: 1,
+            stride: 1,
+            transposed: false,
+            on_diagonal: true,
+        };
+        window.fill(cx, rows.view(), diagonal.view_mut())?;
+    }
+    Ok(diagonal)
 }

@@ -8,13 +8,14 @@ use std::ops::Range;
 use num_complex::Complex64;
 
 use crate::arithmetic::wide_dot;
-use crate::device::View;
 use crate::device::cpu::{Chunks, for_each_part, ranges};
 use crate::device::cuda::kernels::{
-    KrylovAdvance, KrylovDot, KrylovProject, KrylovStep, KrylovSubtract, KrylovUpdate,
+    EncodedFormula, KrylovAdvance, KrylovDot, KrylovProject, KrylovStep, KrylovSubtract,
+    KrylovUpdate,
 };
+use crate::device::{View, ViewMut};
 use crate::scalar::Scalar;
-use crate::solvers::krylov::scalars::{Sums, first_stop};
+use crate::solvers::krylov::scalars::{Scalars, Sums, first_stop};
 
 const TASK: usize = 4096;
 const STRIP: usize = 512;
@@ -23,36 +24,82 @@ pub(super) fn task_count(len: usize) -> usize {
     len.div_ceil(TASK)
 }
 
-/// An operation that is to run.
+/// An operation that is to run, on one right-hand side.
 struct Running<'a, T> {
     scalars: &'a mut [Complex64],
     partials: &'a mut [Complex64],
     coefficients: [T; 3],
     results: usize,
     len: usize,
+    column: usize,
+    columns: usize,
 }
 
-impl<'a, T: Scalar> Running<'a, T> {
-    /// Makes the tests. There is nothing to run if the cycle has stopped before this
-    /// iteration.
-    fn begin(step: KrylovStep<'a>) -> Option<Self> {
-        let scalars = step.scalars.host();
-        if let Some(stop) = first_stop(scalars, &step.tests[..step.test_count]) {
-            scalars[0].re = f64::from_bits(stop.encode());
-            if step.iteration >= stop.iterations {
-                return None;
-            }
-        }
+/// Makes the tests, and runs `operation` on each column that has not stopped before this iteration.
+fn for_each_column<T: Scalar>(
+    step: KrylovStep<'_>,
+    columns: usize,
+    mut operation: impl FnMut(Running<'_, T>),
+) {
+    let scalars = step.scalars.host();
+    let partials = step.partials.host();
+    for column in 0..columns {
+        let own = Scalars {
+            all: scalars,
+            column,
+            columns,
+        };
+        let stop = first_stop(own, &step.tests[..step.test_count]);
         let coefficients = step
             .coefficients
-            .map(|ratio| T::from_complex(ratio.evaluate(scalars)));
-        Some(Self {
+            .map(|ratio| T::from_complex(ratio.evaluate(own)));
+        if let Some(stop) = stop {
+            scalars[column] = stop.to_scalar();
+            if step.iteration >= stop.iterations {
+                continue;
+            }
+        }
+        operation(Running {
             scalars,
-            partials: step.partials.host(),
+            partials,
             coefficients,
             results: step.results,
             len: step.length,
-        })
+            column,
+            columns,
+        });
+    }
+}
+
+impl<T: Scalar> Running<'_, T> {
+    /// This column's vector of an operand. That of an absent operand is empty.
+    fn own<'v>(&self, operand: View<'v, T>) -> &'v [T] {
+        strip(operand.host(), &self.range())
+    }
+
+    fn own_mut<'v>(&self, operand: &'v mut ViewMut<'_, T>) -> &'v mut [T] {
+        operand
+            .by_ref()
+            .host()
+            .get_mut(self.range())
+            .unwrap_or_default()
+    }
+
+    fn range(&self) -> Range<usize> {
+        self.column * self.len..(self.column + 1) * self.len
+    }
+
+    /// This column's vectors of a basis.
+    fn basis<'v>(&self, basis: View<'v, T>) -> impl Iterator<Item = &'v [T]> + Clone + use<'v, T> {
+        basis
+            .host()
+            .chunks(self.len)
+            .skip(self.column)
+            .step_by(self.columns)
+    }
+
+    fn set_result(&mut self, offset: usize, value: Complex64) {
+        self.scalars[(self.results + offset) * self.columns + self.column] = value;
     }
 
     /// Runs `body` on each strip, with its range, its parts of the two outputs and its task's
@@ -86,15 +133,17 @@ impl<'a, T: Scalar> Running<'a, T> {
     }
 
     /// For a pass whose two sums were a square and an inner product.
-    fn store_sums(self) {
+    fn store_sums(mut self) {
         let values = Sums::values(self.total(0, 2).re, self.total(1, 2));
-        self.scalars[self.results..][..Sums::SLOTS].copy_from_slice(&values);
+        for (offset, value) in values.into_iter().enumerate() {
+            self.set_result(offset, value);
+        }
     }
 }
 
 /// A strip of a vector. That of an absent vector is empty.
-fn strip<'a, T: Scalar>(vector: View<'a, T>, range: &Range<usize>) -> &'a [T] {
-    vector.host().get(range.clone()).unwrap_or_default()
+fn strip<'a, T>(vector: &'a [T], range: &Range<usize>) -> &'a [T] {
+    vector.get(range.clone()).unwrap_or_default()
 }
 
 /// y += factor x.
@@ -102,146 +151,176 @@ fn add<T: Scalar>(y: &mut [T], factor: T, x: &[T]) {
     y.iter_mut().zip(x).for_each(|(y, &x)| *y = *y + factor * x);
 }
 
-pub(super) fn dot<T: Scalar>(KrylovDot { step, x, y }: KrylovDot<'_, T>) {
-    let Some(mut pass) = Running::<T>::begin(step) else {
-        return;
-    };
-    pass.for_each_strip(Default::default(), 2, |range, _, sums| {
-        let x = strip(x, &range);
-        sums[0] += wide_dot(x, x);
-        sums[1] += wide_dot(x, strip(y, &range));
-    });
-    pass.store_sums();
+/// result = factors y, element by element.
+fn multiply<'r, T: Scalar>(factors: &[T], y: &[T], result: &'r mut [T]) -> &'r [T] {
+    let result = &mut result[..y.len()];
+    for ((result, &factor), &y) in result.iter_mut().zip(factors).zip(y) {
+        *result = factor * y;
+    }
+    result
 }
 
-pub(super) fn update<T: Scalar>(arguments: KrylovUpdate<'_, T>) {
+pub(super) fn formulas(scalars: &mut [Complex64], columns: usize, formulas: &[EncodedFormula]) {
+    for formula in formulas {
+        for column in 0..columns {
+            let value = formula.evaluate(Scalars {
+                all: scalars,
+                column,
+                columns,
+            });
+            scalars[formula.result as usize * columns + column] = value.into();
+        }
+    }
+}
+
+pub(super) fn dot<T: Scalar>(KrylovDot { step, x, y }: KrylovDot<'_, T>, columns: usize) {
+    for_each_column(step, columns, |mut pass| {
+        let [x, y] = [x, y].map(|operand| pass.own(operand));
+        pass.for_each_strip(Default::default(), 2, |range, _, sums| {
+            let x = strip(x, &range);
+            sums[0] += wide_dot(x, x);
+            sums[1] += wide_dot(x, strip(y, &range));
+        });
+        pass.store_sums();
+    });
+}
+
+pub(super) fn update<T: Scalar>(arguments: KrylovUpdate<'_, T>, columns: usize) {
     let KrylovUpdate {
         step,
-        y,
+        mut y,
         u,
         v,
         diagonal,
-        scaled,
+        mut scaled,
         other,
         reads_y,
         has_sums,
+        other_is_weights,
     } = arguments;
-    let Some(mut pass) = Running::<T>::begin(step) else {
-        return;
-    };
-    let [of_y, of_u, of_v] = pass.coefficients;
-    pass.for_each_strip([y.host(), scaled.host()], 2, |range, [y, scaled], sums| {
-        let [u, v, diagonal, other] = [u, v, diagonal, other].map(|vector| strip(vector, &range));
-        if !reads_y {
-            y.fill(T::zero());
-        }
-        if u.is_empty() {
-            y.iter_mut().for_each(|y| *y = of_y * *y);
-        }
-        y.iter_mut()
-            .zip(u)
-            .for_each(|(y, &u)| *y = of_y * *y + of_u * u);
-        add(y, of_v, v);
+    for_each_column(step, columns, |mut pass| {
+        let [of_y, of_u, of_v] = pass.coefficients;
+        let inputs = [pass.own(u), pass.own(v), diagonal.host(), pass.own(other)];
+        let outputs = [pass.own_mut(&mut y), pass.own_mut(&mut scaled)];
+        pass.for_each_strip(outputs, 2, |range, [y, scaled], sums| {
+            let [u, v, diagonal, other] = inputs.map(|vector| strip(vector, &range));
+            if !reads_y {
+                y.fill(T::zero());
+            }
+            if u.is_empty() {
+                y.iter_mut().for_each(|y| *y = of_y * *y);
+            }
+            y.iter_mut()
+                .zip(u)
+                .for_each(|(y, &u)| *y = of_y * *y + of_u * u);
+            add(y, of_v, v);
 
-        let y = &*y;
-        let mut unstored;
-        let z = if diagonal.is_empty() {
-            y
-        } else {
-            let z = if scaled.is_empty() {
-                unstored = [T::zero(); STRIP];
-                &mut unstored[..y.len()]
-            } else {
-                scaled
+            let y = &*y;
+            let mut unstored;
+            let z = match (diagonal, scaled) {
+                ([], []) => y,
+                ([], scaled) => {
+                    scaled.copy_from_slice(y);
+                    y
+                }
+                (_, []) => {
+                    unstored = [T::zero(); STRIP];
+                    multiply(diagonal, y, &mut unstored)
+                }
+                (_, scaled) => multiply(diagonal, y, scaled),
             };
-            z.iter_mut()
-                .zip(y)
-                .zip(diagonal)
-                .for_each(|((z, &y), &diagonal)| *z = diagonal * y);
-            z
-        };
+            if has_sums && other_is_weights {
+                let mut room = [T::zero(); STRIP];
+                let weighted = multiply(other, y, &mut room);
+                sums[0] += wide_dot(weighted, weighted);
+                sums[1] += wide_dot(y, z);
+            } else if has_sums {
+                let square = wide_dot(y, y);
+                sums[0] += square;
+                sums[1] += match (other, diagonal) {
+                    ([], []) => square,
+                    ([], _) => wide_dot(y, z),
+                    _ => wide_dot(other, z),
+                };
+            }
+        });
         if has_sums {
-            let square = wide_dot(y, y);
-            sums[0] += square;
-            sums[1] += match (other, diagonal) {
-                ([], []) => square,
-                ([], _) => wide_dot(y, z),
-                _ => wide_dot(other, z),
-            };
+            pass.store_sums();
         }
     });
-    if has_sums {
-        pass.store_sums();
-    }
 }
 
-pub(super) fn advance<T: Scalar>(
-    KrylovAdvance {
+pub(super) fn advance<T: Scalar>(arguments: KrylovAdvance<'_, T>, columns: usize) {
+    let KrylovAdvance {
         step,
-        x,
-        direction,
+        mut x,
+        mut direction,
         z,
         diagonal,
-    }: KrylovAdvance<'_, T>,
-) {
-    let Some(mut pass) = Running::<T>::begin(step) else {
-        return;
-    };
-    let [alpha, beta, _] = pass.coefficients;
-    pass.for_each_strip([x.host(), direction.host()], 0, |range, [x, p], _| {
-        add(x, alpha, p);
-        let pairs = p.iter_mut().zip(strip(z, &range));
-        match strip(diagonal, &range) {
-            [] => pairs.for_each(|(p, &z)| *p = z + beta * *p),
-            diagonal => pairs
-                .zip(diagonal)
-                .for_each(|((p, &z), &diagonal)| *p = diagonal * z + beta * *p),
-        }
+    } = arguments;
+    for_each_column(step, columns, |mut pass| {
+        let [alpha, beta, _] = pass.coefficients;
+        let z = pass.own(z);
+        let outputs = [pass.own_mut(&mut x), pass.own_mut(&mut direction)];
+        pass.for_each_strip(outputs, 0, |range, [x, p], _| {
+            add(x, alpha, p);
+            let pairs = p.iter_mut().zip(strip(z, &range));
+            match strip(diagonal.host(), &range) {
+                [] => pairs.for_each(|(p, &z)| *p = z + beta * *p),
+                diagonal => pairs
+                    .zip(diagonal)
+                    .for_each(|((p, &z), &diagonal)| *p = diagonal * z + beta * *p),
+            }
+        });
     });
 }
 
-pub(super) fn project<T: Scalar>(
-    KrylovProject {
+pub(super) fn project<T: Scalar>(arguments: KrylovProject<'_, T>, columns: usize) {
+    let KrylovProject {
         step,
         basis,
         y,
         count,
-    }: KrylovProject<'_, T>,
-) {
-    let Some(mut pass) = Running::<T>::begin(step) else {
-        return;
-    };
-    pass.for_each_strip(Default::default(), count, |range, _, sums| {
-        for (sum, vector) in sums.iter_mut().zip(basis.host().chunks(y.len())) {
-            *sum += wide_dot(&vector[range.clone()], strip(y, &range));
+    } = arguments;
+    for_each_column(step, columns, |mut pass| {
+        let basis = pass.basis(basis);
+        let y = pass.own(y);
+        pass.for_each_strip(Default::default(), count, |range, _, sums| {
+            for (sum, vector) in sums.iter_mut().zip(basis.clone()) {
+                *sum += wide_dot(strip(vector, &range), strip(y, &range));
+            }
+        });
+        for place in 0..count {
+            pass.set_result(place, pass.total(place, count));
         }
     });
-    for place in 0..count {
-        pass.scalars[pass.results + place] = pass.total(place, count);
-    }
 }
 
-pub(super) fn subtract<T: Scalar>(
-    KrylovSubtract {
+pub(super) fn subtract<T: Scalar>(arguments: KrylovSubtract<'_, T>, columns: usize) {
+    let KrylovSubtract {
         step,
         basis,
-        y,
-        count,
+        mut y,
         weights,
-    }: KrylovSubtract<'_, T>,
-) {
-    let Some(mut pass) = Running::<T>::begin(step) else {
-        return;
-    };
-    let len = pass.len;
-    // The pass does not use the scalars until it stores its sums.
-    let scalars = std::mem::take(&mut pass.scalars);
-    let weights = &scalars[weights..][..count];
-    pass.for_each_strip([y.host(), &mut []], 2, |range, [y, _], sums| {
-        for (&weight, vector) in weights.iter().zip(basis.host().chunks(len)) {
-            add(y, T::from_complex(-weight), &vector[range.clone()]);
-        }
-        sums[0] += wide_dot(y, y);
+        ..
+    } = arguments;
+    for_each_column(step, columns, |mut pass| {
+        let basis = pass.basis(basis);
+        // The pass does not use the scalars until it stores its sums.
+        let scalars = std::mem::take(&mut pass.scalars);
+        let own = Scalars {
+            all: scalars,
+            column: pass.column,
+            columns,
+        };
+        pass.for_each_strip([pass.own_mut(&mut y), &mut []], 2, |range, [y, _], sums| {
+            for (place, vector) in (weights..).zip(basis.clone()) {
+                if own.at(place) != Complex64::ZERO {
+                    add(y, T::from_complex(-own.at(place)), strip(vector, &range));
+                }
+            }
+            sums[0] += wide_dot(y, y);
+        });
+        Running { scalars, ..pass }.store_sums();
     });
-    Running { scalars, ..pass }.store_sums();
 }

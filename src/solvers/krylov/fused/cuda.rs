@@ -3,9 +3,9 @@
 use std::marker::PhantomData;
 
 use crate::device::Context;
-use crate::device::cuda::table::MAX_THREADS;
-use crate::device::cuda::{Launch, Shape, instance, kernels};
-use crate::error::Result;
+use crate::device::cuda::table::{Kernel, MAX_THREADS, WARP};
+use crate::device::cuda::{Launch, PlainKernel, Shape, instance, kernels};
+use crate::error::{Error, Result};
 use crate::scalar::Scalar;
 
 /// The bytes of each vector that a thread block takes at a time.
@@ -23,23 +23,30 @@ pub(super) struct Launches<T> {
     pub advance: Launch,
     project: Launch,
     pub subtract: Launch,
+    pub formulas: Launch,
     element: PhantomData<T>,
 }
 
 impl<T: Scalar> Launches<T> {
-    pub fn new(cx: &Context<'_>, len: usize) -> Result<Self> {
+    pub fn new(cx: &Context<'_>, len: usize, columns: usize) -> Result<Self> {
         let tiles = (len * size_of::<T>()).div_ceil(TILE_BYTES);
         let shape = Shape::blocks(tiles.min(RESIDENT_BLOCKS * cx.limits().multiprocessors));
-        let prepare = |family| {
-            cx.prepare(instance::<T>(family), shape)
-                .map(Launch::overlapping)
+        let prepare_on = |shape: Shape, kernel| {
+            let mut launch = cx.prepare(kernel, shape)?.overlapping();
+            launch.grid.num_blocks.z = columns as u32;
+            Ok::<_, Error>(launch)
         };
+        let prepare = |family| prepare_on(shape, instance::<T>(family));
         Ok(Self {
             dot: prepare(kernels::KRYLOV_DOT)?,
             update: prepare(kernels::KRYLOV_UPDATE)?,
             advance: prepare(kernels::KRYLOV_ADVANCE)?,
             project: prepare(kernels::KRYLOV_PROJECT)?,
             subtract: prepare(kernels::KRYLOV_SUBTRACT)?,
+            formulas: prepare_on(
+                Shape::new(WARP, WARP),
+                Kernel::Plain(kernels::KrylovFormulas::KERNEL),
+            )?,
             element: PhantomData,
         })
     }

@@ -1,19 +1,26 @@
 //! The fused vector operations that Krylov methods are made of. Every inner product of a solve is
 //! taken here.
 //!
-//! Vectors have one length, from [`padded_length`](crate::solvers::padded_length), and their
+//! Vectors have one length, from [`padded_length`](crate::operator::padded_length), and their
 //! padding is zero. The inner product <x, y> conjugates x. Sums are formed to about double
 //! precision, in an order that follows from the length.
+//!
+//! With several right-hand sides, an operand is a vector for each, and those lie end to end.
 
 mod cpu;
 mod cuda;
+mod operands;
 
 use num_complex::Complex64;
+pub(super) use operands::{Extras, Scaled, Update};
 use smallvec::SmallVec;
 
-use super::scalars::{Ratio, Slot, SlotRing, Stop, Sums, Test, first_stop};
+use super::scalars::{
+    End, FIXED_PLACES, Function, Ratio, Scalars, Slot, SlotRing, Stop, Sums, Test, first_stop,
+};
 use crate::device::cuda::kernels::{
-    EncodedTest, KrylovAdvance, KrylovDot, KrylovProject, KrylovStep, KrylovSubtract, KrylovUpdate,
+    EncodedFormula, EncodedTest, FormulaList, KrylovAdvance, KrylovDot, KrylovFormulas,
+    KrylovProject, KrylovStep, KrylovSubtract, KrylovUpdate,
 };
 use crate::device::{Array, Context, View, ViewMut};
 use crate::error::{Result, filled};
@@ -23,79 +30,14 @@ use crate::scalar::Scalar;
 /// The most tests that can wait for the next operation.
 const MOST_TESTS: usize = 3;
 
-/// y = c0 y + c1 u + c2 v, built up term by term.
-pub(super) struct Update<'y, 'terms, T> {
-    y: ViewMut<'y, T>,
-    /// u and v. The terms that are not used are absent.
-    terms: [View<'terms, T>; 2],
-    coefficients: [Ratio; 3],
-}
-
-impl<'y, 'terms, T: Scalar> Update<'y, 'terms, T> {
-    /// y = y.
-    pub fn of(y: &'y mut ViewMut<'_, T>) -> Self {
-        Self::scaling(y, Ratio::ONE)
-    }
-
-    /// y = factor y. With [`Ratio::ZERO`], y is not read.
-    pub fn scaling(y: &'y mut ViewMut<'_, T>, factor: Ratio) -> Self {
-        Self {
-            y: y.by_ref(),
-            terms: Default::default(),
-            coefficients: [factor, Ratio::ZERO, Ratio::ZERO],
-        }
-    }
-
-    /// Adds factor x.
-    pub fn plus(mut self, factor: Ratio, x: impl Into<View<'terms, T>>) -> Self {
-        let free = self
-            .terms
-            .iter()
-            .position(|term| term.present().is_none())
-            .expect("an update has two terms");
-        self.terms[free] = x.into();
-        self.coefficients[1 + free] = factor;
-        self
-    }
-
-    /// Lends the update out, so that its result can be used afterwards.
-    pub fn by_ref(&mut self) -> Update<'_, 'terms, T> {
-        Update {
-            y: self.y.by_ref(),
-            terms: self.terms,
-            coefficients: self.coefficients,
-        }
-    }
-
-    pub fn into_result(self) -> View<'y, T> {
-        self.y.into_view()
-    }
-}
-
-/// What else an update does while it has y at hand. The default is nothing.
-#[derive(Default)]
-pub(super) struct Extras<'a, T> {
-    /// It forms z = diagonal y, element by element. Without a diagonal, z is y.
-    pub diagonal: View<'a, T>,
-    /// Where it stores z.
-    pub scaled: ViewMut<'a, T>,
-    /// Whether it sums <y, y>, and <other, z>.
-    pub has_sums: bool,
-    /// Without it, y stands in.
-    pub other: View<'a, T>,
-}
-
-/// A vector that is yet to be multiplied by a diagonal, if there is one. That saves storing the
-/// product.
-#[derive(Clone, Copy)]
-pub(super) struct Scaled<'a, T> {
-    pub vector: View<'a, T>,
-    pub diagonal: View<'a, T>,
-}
+/// The most formulas that one launch takes.
+const MOST_FORMULAS: usize = 6;
 
 /// The operations for vectors of one length, with the scalars that they share.
 pub(super) struct Fused<T> {
     len: usize,
+    /// The right-hand sides.
+    columns: usize,
     ring: SlotRing,
     scalars: Array<Complex64>,
     /// The host's copy of them, as they were last fetched.
@@ -103,6 +45,7 @@ pub(super) struct Fused<T> {
     /// The sums of each task or thread block.
     partials: Array<Complex64>,
     pending_tests: SmallVec<[Test; MOST_TESTS]>,
+    pending_formulas: SmallVec<[EncodedFormula; MOST_FORMULAS]>,
     /// The iteration that operations belong to.
     pub iteration: usize,
     /// The CPU has none.
@@ -111,10 +54,16 @@ pub(super) struct Fused<T> {
 
 impl<T: Scalar> Fused<T> {
     /// A scalar lasts until `slots` more have been made. A basis has up to `basis_vectors` vectors.
-    pub fn new(cx: &Context<'_>, len: usize, slots: usize, basis_vectors: usize) -> Result<Self> {
+    pub fn new(
+        cx: &Context<'_>,
+        len: usize,
+        columns: usize,
+        slots: usize,
+        basis_vectors: usize,
+    ) -> Result<Self> {
         let launches = cx
             .is_gpu()
-            .then(|| cuda::Launches::new(cx, len))
+            .then(|| cuda::Launches::new(cx, len, columns))
             .transpose()?;
         let parts = launches
             .as_ref()
@@ -122,22 +71,91 @@ impl<T: Scalar> Fused<T> {
         let ring = SlotRing::new(slots);
         Ok(Self {
             len,
-            scalars: cx.array(ring.places())?,
-            fetched: filled(Complex64::ZERO, ring.places())?,
+            columns,
+            scalars: cx.zeros(ring.places() * columns)?,
+            fetched: filled(Complex64::ZERO, ring.places() * columns)?,
             ring,
-            partials: cx.array(parts.saturating_mul(basis_vectors.max(2)))?,
+            partials: cx.array(parts.saturating_mul(basis_vectors.max(2) * columns))?,
+            pending_formulas: SmallVec::new(),
             pending_tests: SmallVec::new(),
             iteration: 0,
             launches,
         })
     }
 
-    /// Forgets all scalars and tests, and any stop.
-    pub fn reset(&mut self, cx: &Context<'_>) -> Result<()> {
+    pub fn len(&self) -> usize {
+        self.len
+    }
+
+    pub fn columns(&self) -> usize {
+        self.columns
+    }
+
+    /// Forgets all scalars and tests, and sets each column's target. One that has none is stopped.
+    pub fn reset(
+        &mut self,
+        cx: &Context<'_>,
+        targets: impl Iterator<Item = Option<f64>>,
+    ) -> Result<()> {
         self.ring.clear();
         self.pending_tests.clear();
+        self.pending_formulas.clear();
         self.iteration = 0;
-        cx.zero(self.scalars.view_mut())
+        let at_once = Stop {
+            end: End::Converged,
+            iterations: 0,
+        };
+        let fixed = &mut self.fetched[..FIXED_PLACES * self.columns];
+        for (column, target) in targets.enumerate() {
+            fixed[column] = target.map_or(at_once.to_scalar(), |_| Complex64::ZERO);
+            fixed[self.columns + column] = target.unwrap_or(0.0).into();
+        }
+        cx.copy_from_host(fixed, self.scalars.view_mut())
+    }
+
+    /// Stops a column for a reason that the host has found, and waits for that.
+    pub fn stop(&mut self, cx: &Context<'_>, column: usize, stop: Stop) -> Result<()> {
+        cx.copy_from_host(&[stop.to_scalar()], self.scalars.view_mut().slice(column..))
+    }
+
+    /// Names a function of two ratios, which is evaluated before the next operation.
+    pub fn formula(&mut self, function: Function, operands: [Ratio; 2]) -> Ratio {
+        assert!(
+            self.pending_formulas.len() < MOST_FORMULAS,
+            "too many formulas wait for one operation"
+        );
+        let result = self.ring.take(1);
+        self.pending_formulas.push(EncodedFormula {
+            operands: operands.map(|operand| operand.encode(&self.ring)),
+            function: function as i32,
+            result: self.ring.place(result) as i32,
+        });
+        result.into()
+    }
+
+    fn evaluate_formulas(&mut self, cx: &Context<'_>) -> Result<()> {
+        let count = self.pending_formulas.len();
+        if count == 0 {
+            return Ok(());
+        }
+        let mut formulas = [EncodedFormula::default(); MOST_FORMULAS];
+        formulas[..count].copy_from_slice(&self.pending_formulas);
+        self.pending_formulas.clear();
+        let scalars = self.scalars.view_mut();
+        match &self.launches {
+            Some(launches) => cx.launch_prepared(
+                &launches.formulas,
+                &KrylovFormulas {
+                    list: FormulaList {
+                        scalars,
+                        formulas,
+                        count,
+                    },
+                },
+            )?,
+            None => cpu::formulas(scalars.host(), self.columns, &formulas[..count]),
+        }
+        Ok(())
     }
 
     /// The next operation makes this test before it starts.
@@ -149,32 +167,45 @@ impl<T: Scalar> Fused<T> {
         self.pending_tests.push(test);
     }
 
-    /// Waits for the queued operations, so that [`value`](Self::value) can read their results.
-    /// Says why the cycle stops, if it does.
-    pub fn fetch(&mut self, cx: &Context<'_>) -> Result<Option<Stop>> {
-        cx.copy_to_host(
-            self.scalars.view().slice(..self.ring.used()),
-            &mut self.fetched,
-        )?;
-        Ok(first_stop(
-            &self.fetched,
+    /// Waits for the queued operations, so that the host can read their results.
+    pub fn fetch(&mut self, cx: &Context<'_>) -> Result<()> {
+        self.evaluate_formulas(cx)?;
+        let used = self.scalars.view().slice(..self.ring.used() * self.columns);
+        cx.copy_to_host(used, &mut self.fetched)
+    }
+
+    /// Why a column stops, if what was last fetched says that it does.
+    pub fn stop_of(&self, column: usize) -> Option<Stop> {
+        first_stop(
+            self.fetched(column),
             &self.encoded_tests()[..self.pending_tests.len()],
-        ))
-    }
-
-    /// A value as it was last fetched.
-    pub fn value(&self, ratio: impl Into<Ratio>) -> Complex64 {
-        ratio.into().encode(&self.ring).evaluate(&self.fetched)
-    }
-
-    /// Puts values of the host's into adjacent slots, and waits for that.
-    pub fn store(&mut self, cx: &Context<'_>, values: &[Complex64]) -> Result<Slot> {
-        let first = self.ring.take(values.len());
-        cx.copy_from_host(
-            values,
-            self.scalars.view_mut().slice(self.ring.place(first)..),
         )
-        .map(|()| first)
+    }
+
+    /// A column's value as it was last fetched.
+    pub fn value(&self, ratio: impl Into<Ratio>, column: usize) -> Complex64 {
+        ratio
+            .into()
+            .encode(&self.ring)
+            .evaluate(self.fetched(column))
+    }
+
+    fn fetched(&self, column: usize) -> Scalars<'_> {
+        Scalars {
+            all: &self.fetched,
+            column,
+            columns: self.columns,
+        }
+    }
+
+    /// Puts values of the host's into adjacent slots, one for every column in each, and waits.
+    pub fn store(&mut self, cx: &Context<'_>, values: &[Complex64]) -> Result<Slot> {
+        let first = self.ring.take(values.len() / self.columns);
+        let target = self
+            .scalars
+            .view_mut()
+            .slice(self.ring.place(first) * self.columns..);
+        cx.copy_from_host(values, target).map(|()| first)
     }
 
     /// The norm of a vector of any length and size, for the host. It waits.
@@ -185,11 +216,12 @@ impl<T: Scalar> Fused<T> {
     /// Sums <x, x> and <x, y>.
     pub fn dot(&mut self, cx: &Context<'_>, x: View<'_, T>, y: View<'_, T>) -> Result<Sums> {
         self.expect_vectors([x, y]);
-        let (step, launches, results) = self.step([Ratio::ZERO; 3], Sums::SLOTS);
+        let columns = self.columns;
+        let (step, launches, results) = self.step(cx, [Ratio::ZERO; 3], Sums::SLOTS)?;
         let arguments = KrylovDot { step, x, y };
         match launches {
             Some(launches) => cx.launch_prepared(&launches.dot, &arguments)?,
-            None => cpu::dot(arguments),
+            None => cpu::dot(arguments, columns),
         }
         Ok(Sums(results))
     }
@@ -211,10 +243,15 @@ impl<T: Scalar> Fused<T> {
             scaled,
             has_sums,
             other,
+            weights,
         } = extras;
-        self.expect_vectors([y.view(), u, v, diagonal, scaled.view(), other]);
+        let other_is_weights = weights.present().is_some();
+        let other = weights.present().unwrap_or(other);
+        self.expect_vectors([y.view(), u, v, scaled.view(), other]);
+        self.expect_diagonal(diagonal);
         let reads_y = coefficients[0] != Ratio::ZERO;
-        let (step, launches, results) = self.step(coefficients, Sums::SLOTS);
+        let columns = self.columns;
+        let (step, launches, results) = self.step(cx, coefficients, Sums::SLOTS)?;
         let arguments = KrylovUpdate {
             step,
             y,
@@ -225,10 +262,11 @@ impl<T: Scalar> Fused<T> {
             other,
             reads_y,
             has_sums,
+            other_is_weights,
         };
         match launches {
             Some(launches) => cx.launch_prepared(&launches.update, &arguments)?,
-            None => cpu::update(arguments),
+            None => cpu::update(arguments, columns),
         }
         Ok(Sums(results))
     }
@@ -242,8 +280,10 @@ impl<T: Scalar> Fused<T> {
         z: Scaled<'_, T>,
         [alpha, beta]: [Ratio; 2],
     ) -> Result<()> {
-        self.expect_vectors([x.view(), p.view(), z.vector, z.diagonal]);
-        let (step, launches, _) = self.step([alpha, beta, Ratio::ZERO], 0);
+        self.expect_vectors([x.view(), p.view(), z.vector]);
+        self.expect_diagonal(z.diagonal);
+        let columns = self.columns;
+        let (step, launches, _) = self.step(cx, [alpha, beta, Ratio::ZERO], 0)?;
         let arguments = KrylovAdvance {
             step,
             x,
@@ -253,7 +293,7 @@ impl<T: Scalar> Fused<T> {
         };
         match launches {
             Some(launches) => cx.launch_prepared(&launches.advance, &arguments)?,
-            None => cpu::advance(arguments),
+            None => cpu::advance(arguments, columns),
         }
         Ok(())
     }
@@ -266,8 +306,9 @@ impl<T: Scalar> Fused<T> {
         y: View<'_, T>,
     ) -> Result<Slot> {
         self.expect_vectors([y]);
-        let count = basis.len() / self.len;
-        let (step, launches, results) = self.step([Ratio::ZERO; 3], count);
+        let count = basis.len() / y.len();
+        let columns = self.columns;
+        let (step, launches, results) = self.step(cx, [Ratio::ZERO; 3], count)?;
         let arguments = KrylovProject {
             step,
             basis,
@@ -276,7 +317,7 @@ impl<T: Scalar> Fused<T> {
         };
         match launches {
             Some(launches) => cx.launch_prepared(&launches.project(count), &arguments)?,
-            None => cpu::project(arguments),
+            None => cpu::project(arguments, columns),
         }
         Ok(results)
     }
@@ -290,9 +331,10 @@ impl<T: Scalar> Fused<T> {
         y: ViewMut<'_, T>,
     ) -> Result<Sums> {
         self.expect_vectors([y.view()]);
-        let count = basis.len() / self.len;
+        let count = basis.len() / y.len();
         let weights = self.ring.place(weights);
-        let (step, launches, results) = self.step([Ratio::ZERO; 3], Sums::SLOTS);
+        let columns = self.columns;
+        let (step, launches, results) = self.step(cx, [Ratio::ZERO; 3], Sums::SLOTS)?;
         let arguments = KrylovSubtract {
             step,
             basis,
@@ -302,7 +344,7 @@ impl<T: Scalar> Fused<T> {
         };
         match launches {
             Some(launches) => cx.launch_prepared(&launches.subtract, &arguments)?,
-            None => cpu::subtract(arguments),
+            None => cpu::subtract(arguments, columns),
         }
         Ok(Sums(results))
     }
@@ -310,9 +352,11 @@ impl<T: Scalar> Fused<T> {
     /// What every operation takes, with room for so many results. It uses up the pending tests.
     fn step(
         &mut self,
+        cx: &Context<'_>,
         coefficients: [Ratio; 3],
         result_count: usize,
-    ) -> (KrylovStep<'_>, Option<&cuda::Launches<T>>, Slot) {
+    ) -> Result<(KrylovStep<'_>, Option<&cuda::Launches<T>>, Slot)> {
+        self.evaluate_formulas(cx)?;
         let results = self.ring.take(result_count);
         let tests = self.encoded_tests();
         let step = KrylovStep {
@@ -322,10 +366,11 @@ impl<T: Scalar> Fused<T> {
             iteration: self.iteration,
             results: self.ring.place(results),
             length: self.len,
+            partials_of_each: self.partials.len() / self.columns,
             scalars: self.scalars.view_mut(),
             partials: self.partials.view_mut(),
         };
-        (step, self.launches.as_ref(), results)
+        Ok((step, self.launches.as_ref(), results))
     }
 
     fn encoded_tests(&self) -> [EncodedTest; MOST_TESTS] {
@@ -342,7 +387,15 @@ impl<T: Scalar> Fused<T> {
             vectors
                 .into_iter()
                 .filter_map(View::present)
-                .all(|vector| vector.len() == self.len)
+                .all(|vector| vector.len() == self.len * self.columns)
+        );
+    }
+
+    fn expect_diagonal(&self, diagonal: View<'_, T>) {
+        assert!(
+            diagonal
+                .present()
+                .is_none_or(|diagonal| diagonal.len() == self.len)
         );
     }
 }

@@ -1,0 +1,231 @@
+//! What becomes of one right-hand side after each cycle: whether its x is kept, and whether it goes
+//! on.
+
+use super::criterion::{Criterion, Norms};
+use super::monitor::{Goal, Reading};
+use super::scalars::End;
+use super::{IterativeSolverOptions, SolveResult, SolveStatus};
+use crate::arithmetic::Precision;
+
+/// The cycles in a row that may fail to make progress.
+const MOST_FAILURES: i32 = 3;
+
+/// A cycle that converged or stalled by its own residual must cut the true one by this factor. For
+/// any other, a small gain is progress.
+const EXPECTED_GAIN: f64 = 0.5;
+const LEAST_GAIN: f64 = 1.0 - 1e-5;
+
+/// After each failure a cycle aims so much lower, so that rounding has less to hide.
+const AIM_FACTOR: f64 = 0.25;
+
+/// Weights that differ by less than this are left out of the iteration, and only judge its result.
+pub(super) const MILD_SPREAD: f64 = 100.0;
+
+/// Why a solve ended.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Verdict {
+    Converged,
+    IterationLimit,
+    Breakdown,
+    IndefiniteMatrix,
+    IndefinitePreconditioner,
+    NotFinite,
+    Stagnated,
+    /// It stagnated where the rounding of x accounts for the residual.
+    RoundingLimit,
+}
+
+/// What all right-hand sides of a cycle share.
+#[derive(Clone, Copy)]
+pub(super) struct Rules<'a> {
+    pub options: &'a IterativeSolverOptions,
+    pub precision: Precision,
+    /// The iterations between restarts.
+    pub cycle_length: usize,
+    /// Whether cycles iterate in the weighted norm, and whether they could start to.
+    pub is_weighted: bool,
+    pub can_weigh: bool,
+}
+
+/// The state of one right-hand side.
+pub(super) struct Side {
+    pub criterion: Criterion,
+    /// Those of the x that is kept.
+    pub norms: Norms,
+    pub iterations: usize,
+    pub verdict: Option<Verdict>,
+    /// Whether only an iteration in the weighted norm can help it.
+    pub needs_weights: bool,
+    /// Whether any cycle gave an x so large that the matrix must be nearly singular.
+    pub has_blown_up: bool,
+    lowest: f64,
+    failures: i32,
+}
+
+impl Side {
+    pub fn new(criterion: Criterion, norms: Norms) -> Self {
+        Self {
+            criterion,
+            norms,
+            iterations: 0,
+            verdict: None,
+            needs_weights: false,
+            has_blown_up: false,
+            lowest: f64::INFINITY,
+            failures: 0,
+        }
+    }
+
+    pub fn result(&self) -> SolveResult {
+        let status = match self.verdict {
+            None => SolveStatus::Running,
+            Some(Verdict::Converged) => SolveStatus::Converged,
+            Some(Verdict::IterationLimit) => SolveStatus::IterationLimit,
+            Some(Verdict::Breakdown) => SolveStatus::Breakdown,
+            Some(Verdict::IndefiniteMatrix | Verdict::IndefinitePreconditioner) => {
+                SolveStatus::Indefinite
+            }
+            Some(Verdict::NotFinite) => SolveStatus::NotFinite,
+            Some(Verdict::Stagnated | Verdict::RoundingLimit) => SolveStatus::Stagnated,
+        };
+        let relative_residual = match self.verdict {
+            Some(Verdict::NotFinite) => f64::NAN,
+            _ if self.norms.plain == 0.0 => 0.0,
+            _ => self.norms.plain / self.criterion.b_norm,
+        };
+        SolveResult {
+            status,
+            iterations: self.iterations,
+            relative_residual,
+        }
+    }
+
+    /// Ends the solve if it needs no cycle, or can have none.
+    pub fn review(&mut self, rules: Rules<'_>) {
+        if self.verdict != Some(Verdict::NotFinite) && self.criterion.is_met(&self.norms) {
+            self.verdict = Some(Verdict::Converged);
+        }
+        if self.verdict.is_some() {
+            return;
+        }
+        if self.iterations >= rules.options.max_iterations {
+            self.verdict = Some(Verdict::IterationLimit);
+        } else if self.norms.coupled == 0.0 || self.norms.weighted == 0.0 {
+            self.give_up(Verdict::Stagnated, rules);
+        } else if self.criterion.weight_spread() > MILD_SPREAD
+            && self.norms.coupled <= self.criterion.target
+        {
+            self.needs_weights = true;
+        }
+    }
+
+    /// Starts afresh, since cycles now iterate in another norm.
+    pub fn forget_failures(&mut self) {
+        self.lowest = f64::INFINITY;
+        self.failures = 0;
+    }
+
+    /// The goal of the next cycle, in the norm that it iterates in.
+    pub fn goal(&self, rules: Rules<'_>) -> Goal {
+        let Self {
+            criterion, norms, ..
+        } = self;
+        let first_residual = rules.norm(norms);
+        let target = if rules.is_weighted || criterion.weight_spread() <= MILD_SPREAD {
+            first_residual * (criterion.weighted_target / norms.weighted)
+        } else {
+            criterion.target
+        };
+        // A recurrence says nothing of the true residual beyond a factor of epsilon.
+        let target_residual =
+            (target * AIM_FACTOR.powi(self.failures)).max(rules.precision.epsilon * first_residual);
+        Goal {
+            first_residual,
+            target_residual,
+        }
+    }
+
+    /// Takes the reading with which a cycle ended, and the norms of its x. Says whether to keep that x.
+    pub fn conclude(&mut self, reading: Reading, candidate: Norms, rules: Rules<'_>) -> bool {
+        let end = reading.end.expect("the cycle has ended");
+        let has_fixed_steps = rules.options.has_fixed_steps();
+        let before = rules.norm(&self.norms);
+        let after = rules.norm(&candidate);
+        self.iterations += reading.iterations;
+        self.has_blown_up |= self.criterion.has_blown_up(&candidate, rules.precision);
+
+        // The residuals of the other methods may rise on the way, and their last iterate is wanted.
+        let claims_gain = matches!(end, End::Converged | End::Stalled);
+        let may_rise =
+            !rules.options.method.minimises_residual() && (has_fixed_steps || !claims_gain);
+        let is_kept = candidate.are_finite()
+            && (after < before || may_rise || self.criterion.is_met(&candidate));
+        if is_kept {
+            self.norms = candidate;
+        }
+
+        self.lowest = self.lowest.min(before);
+        let has_gained = after
+            < self.lowest
+                * if claims_gain {
+                    EXPECTED_GAIN
+                } else {
+                    LEAST_GAIN
+                };
+        let is_restart = end == End::Limit && reading.iterations == rules.cycle_length;
+        let is_excused = match end {
+            End::Limit => {
+                has_fixed_steps || !is_restart || self.iterations >= rules.options.max_iterations
+            }
+            _ => has_fixed_steps && claims_gain,
+        };
+        self.failures = if has_gained || is_excused {
+            0
+        } else {
+            self.failures + 1
+        };
+        // From the same x, only a cycle with a lower aim could end in another way.
+        let would_repeat = !is_kept && !is_excused && end != End::Converged;
+        let is_stuck = would_repeat || reading.iterations == 0 || self.failures >= MOST_FAILURES;
+
+        match end {
+            End::IndefiniteMatrix => self.verdict = Some(Verdict::IndefiniteMatrix),
+            End::IndefinitePreconditioner => self.verdict = Some(Verdict::IndefinitePreconditioner),
+            _ if rules.can_weigh
+                && !rules.is_weighted
+                && (end != End::Limit || self.failures > 0) =>
+            {
+                self.needs_weights = true
+            }
+            _ if !candidate.are_finite() => self.verdict = Some(Verdict::Breakdown),
+            End::Breakdown if is_stuck => self.give_up(Verdict::Breakdown, rules),
+            _ if is_stuck => self.give_up(Verdict::Stagnated, rules),
+            _ => {}
+        }
+        self.review(rules);
+        is_kept
+    }
+
+    fn give_up(&mut self, verdict: Verdict, rules: Rules<'_>) {
+        let is_rounding = self
+            .criterion
+            .is_at_rounding_limit(&self.norms, rules.precision)
+            && !self.criterion.has_blown_up(&self.norms, rules.precision);
+        self.verdict = Some(match (rules.options.has_fixed_steps(), is_rounding) {
+            (true, _) => Verdict::Breakdown,
+            (false, true) => Verdict::RoundingLimit,
+            (false, false) => verdict,
+        });
+    }
+}
+
+impl Rules<'_> {
+    /// The norm that cycles iterate in.
+    pub fn norm(&self, norms: &Norms) -> f64 {
+        if self.is_weighted {
+            norms.weighted
+        } else {
+            norms.coupled
+        }
+    }
+}
