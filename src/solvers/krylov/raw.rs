@@ -322,11 +322,11 @@ impl Source for SharedSolver {
 
 impl<T: Scalar> Operator<T> for SharedSolver {
     fn rows(&self) -> usize {
-        self.0.matrix.dimensions.cols
+        self.0.matrix.dimensions.reversed().rows
     }
 
     fn cols(&self) -> usize {
-        self.0.matrix.dimensions.rows
+        self.0.matrix.dimensions.reversed().cols
     }
 
     fn update(&mut self, cx: &Context<'_>, exposed: Exposed) -> Result<()> {

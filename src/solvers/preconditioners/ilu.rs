@@ -48,7 +48,7 @@ pub(super) struct IluFactors<T> {
 
 enum Triangles<T> {
     /// The values of L and U, on the canonical pattern of the matrix.
-    Exact(KeptRows<T>),
+    Exact(Box<KeptRows<T>>),
     Swept(Box<[SweptTriangle<T>; 2]>),
 }
 
@@ -105,7 +105,7 @@ impl<T: SimdScalar> IluFactors<T> {
             None => {
                 let mut kept = rows.keep();
                 kept.values = Some(factors);
-                Triangles::Exact(kept)
+                Triangles::Exact(Box::new(kept))
             }
         });
         Ok(())
