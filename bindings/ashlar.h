@@ -1769,6 +1769,7 @@ int32_t ashlar_apply_dirichlet(const struct AshlarMatrix *matrix,
 /**
  * Zeroes the rows and columns of `count` unknowns of a square matrix, which it keeps alive, and
  * waits. Their diagonal must be stored. It stays, but a zero becomes the median of the others.
+ * The matrix must be as it was assembled, so one set of conditions lists all its fixed unknowns.
  */
 int32_t ashlar_dirichlet_conditions_create(const struct AshlarMatrix *matrix,
                                            const int32_t *unknowns,

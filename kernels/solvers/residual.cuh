@@ -1,7 +1,7 @@
 // The sizes of a matrix's rows, and residuals in twice the precision of a double. src/ops/residual states each.
 //
 // A group of lanes takes a row, whose entries may be in any order and may repeat. Shuffles join the lanes' sums in a
-// fixed order. Rows meet only in maxima, which do not depend on the order of arrival.
+// fixed order. Rows meet only in maxima and flags, which do not depend on the order of arrival.
 #pragma once
 
 #include "common/canonical.cuh"
@@ -28,15 +28,18 @@ __device__ inline void visit_share(const Canonical<T>& matrix, i64 row, int lane
   }
 }
 
+// The kinds of row, as `Summary` in src/ops/residual/sizes.rs numbers them.
+constexpr u64 kDecoupled = 1, kPenalised = 2, kCoupledWithoutDiagonal = 4, kEmpty = 8;
+
 template <class T>
 struct ASHLAR_ARGUMENTS RowSizes {
   Canonical<T> matrix;
   T* weights;
   T* decoupled;
-  // Zeros at first. The largest size of a coupled row, the complement of the smallest, and whether any row is
-  // decoupled.
+  T* penalised;
+  // Zeros at first: the fields of `Summary`, in order. A minimum is kept as the complement of its bits.
   u64* summary;
-  double least_size, greatest_size;
+  double least_size, greatest_size, least_penalty;
   i64 rows;
   int lanes;
 };
@@ -65,12 +68,18 @@ row_sizes(const RowSizes<T>& p) {
   const double bounded = fmin(fmax(size, p.least_size), p.greatest_size);
   from_wide(p.weights[row], {is_coupled ? 1 / bounded : 0, 0});
   p.decoupled[row] = is_coupled ? T{} : diagonal;
+  const bool is_penalised = is_coupled && size > p.least_penalty * others;
+  p.penalised[row] = is_penalised ? diagonal : T{};
+
+  u64 kinds = size > 0 ? kDecoupled : kEmpty;
   if (is_coupled) {
     raise_to(p.summary, __double_as_longlong(size));
     raise_to(p.summary + 1, ~u64(__double_as_longlong(size)));
-  } else if (size > 0) {
-    raise_to(p.summary + 2, 1);
+    if (!is_penalised) raise_to(p.summary + 2, __double_as_longlong(size));
+    if (!is_zero(diagonal)) raise_to(p.summary + 3, ~u64(__double_as_longlong(size_of(diagonal))));
+    kinds = is_penalised ? kPenalised : is_zero(diagonal) ? kCoupledWithoutDiagonal : 0;
   }
+  if (kinds & ~__ldcg(p.summary + 4)) atomicOr(p.summary + 4, kinds);
 }
 
 // A sum, with the rounding errors of its terms and additions beside it: Dot2 of Ogita, Rump and Oishi.
@@ -161,32 +170,35 @@ accurate_residual(const AccurateResidual<T>& p) {
 }
 
 template <class T>
-struct ASHLAR_ARGUMENTS DecoupledRows {
-  const T* decoupled;
-  const T* b;  // null for zeros
+struct ASHLAR_ARGUMENTS FixedRows {
+  const T* diagonals;  // zeros in the other rows
+  const T* b;          // null for zeros
   T* x;
   i64 rows;
 };
 
 template <class T>
 ASHLAR_FAMILY(256)
-solve_decoupled(const DecoupledRows<T>& p) {
-  if (item() >= p.rows || is_zero(p.decoupled[item()])) return;
-  p.x[item()] = p.b ? p.b[item()] / p.decoupled[item()] : T{};
+solve_fixed_rows(const FixedRows<T>& p) {
+  if (item() >= p.rows || is_zero(p.diagonals[item()])) return;
+  p.x[item()] = p.b ? p.b[item()] / p.diagonals[item()] : T{};
 }
 
 template <class T>
 struct ASHLAR_ARGUMENTS ClampWeights {
   const T* weights;
+  const T* penalised;  // null if no row is
   T* result;
-  double low, high;
+  double low, free_low, high;
   i64 length;
 };
 
 template <class T>
 ASHLAR_FAMILY(256)
 clamp_weights(const ClampWeights<T>& p) {
-  if (item() < p.length) from_wide(p.result[item()], {fmin(fmax(to_wide(p.weights[item()]).re, p.low), p.high), 0});
+  if (item() >= p.length) return;
+  const double low = p.penalised && !is_zero(p.penalised[item()]) ? p.low : p.free_low;
+  from_wide(p.result[item()], {fmin(fmax(to_wide(p.weights[item()]).re, low), p.high), 0});
 }
 
 }  // namespace ashlar

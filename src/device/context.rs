@@ -99,6 +99,12 @@ impl Context<'_> {
         handler()
     }
 
+    /// The same for an operator's callback, for which they wait much longer.
+    pub fn run_callback<R>(&self, callback: impl FnOnce() -> R) -> R {
+        let _stall = self.call.note_stall(Cause::Operator);
+        callback()
+    }
+
     pub fn holds(&self, access: &Access) -> bool {
         self.call.holds(access.usage, access.is_exclusive())
     }

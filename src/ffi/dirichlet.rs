@@ -54,6 +54,7 @@ pub fn ashlar_apply_dirichlet(
 
 /// Zeroes the rows and columns of `count` unknowns of a square matrix, which it keeps alive, and
 /// waits. Their diagonal must be stored. It stays, but a zero becomes the median of the others.
+/// The matrix must be as it was assembled, so one set of conditions lists all its fixed unknowns.
 #[ffi]
 pub unsafe fn ashlar_dirichlet_conditions_create(
     matrix: *const AshlarMatrix,

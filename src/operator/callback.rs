@@ -106,7 +106,7 @@ impl CallbackOperator {
                 Role::InSolver => copy_finite(inner, x, target),
             }
         })?;
-        callback(input, output, cx.stream())?;
+        cx.run_callback(|| callback(input, output, cx.stream()))?;
         Context::run(cx.stream(), [Access::read(output)], |inner| {
             inner.copy(inner.read(output, output.len())?, y)
         })

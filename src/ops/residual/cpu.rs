@@ -2,7 +2,8 @@
 
 use num_complex::Complex64;
 
-use super::{Residual, Rounding, Summary};
+use super::sizes::{LEAST_PENALTY, Summary};
+use super::{Residual, Rounding};
 use crate::arithmetic::{Precision, magnitude};
 use crate::device::View;
 use crate::device::cpu::map_parts;
@@ -20,29 +21,25 @@ fn row_length<T>(rows: &HostEntries<'_, T>, row: usize) -> usize {
     span(rows.offsets, row / rows.shape.row_block_dim).len() * rows.shape.col_block_dim
 }
 
-pub(super) fn row_sizes<T: Scalar>(
-    rows: BlockRows<'_, T>,
-    weights: &mut [T],
-    decoupled: &mut [T],
-) -> Summary {
-    const EMPTY: Summary = Summary {
+pub(super) fn row_sizes<T: Scalar>(rows: BlockRows<'_, T>, outputs: [&mut [T]; 3]) -> Summary {
+    const NO_ROWS: Summary = Summary {
         largest: 0.0,
         smallest: f64::INFINITY,
-        has_decoupled: false,
+        largest_free: 0.0,
+        least_diagonal: f64::INFINITY,
+        kinds: 0,
     };
     let rows = HostEntries::new(rows);
     let size_of = |value| match magnitude(value) {
         size if size.is_nan() => f64::INFINITY,
         size => size,
     };
-    let tasks = weights
-        .chunks_mut(TASK_ROWS)
-        .zip(decoupled.chunks_mut(TASK_ROWS));
-    let summaries = map_parts(tasks.enumerate(), |(task, (weights, decoupled))| {
-        let mut summary = EMPTY;
-        for (row, (weight, decoupled)) in
-            (task * TASK_ROWS..).zip(weights.iter_mut().zip(decoupled))
-        {
+    let [weights, decoupled, penalised] = outputs.map(|output| output.chunks_mut(TASK_ROWS));
+    let tasks = weights.zip(decoupled.zip(penalised)).enumerate();
+    let summaries = map_parts(tasks, |(task, (weights, (decoupled, penalised)))| {
+        let mut summary = NO_ROWS;
+        for (place, weight) in weights.iter_mut().enumerate() {
+            let row = task * TASK_ROWS + place;
             let mut diagonal = T::zero();
             let mut others = 0.0_f64;
             rows.visit(row, 0..row_length(&rows, row), |column, value| {
@@ -53,21 +50,37 @@ pub(super) fn row_sizes<T: Scalar>(
                 }
             });
             let size = others.max(size_of(diagonal));
-            if others > 0.0 || size.is_infinite() {
-                *weight = T::from_complex((1.0 / Precision::of::<T>().bounded(size)).into());
-                summary.largest = summary.largest.max(size);
-                summary.smallest = summary.smallest.min(size);
+            if others == 0.0 && size.is_finite() {
+                decoupled[place] = diagonal;
+                summary.kinds |= match size > 0.0 {
+                    true => Summary::DECOUPLED,
+                    false => Summary::EMPTY,
+                };
+                continue;
+            }
+            *weight = T::from_complex((1.0 / Precision::of::<T>().bounded(size)).into());
+            summary.largest = summary.largest.max(size);
+            summary.smallest = summary.smallest.min(size);
+            if size > LEAST_PENALTY * others {
+                penalised[place] = diagonal;
+                summary.kinds |= Summary::PENALISED;
             } else {
-                *decoupled = diagonal;
-                summary.has_decoupled |= size > 0.0;
+                summary.largest_free = summary.largest_free.max(size);
+            }
+            if diagonal.is_zero() {
+                summary.kinds |= Summary::COUPLED_WITHOUT_DIAGONAL;
+            } else {
+                summary.least_diagonal = summary.least_diagonal.min(size_of(diagonal));
             }
         }
         summary
     });
-    summaries.fold(EMPTY, |all, part| Summary {
+    summaries.fold(NO_ROWS, |all, part| Summary {
         largest: all.largest.max(part.largest),
         smallest: all.smallest.min(part.smallest),
-        has_decoupled: all.has_decoupled || part.has_decoupled,
+        largest_free: all.largest_free.max(part.largest_free),
+        least_diagonal: all.least_diagonal.min(part.least_diagonal),
+        kinds: all.kinds | part.kinds,
     })
 }
 

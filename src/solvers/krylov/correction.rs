@@ -140,7 +140,7 @@ impl<T: Scalar> Driver<'_, T> {
             }
             None => 1.0 / (sizes.greatest_weight * matrix_scale),
         });
-        let limits = self.limits(sides, least_row_size);
+        let limits = self.limits(sides, least_row_size, sizes);
         let (mut scaled_a, mut scaled_m);
         let mut a: &mut dyn Operator<T> = &mut *self.a;
         let mut m: Option<&mut dyn Operator<T>> = match &mut self.m {
@@ -206,7 +206,7 @@ impl<T: Scalar> Driver<'_, T> {
 
     /// The size is that of the smallest row of the matrix as the cycle sees it, or zero if that is not
     /// known.
-    fn limits(&self, sides: &[Side], least_row_size: f64) -> Limits {
+    fn limits(&self, sides: &[Side], least_row_size: f64, sizes: Option<&RowSizes<T>>) -> Limits {
         let Rules {
             options,
             precision,
@@ -224,10 +224,11 @@ impl<T: Scalar> Driver<'_, T> {
             // Each restart is judged instead.
             KrylovMethod::Gmres | KrylovMethod::FlexibleGmres => usize::MAX,
         };
+        // Mixed units make x and the residual grow, with no loss of accuracy.
         let slack = if options.has_fixed_steps() {
             f64::INFINITY
         } else {
-            1.0
+            1.0 / sizes.map_or(1.0, RowSizes::least_pivot)
         };
         Limits {
             x_norm: slack * largest_condition(precision) / least_row_size,

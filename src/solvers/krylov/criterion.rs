@@ -6,8 +6,11 @@
 //! - Decoupled rows, which have only a diagonal, are solved first. Their unknowns move to the
 //!   right-hand side, which becomes b'.
 //! - With W the reciprocals of the other rows' sizes, |W r| <= 2 tolerance |W b'| must hold too.
+//! - So must the plain test of the free rows alone, with the same factor of 2. Their right-hand side
+//!   is what remains when the penalised unknowns have moved there as well. It keeps the balance of
+//!   forces on a stiff part, which W divides away.
 //!
-//! One weighted norm makes both tests: each row gets the larger of the weights that they give it.
+//! One weighted norm makes all three tests: each row gets the largest weight that they give it.
 //! No row is held to less than the absolute tolerance.
 
 use super::IterativeSolverOptions;
@@ -32,8 +35,21 @@ pub(super) struct Criterion {
     pub weighted_target: f64,
     /// The least and the greatest weight. With no weights, both are 1.
     pub weight_range: [f64; 2],
+    /// The least weight of a free row.
+    pub free_weight: f64,
+    /// The most that the test of the free rows adds to a row's weight, as a factor.
+    free_gain: f64,
+    /// |W b'|, if there are weights.
+    weighted_load: Option<f64>,
     /// The root of the number of rows, which bounds a norm by the largest element.
     root_of_rows: f64,
+}
+
+/// The norms of the right-hand side that the tests beyond the plain one have.
+#[derive(Clone, Copy)]
+pub(super) struct Loads {
+    pub weighted: f64,
+    pub free: f64,
 }
 
 /// The norms of a true residual.
@@ -60,24 +76,28 @@ impl Criterion {
             target,
             weighted_target: target,
             weight_range: [1.0; 2],
+            free_weight: 1.0,
+            free_gain: 1.0,
+            weighted_load: None,
             root_of_rows: (rows as f64).sqrt(),
         }
     }
 
-    /// Adds the scaled test, for a `load` that is |W b'|.
+    /// Adds the scaled test, and that of the free rows.
     pub fn with_weights<T: Scalar>(
         self,
         options: &IterativeSolverOptions,
         sizes: &RowSizes<T>,
-        load: f64,
+        loads: Loads,
     ) -> Self {
         let RowSizes {
             least_weight,
             greatest_weight,
             ..
         } = *sizes;
-        let scaled_target = (SLACK * options.relative_tolerance(Precision::of::<T>()) * load)
-            .max(options.absolute_tolerance * least_weight);
+        let tolerance = SLACK * options.relative_tolerance(Precision::of::<T>());
+        let scaled_target =
+            (tolerance * loads.weighted).max(options.absolute_tolerance * least_weight);
         // With no load the answer is known, and any target will do.
         let scaled_target = if scaled_target > 0.0 {
             scaled_target
@@ -91,9 +111,19 @@ impl Criterion {
         let high = (weighted_target / options.absolute_tolerance)
             .min(greatest_weight)
             .max(low);
+        // However small the free rows' load, none is held to less than the smallest row is.
+        let free_weight = (weighted_target / (tolerance * loads.free))
+            .min(high)
+            .max(low);
         Self {
             weighted_target,
             weight_range: [low, high],
+            free_weight,
+            free_gain: match free_weight > low {
+                true => (free_weight * sizes.largest_free()).max(1.0),
+                false => 1.0,
+            },
+            weighted_load: Some(loads.weighted),
             ..self
         }
     }
@@ -120,7 +150,7 @@ impl Criterion {
             weighted_terms,
             ..
         } = norms.rounding;
-        let weighted_terms = weighted_terms.max(self.weight_range[0] * terms);
+        let weighted_terms = (self.free_gain * weighted_terms).max(self.weight_range[0] * terms);
         norms.plain <= self.target.max(noise * terms.max(self.b_norm))
             && norms.weighted
                 <= self
@@ -130,7 +160,16 @@ impl Criterion {
 
     /// Whether x is so large that the matrix must be singular to working precision.
     pub fn has_blown_up(&self, norms: &Norms, precision: Precision) -> bool {
-        norms.rounding.terms * self.root_of_rows > largest_condition(precision) * self.b_norm
+        let (terms, load) = match self.weighted_load {
+            Some(load) => (norms.rounding.weighted_terms, load),
+            None => (norms.rounding.terms, self.b_norm),
+        };
+        terms * self.root_of_rows > largest_condition(precision) * load
+    }
+
+    /// Whether most digits of A x cancel. If they do not, a large x shows only a method that diverged.
+    pub fn has_cancelled(&self, norms: &Norms, precision: Precision) -> bool {
+        norms.plain < precision.epsilon.sqrt() * norms.rounding.terms * self.root_of_rows
     }
 }
 
@@ -189,8 +228,8 @@ impl<T: Scalar> Judge<'_, T> {
         let Some(sizes) = self.sizes else {
             return Ok(norms);
         };
-        if sizes.has_decoupled() {
-            sizes.clear_decoupled(cx, r.by_ref())?;
+        if sizes.decoupled.exist() {
+            sizes.decoupled.clear(cx, r.by_ref())?;
             norms.coupled = fused.norm(cx, r.view())?;
         }
         let operands = [weights, r.view()].map(Operand::Other);

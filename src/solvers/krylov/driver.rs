@@ -7,7 +7,7 @@
 use std::time::Duration;
 
 use super::correction::CycleEnd;
-use super::criterion::{Criterion, Judge, Norms, SLACK};
+use super::criterion::{Criterion, Judge, Loads, Norms, SLACK};
 use super::fused::Fused;
 use super::scalars::End;
 use super::verdict::{MILD_SPREAD, Rules, Side, Verdict};
@@ -54,7 +54,7 @@ impl<T: Scalar> Driver<'_, T> {
         let sizes = sizes.as_deref();
         let is_judged = !options.has_fixed_steps() && options.max_iterations > 0;
         let mut weighing = match sizes {
-            Some(sizes) if is_judged && (sizes.has_decoupled() || sizes.spread() > SLACK) => {
+            Some(sizes) if is_judged && (sizes.decoupled.exist() || sizes.spread() > SLACK) => {
                 Some(Weighing {
                     sizes,
                     weights: self.cx.array(self.r.len())?,
@@ -99,7 +99,7 @@ impl<T: Scalar> Driver<'_, T> {
             let ends = self.run_cycle(&sides, sizes, weighing, known_scale, report)?;
             for (column, (side, end)) in sides.iter_mut().zip(&ends).enumerate() {
                 if let Some(end) = end {
-                    self.correct(column, side, end, weighing)?;
+                    self.correct(column, side, end, sizes, weighing)?;
                 }
             }
             if let Some(now) = worst(
@@ -161,7 +161,7 @@ impl<T: Scalar> Driver<'_, T> {
         let guess_norm = self.fused.norm(cx, guess)?;
         if !(criterion.b_norm.is_finite()
             && guess_norm.is_finite()
-            && sizes.is_none_or(|sizes| sizes.is_finite))
+            && sizes.is_none_or(|sizes| sizes.is_finite()))
         {
             return Ok(not_finite);
         }
@@ -169,30 +169,22 @@ impl<T: Scalar> Driver<'_, T> {
         let mut is_zero = sizes.is_some() && guess_norm == 0.0;
         let mut keeps_guess = true;
         if let Some(Weighing { sizes, weights }) = weighing.as_deref_mut() {
-            // The load on the coupled rows is the residual of the decoupled unknowns alone.
-            sizes.solve_decoupled(cx, b, self.solution.by_ref().slice(own.clone()))?;
-            let which = if sizes.has_decoupled() {
-                Iterate::Solution
-            } else {
-                Iterate::Zero
-            };
-            let load = self
-                .measure(column, which, Some((sizes, sizes.weights.view())))?
-                .weighted;
-            criterion = criterion.with_weights(options, sizes, load);
+            let loads = self.loads(column, sizes)?;
+            criterion = criterion.with_weights(options, sizes, loads);
             sizes.clamp_weights(
                 cx,
                 criterion.weight_range,
+                criterion.free_weight,
                 weights.view_mut().slice(own.clone()),
             )?;
-            is_zero &= !sizes.has_decoupled();
-            keeps_guess = load != 0.0;
+            is_zero &= !sizes.decoupled.exist();
+            keeps_guess = loads.weighted != 0.0;
         }
         if keeps_guess {
             let mut solution = self.solution.by_ref().slice(own);
             cx.copy(guess, solution.by_ref())?;
             weighing.iter().try_for_each(|weighing| {
-                weighing.sizes.solve_decoupled(cx, b, solution.by_ref())
+                weighing.sizes.decoupled.solve(cx, b, solution.by_ref())
             })?;
         }
         let which = if is_zero {
@@ -205,6 +197,35 @@ impl<T: Scalar> Driver<'_, T> {
             Side::new(criterion, norms)
         } else {
             not_finite
+        })
+    }
+
+    /// A load is the residual of the fixed unknowns alone. It leaves the decoupled ones in the solution.
+    fn loads(&mut self, column: usize, sizes: &RowSizes<T>) -> Result<Loads> {
+        let cx = self.cx;
+        let own = self.range(column);
+        let b = self.right_side(column);
+        let weights = Some((sizes, sizes.weights.view()));
+        let which = match sizes.decoupled.exist() {
+            true => Iterate::Solution,
+            false => Iterate::Zero,
+        };
+        sizes
+            .decoupled
+            .solve(cx, b, self.solution.by_ref().slice(own.clone()))?;
+        let norms = self.measure(column, which, weights)?;
+        let mut free = norms.coupled;
+        if sizes.penalised.exist() {
+            let penalised = &sizes.penalised;
+            penalised.solve(cx, b, self.solution.by_ref().slice(own.clone()))?;
+            self.measure(column, Iterate::Solution, weights)?;
+            penalised.clear(cx, self.solution.by_ref().slice(own.clone()))?;
+            penalised.clear(cx, self.r.by_ref().slice(own.clone()))?;
+            free = self.fused.norm(cx, self.r.view().slice(own))?;
+        }
+        Ok(Loads {
+            weighted: norms.weighted,
+            free,
         })
     }
 
@@ -226,6 +247,7 @@ impl<T: Scalar> Driver<'_, T> {
         column: usize,
         side: &mut Side,
         end: &CycleEnd,
+        sizes: Option<&RowSizes<T>>,
         weighing: Option<&Weighing<'_, T>>,
     ) -> Result<()> {
         let cx = self.cx;
@@ -243,13 +265,14 @@ impl<T: Scalar> Driver<'_, T> {
         // A preconditioner may have moved the decoupled unknowns.
         weighing
             .iter()
-            .try_for_each(|weighing| weighing.sizes.solve_decoupled(cx, b, candidate.by_ref()))?;
+            .try_for_each(|weighing| weighing.sizes.decoupled.solve(cx, b, candidate.by_ref()))?;
 
         let weights = self.weights(column, weighing);
         let mut norms = self.measure(column, Iterate::Candidate, weights)?;
-        // A callback is given zeros for what is not finite, and so cannot show it.
+        // A callback is given zeros for what is not finite, and an empty column never reads it.
+        let may_hide = sizes.is_none_or(RowSizes::lacks_a_diagonal);
         let candidate = self.correction.view().slice(own.clone());
-        if self.a.may_vary() && !self.fused.norm(cx, candidate)?.is_finite() {
+        if may_hide && !self.fused.norm(cx, candidate)?.is_finite() {
             norms.plain = f64::NAN;
         }
         if side.conclude(end.reading, norms, self.rules) {

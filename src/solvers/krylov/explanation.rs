@@ -61,6 +61,7 @@ enum Fault {
     MatrixNotFinite,
     MatrixNotHermitian,
     MatrixSingular,
+    EmptyRow(usize),
     PreconditionerNotFinite,
     PreconditionerNotHermitian,
     PreconditionerSingular,
@@ -130,6 +131,11 @@ impl<T: Scalar> Driver<'_, T> {
         let Self { cx, rules, .. } = *self;
         let is_symmetric = rules.options.method.is_symmetric();
         let threshold = rules.precision.epsilon.sqrt();
+        if let Some(sizes) = self.a.row_sizes(cx)?
+            && let Some(row) = sizes.first_loaded_empty_row(cx, self.right_side(column))?
+        {
+            return Ok(Some(Fault::EmptyRow(row)));
+        }
         let mut b = cx.zeros(self.fused.len())?;
         cx.copy(self.right_side(column), b.view_mut())?;
         let r = self.r.view().slice(self.range(column));
@@ -197,9 +203,13 @@ impl<T: Scalar> Driver<'_, T> {
             _ if method == KrylovMethod::BiCgStab => format!(
                 "The matrix may be singular, but BiCgStab also fails on some that are not: try Gmres. {SINGULAR_ADVICE}"
             ),
+            _ if is_gmres => format!(
+                "Restarted GMRES can stall on a hard matrix. Try {restart}{helper}, or another method. The matrix may \
+                 also be singular. {SINGULAR_ADVICE}"
+            ),
             _ => format!(
                 "The matrix may be singular, or too ill-conditioned for this method. {SINGULAR_ADVICE} Otherwise try \
-                 {restart}{helper}, or the direct solver."
+                 {helper}, or the direct solver."
             ),
         }
     }
@@ -212,6 +222,10 @@ fn describe(fault: Fault) -> String {
              be. Store both triangles, or use Gmres or BiCgStab."
             .into(),
         Fault::MatrixSingular => format!("The matrix is singular to working precision, or nearly. {SINGULAR_ADVICE}"),
+        Fault::EmptyRow(row) => format!(
+            "The matrix is singular: row {row} is all zeros, but b is not zero there. Check for a node that is in no \
+             element."
+        ),
         Fault::PreconditionerNotFinite => {
             "The preconditioner gives an infinity or a NaN for a finite vector. Try another, or none.".into()
         }

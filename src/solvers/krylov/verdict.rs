@@ -4,7 +4,7 @@
 use super::criterion::{Criterion, Norms};
 use super::monitor::{Goal, Reading};
 use super::scalars::End;
-use super::{IterativeSolverOptions, SolveResult, SolveStatus};
+use super::{IterativeSolverOptions, KrylovMethod, SolveResult, SolveStatus};
 use crate::arithmetic::Precision;
 
 /// The cycles in a row that may fail to make progress.
@@ -152,12 +152,18 @@ impl Side {
         let before = rules.norm(&self.norms);
         let after = rules.norm(&candidate);
         self.iterations += reading.iterations;
-        self.has_blown_up |= self.criterion.has_blown_up(&candidate, rules.precision);
+        self.has_blown_up |= self.criterion.has_blown_up(&candidate, rules.precision)
+            && (rules.options.method != KrylovMethod::BiCgStab
+                || self.criterion.has_cancelled(&candidate, rules.precision));
 
         // The residuals of the other methods may rise on the way, and their last iterate is wanted.
         let claims_gain = matches!(end, End::Converged | End::Stalled);
-        let may_rise =
-            !rules.options.method.minimises_residual() && (has_fixed_steps || !claims_gain);
+        // Even the best x that the type can hold may have a larger residual than the guess.
+        let is_best_possible = end == End::Converged
+            && self.is_rounding(&candidate, rules)
+            && !self.is_rounding(&self.norms, rules);
+        let may_rise = !rules.options.method.minimises_residual()
+            && (has_fixed_steps || !claims_gain || is_best_possible);
         let is_kept = candidate.are_finite()
             && (after < before || may_rise || self.criterion.is_met(&candidate));
         if is_kept {
@@ -206,11 +212,14 @@ impl Side {
         is_kept
     }
 
+    /// Whether the rounding of an x of ordinary size accounts for its residual.
+    fn is_rounding(&self, norms: &Norms, rules: Rules<'_>) -> bool {
+        self.criterion.is_at_rounding_limit(norms, rules.precision)
+            && !self.criterion.has_blown_up(norms, rules.precision)
+    }
+
     fn give_up(&mut self, verdict: Verdict, rules: Rules<'_>) {
-        let is_rounding = self
-            .criterion
-            .is_at_rounding_limit(&self.norms, rules.precision)
-            && !self.criterion.has_blown_up(&self.norms, rules.precision);
+        let is_rounding = self.is_rounding(&self.norms, rules);
         self.verdict = Some(match (rules.options.has_fixed_steps(), is_rounding) {
             (true, _) => Verdict::Breakdown,
             (false, true) => Verdict::RoundingLimit,

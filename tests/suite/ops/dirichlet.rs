@@ -149,3 +149,32 @@ fn a_zero_diagonal_becomes_a_typical_one_and_bad_lists_change_nothing() {
         .unwrap();
     assert_eq!(rhs.to_vec().unwrap(), [1.0, 2.0, 3.0]);
 }
+
+#[test]
+fn a_second_set_on_one_matrix_is_refused_and_harms_nothing() {
+    let chain = || small([[2.0, -1.0, 0.0], [-1.0, 2.0, -1.0], [0.0, -1.0, 2.0]]);
+    let a = chain();
+    let assembled = a.values().to_vec().unwrap();
+    let load = |conditions: &DirichletConditions<f64>, values: &[f64]| {
+        let rhs = buffer(&[0.0; 3]);
+        conditions
+            .apply(values, &rhs, None)
+            .and_then(|()| rhs.to_vec())
+    };
+    let first = DirichletConditions::new(&a, &[0], None).unwrap();
+    assert_fails(DirichletConditions::new(&a, &[7], None), "out of range");
+    assert_fails(DirichletConditions::new(&a, &[2], None), "in one set");
+    assert_eq!(load(&first, &[1.0]).unwrap(), [2.0, 1.0, 0.0]);
+    assert_fails(load(&first, &[f64::MAX]), "overflows");
+
+    drop(first);
+    assert_fails(DirichletConditions::new(&a, &[0, 2], None), "in one set");
+    a.values().copy_from_host(&assembled, None).unwrap();
+    let both = DirichletConditions::new(&a, &[0, 2], None).unwrap();
+    assert_eq!(load(&both, &[1.0, 5.0]).unwrap(), [2.0, 6.0, 10.0]);
+
+    let other = chain();
+    let rhs = buffer(&[0.0; 3]);
+    ashlar::apply_dirichlet(&other, &buffer(&[0]), &buffer(&[1.0]), &rhs, None).unwrap();
+    assert_fails(DirichletConditions::new(&other, &[0], None), "in one set");
+}

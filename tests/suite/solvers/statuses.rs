@@ -41,7 +41,9 @@ fn check_every_method<T: Scalar>(
         };
         let x = buffer(guess);
         let result = solver.solve(&buffer(b), &x).unwrap();
-        let exact = relative_residual(a, b, &x.to_vec().unwrap());
+        let x = x.to_vec().unwrap();
+        assert!(x.iter().all(|value| value.to_complex().is_finite()));
+        let exact = relative_residual(a, b, &x);
         let story = format!("{method:?}, {preconditioner:?}: {result:?}, exactly {exact:e}");
         assert!(
             (result.relative_residual - exact).abs()
@@ -125,6 +127,12 @@ fn singular_systems_with_no_solution_never_converge() {
             &[0.0; 2],
             none
         ),
+        0
+    );
+    // Nothing reads the last unknown, so it could grow unseen.
+    let empty_column = small([[1.0, 0.0, 0.0], [-1.0, -3.0, 0.0], [-3.0, -2.0, 0.0]]);
+    assert_eq!(
+        check_every_method(&empty_column, &[1.0, 2.0, 1.0], &[0.0; 3], none),
         0
     );
     let nearly = sparse::<f32>(2, |r, c| [[1.0, 6.0], [6.0, 36.000034]][r][c].into());
@@ -227,6 +235,10 @@ fn the_explanation_tells_the_matrix_from_the_preconditioner() {
     let cases = [
         (words(&poisson(4, 0.0), Gmres, none), "Converged after"),
         (words(&free_chain(5), Gmres, none), "matrix is singular"),
+        (
+            words(&small([[2.0, 0.0], [0.0, 0.0]]), Gmres, none),
+            "row 1 is all zeros",
+        ),
         (
             words(&poisson(10, 1.0), ConjugateGradient, none),
             "matrix is not definite",

@@ -1,7 +1,7 @@
 //! Answers that must not depend on the units of some rows, or of all.
 
-use ashlar::KrylovMethod::{BiCgStab, ConjugateGradient, Gmres};
-use ashlar::Preconditioner::{self, Jacobi};
+use ashlar::KrylovMethod::{BiCgStab, ConjugateGradient, Gmres, Minres};
+use ashlar::Preconditioner::{self, Ilu0, Jacobi};
 use ashlar::{Complex64, CsrMatrix, Scalar, SparseMatrix, apply_dirichlet};
 
 use super::krylov::{
@@ -205,5 +205,87 @@ fn fixed_rows_cost_no_iterations() {
     assert!(
         counts.iter().all(|count| count.abs_diff(counts[1]) <= 5),
         "{counts:?}"
+    );
+}
+
+#[test]
+fn a_stiff_part_is_in_balance_however_the_boundary_is_held() {
+    // Flow from the first column of cells to the last, past a lens whose pressure is half of theirs.
+    const SIDE: usize = 18;
+    let is_lens = |i: usize| [i / SIDE, i % SIDE].iter().all(|at| (6..12).contains(at));
+    let link = |r: usize, c: usize| {
+        let are_neighbours = r.abs_diff(c) == SIDE || r.abs_diff(c) == 1 && r / SIDE == c / SIDE;
+        f64::from(are_neighbours) * if is_lens(r) && is_lens(c) { 1e6 } else { 1.0 }
+    };
+    let is_held = |i: usize| [0, SIDE - 1].contains(&(i % SIDE));
+    let pressure = |i: usize| f64::from(i.is_multiple_of(SIDE));
+    let cells = || 0..SIDE * SIDE;
+    for (unit, penalty) in [(1.0, 1e20), (1e-12, 1e8), (1e-12, 0.0), (2e11, 0.0)] {
+        let a = sparse::<f64>(SIDE * SIDE, |r, c| match r == c {
+            true => {
+                let links: f64 = cells().map(|other| link(r, other)).sum();
+                (unit * links + penalty * f64::from(is_held(r))).into()
+            }
+            false => (-unit * link(r, c)).into(),
+        });
+        let b = buffer(&Vec::from_iter(cells().map(|i| penalty * pressure(i))));
+        if penalty == 0.0 {
+            let held = || cells().filter(|&i| is_held(i));
+            let unknowns = buffer(&Vec::from_iter(held().map(|i| i as i32)));
+            let values = buffer(&Vec::from_iter(held().map(pressure)));
+            apply_dirichlet(&a, &unknowns, &values, &b, None).unwrap();
+        }
+        for method in METHODS {
+            let mut options = options(method, Ilu0);
+            options.tolerance = Some(1e-6);
+            let (result, x) = solve(&a, &options, &b.to_vec().unwrap());
+            let found = x[SIDE * SIDE / 2 + SIDE / 2];
+            assert!(
+                result.converged() && (found - 0.5).abs() < 1e-4,
+                "{unit:e}, {penalty:e}, {method:?}: {result:?} with {found}"
+            );
+        }
+    }
+}
+
+#[test]
+fn unknowns_in_other_units_are_not_taken_for_a_singular_matrix() {
+    // Two coupled fields on one chain. Only the second is loaded, and the answer is known.
+    const NODES: usize = 100;
+    let unit = |i: usize| if i < NODES { 1e6 } else { 1e-6 };
+    let entry = |r: usize, c: usize| {
+        let stiffness = [2.0, -1.0, 0.0][(r % NODES).abs_diff(c % NODES).min(2)];
+        stiffness * if r / NODES == c / NODES { 1.0 } else { 0.25 }
+    };
+    let a = sparse::<f64>(2 * NODES, |r, c| (unit(r) * entry(r, c) * unit(c)).into());
+    let mut b = vec![0.0; 2 * NODES];
+    b[NODES] = unit(NODES);
+    for method in [ConjugateGradient, Minres] {
+        let (result, x) = solve(&a, &options(method, Jacobi), &b);
+        let expected = NODES as f64 / (NODES + 1) as f64 / (1.0 - 0.25 * 0.25);
+        let found = x[NODES] * unit(NODES);
+        assert!(
+            (found - expected).abs() < 1e-6,
+            "{method:?}: {result:?} with {found}"
+        );
+    }
+}
+
+#[test]
+fn conjugate_gradients_keeps_a_right_answer_whose_residual_is_all_rounding() {
+    // In single precision, rounding the large unknowns leaves more in the first rows than b has.
+    let unit = |i: usize| if i < 20 { 1e4 } else { 1e-4 };
+    let a = sparse::<f32>(40, |r, c| {
+        let stiffness = [3.0, -1.0, 0.0][(r % 20).abs_diff(c % 20).min(2)];
+        (unit(r) * stiffness * unit(c) * if r / 20 == c / 20 { 1.0 } else { 0.3 }).into()
+    });
+    let mut b = vec![0.0; 40];
+    b[20] = 1e-4;
+    let (result, x) = solve(&a, &options(ConjugateGradient, Jacobi), &b);
+    let expected = (3.0 - 5f32.sqrt()) / 2.0 / (1.0 - 0.3 * 0.3);
+    assert!(
+        !result.converged() && (x[20] * 1e-4 - expected).abs() < 1e-4,
+        "{result:?} with {}",
+        x[20]
     );
 }

@@ -18,6 +18,8 @@ public sealed unsafe class DirichletConditions<T> : IDisposable
     /// <param name="stream">The stream, or null for the default.</param>
     /// <exception cref="ArgumentException">An unknown is out of range or has no stored diagonal. Nothing was
     /// changed.</exception>
+    /// <exception cref="InvalidOperationException">The matrix has not been assembled since unknowns were last fixed in
+    /// it. List them all in one set of conditions.</exception>
     public DirichletConditions(ISparseMatrix<T> matrix, ReadOnlySpan<int> unknowns, CudaStream? stream = null)
     {
         fixed (int* pinned = unknowns)

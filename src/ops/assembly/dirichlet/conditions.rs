@@ -9,12 +9,12 @@ use std::sync::{Arc, Mutex};
 use num_complex::Complex64;
 use num_traits::One;
 
+use super::mark::Mark;
 use super::steps::Fixed;
 use super::{expect_diagonal, expect_in_range};
 use crate::device::cpu::simd::SimdScalar;
 use crate::device::{Access, Buffer, Context, Exposed, RawBuffer, Stream, View, lock};
 use crate::error::{Error, Result, collected};
-use crate::matrix::cache::{Change, Stamp};
 use crate::matrix::check::validate_once;
 use crate::matrix::{Parts, SparseMatrix, Storage, check_size};
 use crate::ops::convert::dense::diagonal_of;
@@ -38,7 +38,8 @@ impl<T: Scalar> DirichletConditions<T> {
     /// median of the others.
     ///
     /// # Errors
-    /// The matrix must store the diagonal of each fixed unknown.
+    /// The matrix must store the diagonal of each fixed unknown. It must be as it was assembled, so
+    /// one set of conditions lists all of its fixed unknowns.
     pub fn new(
         matrix: &(impl SparseMatrix<T> + ?Sized),
         unknowns: &[i32],
@@ -80,7 +81,8 @@ impl<T: Scalar> DirichletConditions<T> {
     /// Changes the matrix again, after it has been assembled again.
     ///
     /// # Errors
-    /// [`Error::InvalidOperation`] if it has not been, since the columns would be lost.
+    /// [`Error::InvalidOperation`] if the fixed rows and columns are still zero, since they
+    /// would be lost.
     pub fn refresh(&self, stream: Option<&Stream>) -> Result<()> {
         self.raw.refresh(stream)
     }
@@ -109,13 +111,12 @@ pub(crate) struct RawDirichletConditions {
 struct Removed {
     /// The matrix as it was, less the matrix as it is.
     couplings: Arc<Storage>,
-    has_couplings: bool,
     /// Where the blocks of `couplings` lie in the matrix, and what was left in them.
     places: RawBuffer,
     left: RawBuffer,
     /// For each listed unknown.
     diagonal: Arc<[Complex64]>,
-    stamp: Stamp,
+    mark: Arc<Mark>,
 }
 
 impl RawDirichletConditions {
@@ -137,15 +138,9 @@ impl RawDirichletConditions {
 
     pub fn refresh(&self, stream: Option<&Stream>) -> Result<()> {
         self.rewrite(&self.matrix, stream, |cx| {
-            // Locking the values counts as a write, even if this fails.
-            let mut earlier = lock(&self.removed).clone();
-            if let Some(removed) = earlier.as_mut().filter(|removed| self.is_current(removed)) {
-                removed.stamp = Stamp::after_writing_values(&self.matrix);
-            }
-            let had_couplings = earlier
+            let had_couplings = lock(&self.removed)
                 .as_ref()
-                .is_some_and(|removed| removed.has_couplings);
-            *lock(&self.removed) = earlier;
+                .is_some_and(|removed| removed.mark.has_lost_columns);
             let removed = with_scalar!(self.matrix.element(), |T| self
                 .remove::<T>(cx, had_couplings))?;
             let replaced = lock(&self.removed).replace(removed);
@@ -244,12 +239,8 @@ impl RawDirichletConditions {
             .chain([Access::write(&matrix.values), Access::read(&self.unknowns)]);
         Context::run_and_wait(Stream::resolve(stream, matrix.device())?, accesses, |cx| {
             cx.forbid_capture("apply boundary conditions")?;
-            body(cx)
+            body(cx).inspect_err(|_| Mark::keep(matrix))
         })
-    }
-
-    fn is_current(&self, removed: &Removed) -> bool {
-        removed.stamp.change(&self.matrix, Exposed::Trusted) == Change::None
     }
 
     fn find(&self, cx: &Context<'_>, matrix: &Storage) -> Result<Fixed> {
@@ -263,6 +254,7 @@ impl RawDirichletConditions {
     fn remove<T: SimdScalar>(&self, cx: &mut Context<'_>, had_couplings: bool) -> Result<Removed> {
         let matrix = &*self.matrix;
         let fixed = self.find(cx, matrix)?;
+        Mark::expect_whole(matrix)?;
         let unknowns = cx.read(&self.unknowns, self.count)?;
         let diagonal = kept_diagonal::<T>(cx, matrix, unknowns)?;
         let kept = cx.upload(&diagonal)?;
@@ -300,15 +292,17 @@ impl RawDirichletConditions {
             columns: &cx.publish(touched.columns)?,
             values: &cx.publish(couplings)?,
         };
-        let removed = Removed {
-            couplings: Storage::new(matrix.format, matrix.shape, Some(blocks), parts)?,
-            has_couplings,
-            places: cx.publish(touched.places)?,
-            left: cx.publish(left)?,
+        let couplings = Storage::new(matrix.format, matrix.shape, Some(blocks), parts)?;
+        let places = cx.publish(touched.places)?;
+        let left = cx.publish(left)?;
+        clear(cx, matrix, &fixed, kept.view())?;
+        Ok(Removed {
+            couplings,
+            places,
+            left,
             diagonal: diagonal.iter().map(|value| value.to_complex()).collect(),
-            stamp: Stamp::after_writing_values(matrix),
-        };
-        clear(cx, matrix, &fixed, kept.view()).map(|()| removed)
+            mark: Mark::set(matrix, has_couplings),
+        })
     }
 
     fn change_load<T: SimdScalar>(
@@ -319,7 +313,7 @@ impl RawDirichletConditions {
         rhs: &RawBuffer,
     ) -> Result<()> {
         let matrix = &*self.matrix;
-        if !self.is_current(removed)
+        if !removed.mark.is_current(matrix, Exposed::Trusted)
             || matrix.values.is_exposed() && self.has_changed_unseen::<T>(cx, removed)?
         {
             return Err(Error::InvalidOperation(
@@ -337,7 +331,15 @@ impl RawDirichletConditions {
             .iter()
             .zip(&*removed.diagonal)
             .map(|(value, diagonal)| T::from_complex(value * diagonal));
-        let loads = cx.upload(&collected(loads)?)?;
+        let loads: Vec<T> = collected(loads)?;
+        let overflows =
+            |(value, load): (&Complex64, &T)| value.is_finite() && load.to_complex().is_infinite();
+        if let Some(place) = values.iter().zip(&loads).position(overflows) {
+            let problem =
+                format!("has a value at {place} whose product with its diagonal overflows");
+            return Err(Error::range("values", problem));
+        }
+        let loads = cx.upload(&loads)?;
         let values = cx.upload(&collected(
             values.iter().map(|&value| T::from_complex(value)),
         )?)?;

@@ -4,10 +4,12 @@
 //! The matrix and b are written last, so a failure leaves both as they were.
 
 mod conditions;
+mod mark;
 mod steps;
 
 pub use conditions::DirichletConditions;
 pub(crate) use conditions::RawDirichletConditions;
+use mark::Mark;
 use num_traits::One;
 use steps::Fixed;
 
@@ -64,6 +66,9 @@ pub(crate) fn apply(
             with_scalar!(matrix.element(), |T| run::<T>(
                 cx, matrix, unknowns, values, rhs
             ))
+            .inspect_err(|_| Mark::keep(matrix))?;
+            Mark::set(matrix, unknowns.len() > 0);
+            Ok(())
         },
     )
 }
