@@ -182,13 +182,14 @@ fn system<T: Scalar>(file: &str) -> (CsrMatrix<T>, Vec<T>) {
 #[test]
 #[ignore = "needs ASHLAR_TEST_DATA"]
 fn definite_matrices_converge_in_their_tabled_iterations() {
-    fn solved<T: Scalar>((a, b): (CsrMatrix<T>, Vec<T>)) -> SolveResult {
-        krylov::solve(
-            &a,
-            &krylov::options(KrylovMethod::ConjugateGradient, Preconditioner::Jacobi),
-            &b,
-        )
-        .0
+    /// The table has the plain test alone, which is what an absolute tolerance makes.
+    fn solved<T: Scalar>((a, b): (CsrMatrix<T>, Vec<T>)) -> [SolveResult; 2] {
+        let usual = krylov::options(KrylovMethod::ConjugateGradient, Preconditioner::Jacobi);
+        let square: f64 = b.iter().map(|b| b.to_complex().norm_sqr()).sum();
+        let mut plain = usual;
+        plain.tolerance = Some(0.0);
+        plain.absolute_tolerance = 1e-8 * square.sqrt();
+        [plain, usual].map(|options| krylov::solve(&a, &options, &b).0)
     }
     let rows: Vec<_> = table("matrices.tsv")
         .into_iter()
@@ -196,18 +197,25 @@ fn definite_matrices_converge_in_their_tabled_iterations() {
         .collect();
     assert_eq!(rows.len(), 4);
     for row in rows {
-        let result = if row["field"] == "complex" {
-            solved::<Complex64>(system(&row["file"]))
+        let file = &row["file"];
+        let [plain, usual] = if row["field"] == "complex" {
+            solved::<Complex64>(system(file))
         } else {
-            solved::<f64>(system(&row["file"]))
+            solved::<f64>(system(file))
         };
         let tabled: usize = row["pcg_iters"].parse().unwrap();
-        println!("{}: {result:?}, and {tabled} are tabled", row["file"]);
+        let story = format!("{file}: {plain:?} and {usual:?}, and {tabled} are tabled");
+        println!("{story}");
         assert!(
-            result.converged() && 10 * result.iterations.abs_diff(tabled) <= tabled,
-            "{}: {result:?}",
-            row["file"]
+            plain.converged() && 10 * plain.iterations.abs_diff(tabled) <= tabled,
+            "{story}"
         );
+        // The other matrices' rows differ in size by 1e4 or more, and their small rows must be solved too.
+        let most = match file.contains("bcsstk16") {
+            true => tabled * 11 / 10,
+            false => tabled * 3 / 2,
+        };
+        assert!(usual.converged() && usual.iterations <= most, "{story}");
     }
 }
 
