@@ -3,6 +3,9 @@
 // Vectors are aligned, and padded with zeros to whole runs of 32 bytes. A thread takes every so many runs. The
 // order of every sum depends on the length and the grid alone. Every right-hand side has a vector of its own in
 // each operand, except that all share a diagonal.
+//
+// A kernel's grid has as many thread blocks on each multiprocessor as its launch bounds name, and at most one for each
+// tile. The bounds must name all that fit: with room for another, an overlapped launch spreads them unevenly.
 #pragma once
 
 #include "common/items.cuh"
@@ -41,19 +44,30 @@ struct Pieces {
   }
 };
 
+// A pass finds the end of the one before it still in the L2 cache. Products and updates go forwards, so the passes that
+// follow them go backwards. On an H200 that saves 2% of an iteration of conjugate gradients.
+enum class Order { Forwards, Backwards };
+
 // Calls `load(first)` and then `work(first, coefficients)` for each of this thread's runs. Says whether the step ran.
-template <class T, class Load, class Work>
+template <class T, Order kOrder = Order::Forwards, class Load, class Work>
 __device__ inline bool run_step(const KrylovStep& step, Load load, Work work) {
-  const i64 start = (i64(blockIdx.x) * 512 + threadIdx.x) * Pieces<T>::kPiece;
-  const i64 stride = i64(gridDim.x) * 512 * Pieces<T>::kPiece;
-  const bool has_runs = start < step.length;
+  constexpr int kTile = 512 * Pieces<T>::kPiece;
+  const int tiles = (step.length + kTile - 1) / kTile;
+  const auto first_of = [&](int turn) {
+    const int tile = kOrder == Order::Forwards ? turn : tiles - 1 - turn;
+    return i64(tile) * kTile + threadIdx.x * Pieces<T>::kPiece;
+  };
+  const i64 start = first_of(blockIdx.x);
+  const bool has_first_run = start < step.length;
   T coefficients[kMostCoefficients];
   const auto start_loads = [&] {
-    if (has_runs) load(start);
+    if (has_first_run) load(start);
   };
   if (!begin_step(step, coefficients, start_loads)) return false;
-  if (has_runs) work(start, coefficients);
-  for (i64 first = start + stride; first < step.length; first += stride) {
+  if (has_first_run) work(start, coefficients);
+  for (int turn = blockIdx.x + gridDim.x; turn < tiles; turn += gridDim.x) {
+    const i64 first = first_of(turn);
+    if (first >= step.length) break;
     load(first);
     work(first, coefficients);
   }
@@ -69,7 +83,7 @@ struct ASHLAR_ARGUMENTS KrylovDot {
 
 // The sums are x* x and x* y.
 template <class T>
-ASHLAR_FAMILY(256, 3)
+ASHLAR_FAMILY(256, 4)
 krylov_dot(const KrylovDot<T>& p) {
   const i64 length = p.step.length;
   Pieces<T> x, y;
@@ -83,7 +97,7 @@ krylov_dot(const KrylovDot<T>& p) {
     add_squares(sums[0], left.at);
     add_dot(sums[1], sums[2], left.at, right.at);
   };
-  if (run_step<T>(p.step, load, work)) store_sums(p.step, sums);
+  if (run_step<T, Order::Backwards>(p.step, load, work)) store_sums(p.step, sums);
 }
 
 // Every vector but y may be null.
@@ -151,7 +165,7 @@ struct ASHLAR_ARGUMENTS KrylovAdvance {
 
 // x += c0 direction, and then direction = diagonal z + c1 direction.
 template <class T>
-ASHLAR_FAMILY(256, 3)
+ASHLAR_FAMILY(256, 4)
 krylov_advance(const KrylovAdvance<T>& p) {
   const i64 length = p.step.length;
   Pieces<T> x, direction, z, diagonal;
@@ -170,7 +184,7 @@ krylov_advance(const KrylovAdvance<T>& p) {
     x.store(own_vector(p.step, p.x), first, length);
     direction.store(own_vector(p.step, p.direction), first, length);
   };
-  run_step<T>(p.step, load, work);
+  run_step<T, Order::Backwards>(p.step, load, work);
 }
 
 template <class T>

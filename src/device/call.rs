@@ -305,7 +305,9 @@ impl<'a> Call<'a> {
                     access.usage.expose();
                 }
             }
-            if let Ok(Some(fence)) = &fence {
+        }
+        if let Ok(Some(fence)) = &fence {
+            for (fence, Held { access, .. }) in fence.clones(held.len()).zip(&held) {
                 access.usage.note(fence, access.is_exclusive());
             }
         }

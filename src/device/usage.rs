@@ -98,10 +98,10 @@ impl Usage {
 
     /// Adds a call's work to the history. The call still holds the lock.
     #[inline]
-    pub fn note(&self, fence: &Fence, writes: bool) {
+    pub fn note(&self, fence: Fence, writes: bool) {
+        let code = use_code(fence.stream(), writes);
         lock(&self.history).note(fence, writes);
-        self.last_use
-            .store(use_code(fence.stream(), writes), Ordering::Release);
+        self.last_use.store(code, Ordering::Release);
     }
 
     /// Waits for the library's queued work.

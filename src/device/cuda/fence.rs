@@ -80,7 +80,13 @@ impl Fence {
             pooled: NonNull::from(Box::leak(pooled)),
             stream,
         };
-        queue.stream.record(&fence.pooled().event).map(|()| fence)
+        queue.record(&fence.pooled().event).map(|()| fence)
+    }
+
+    /// So many clones, for the cost of one. All must be taken, or the event is never recycled.
+    pub fn clones(&self, count: usize) -> impl Iterator<Item = Self> {
+        self.pooled().holders.fetch_add(count, Ordering::Relaxed);
+        (0..count).map(|_| Self { ..*self })
     }
 
     pub fn stream(&self) -> u64 {
@@ -151,21 +157,21 @@ impl History {
             .try_for_each(|fence| queue.stream.wait(&fence.pooled().event))
     }
 
-    pub fn note(&mut self, fence: &Fence, writes: bool) {
+    pub fn note(&mut self, fence: Fence, writes: bool) {
         if writes {
             self.reads.clear();
-            self.write = Some(fence.clone());
+            self.write = Some(fence);
         } else if let Some(read) = self
             .reads
             .iter_mut()
             .find(|read| read.stream == fence.stream)
         {
-            *read = fence.clone();
+            *read = fence;
         } else {
             if self.reads.len() == self.reads.capacity() {
                 self.reads.retain(|read| !read.is_passed());
             }
-            self.reads.push(fence.clone());
+            self.reads.push(fence);
         }
     }
 

@@ -183,38 +183,57 @@ impl Gpu {
         Ok(*self.context.get_or_init(|| context as usize) as sys::CUcontext)
     }
 
-    /// Makes this GPU's context current on this thread, until the result is dropped.
-    ///
-    /// Meanwhile the thread's capture mode is relaxed. Otherwise querying an event, waiting,
-    /// allocating or freeing would invalidate any graph that the process is capturing in global
-    /// mode, even on another thread and stream.
-    pub(in crate::device) fn enter(&self) -> Result<Entered> {
+    /// Makes this GPU's context current on this thread, until the result is dropped. That is enough
+    /// for launches, and for recording events.
+    pub(super) fn make_current(&self) -> Result<Current> {
         let context = self.context()?;
         let mut current = null_mut();
-        let mut capture_mode = sys::CUstreamCaptureMode::CU_STREAM_CAPTURE_MODE_RELAXED;
-        // SAFETY: the pointers are to locals, and the context is never released.
+        // SAFETY: the pointer is to a local, and the context is never released.
         unsafe {
             driver!(cuCtxGetCurrent(&mut current))?;
-            driver!(cuThreadExchangeStreamCaptureMode(&mut capture_mode))?;
-            let mut entered = Entered {
-                pushed: false,
-                capture_mode,
-                on_one_thread: PhantomData,
-            };
             if current != context {
                 driver!(cuCtxPushCurrent_v2(context))?;
-                entered.pushed = true;
             }
-            Ok(entered)
+        }
+        Ok(Current {
+            pushed: current != context,
+            on_one_thread: PhantomData,
+        })
+    }
+
+    /// The same, and meanwhile the thread's capture mode is relaxed. Otherwise querying an event,
+    /// waiting, allocating or freeing would invalidate any graph that the process is capturing in
+    /// global mode, even on another thread and stream.
+    pub(in crate::device) fn enter(&self) -> Result<Entered> {
+        let context = self.make_current()?;
+        let mut capture_mode = sys::CUstreamCaptureMode::CU_STREAM_CAPTURE_MODE_RELAXED;
+        // SAFETY: the pointer is to a local.
+        unsafe { driver!(cuThreadExchangeStreamCaptureMode(&mut capture_mode))? };
+        Ok(Entered {
+            capture_mode,
+            _context: context,
+        })
+    }
+}
+
+pub(super) struct Current {
+    pushed: bool,
+    on_one_thread: PhantomData<*const ()>,
+}
+
+impl Drop for Current {
+    fn drop(&mut self) {
+        if self.pushed {
+            // SAFETY: this undoes what `make_current` did on this thread.
+            let _ = unsafe { driver!(cuCtxPopCurrent_v2(&mut null_mut())) };
         }
     }
 }
 
 pub(in crate::device) struct Entered {
-    pushed: bool,
     /// The thread's mode before.
     capture_mode: sys::CUstreamCaptureMode,
-    on_one_thread: PhantomData<*const ()>,
+    _context: Current,
 }
 
 impl Entered {
@@ -227,11 +246,6 @@ impl Entered {
 impl Drop for Entered {
     fn drop(&mut self) {
         // SAFETY: this undoes what `enter` did on this thread.
-        unsafe {
-            if self.pushed {
-                let _ = driver!(cuCtxPopCurrent_v2(&mut null_mut()));
-            }
-            let _ = driver!(cuThreadExchangeStreamCaptureMode(&mut self.capture_mode));
-        }
+        let _ = unsafe { driver!(cuThreadExchangeStreamCaptureMode(&mut self.capture_mode)) };
     }
 }

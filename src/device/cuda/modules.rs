@@ -87,13 +87,13 @@ impl Gpu {
         ))
     }
 
-    /// The context must be current.
     pub(super) fn function(&self, kernel: Kernel) -> Result<Function> {
         static EMBEDDED: LazyLock<Vec<Kernel>> = LazyLock::new(kernels::embedded);
         let mut modules = lock(&self.modules);
         if let Some(&function) = modules.functions.get(&kernel) {
             return Ok(function);
         }
+        let _context = self.enter()?;
         let is_embedded = EMBEDDED.contains(&kernel);
         let use_fatbin = is_embedded && Settings::get()?.kernels != KernelChoice::Nvrtc;
         let target = self.target.filter(|_| use_fatbin);
@@ -127,7 +127,6 @@ impl Gpu {
         Ok(*modules.functions.entry(kernel).or_insert(function))
     }
 
-    /// The context must be current.
     pub(super) fn function_from_source(
         &self,
         source: &str,
@@ -138,6 +137,7 @@ impl Gpu {
         if let Some(&function) = modules.sources.get(source) {
             return Ok(function);
         }
+        let _context = self.enter()?;
         let function = find(self.compile(source)?, name, argument)?;
         Ok(*modules.sources.entry(source.into()).or_insert(function))
     }

@@ -4,8 +4,8 @@ use std::ptr::null_mut;
 
 use cudarc::driver::sys;
 
-use super::gpu::Entered;
-use super::{Gpu, Launch, NativeStream};
+use super::gpu::Current;
+use super::{Gpu, Launch, NativeEvent, NativeStream};
 use crate::device::Dim3;
 use crate::error::{Error, Result};
 
@@ -30,12 +30,12 @@ const CARVEOUT_DRIVER: u32 = 12060;
 pub(in crate::device) struct Queue<'a> {
     pub(super) stream: &'a NativeStream,
     capturing: bool,
-    _context: Entered,
+    _context: Current,
 }
 
 impl<'a> Queue<'a> {
     pub(in crate::device) fn open(stream: &'a NativeStream) -> Result<Self> {
-        let context = stream.gpu.enter()?;
+        let context = stream.gpu.make_current()?;
         Ok(Self {
             stream,
             capturing: stream.is_capturing()?,
@@ -48,6 +48,11 @@ impl<'a> Queue<'a> {
         self.capturing
     }
 
+    pub(super) fn record(&self, event: &NativeEvent) -> Result<()> {
+        // SAFETY: the stream and the event are live.
+        unsafe { driver!(cuEventRecord(event.handle(), self.stream.handle())) }
+    }
+
     /// # Safety
     /// The ranges must be apart, and valid until the copy has run.
     pub(in crate::device) unsafe fn copy(
@@ -56,6 +61,8 @@ impl<'a> Queue<'a> {
         from: usize,
         bytes: usize,
     ) -> Result<()> {
+        // A copy of pageable memory may wait.
+        let _relaxed = self.stream.gpu.enter()?;
         // SAFETY: the caller's promise. The driver tells host from device addresses.
         unsafe {
             driver!(cuMemcpyAsync(
@@ -78,6 +85,7 @@ impl<'a> Queue<'a> {
         bytes: usize,
     ) -> Result<()> {
         let stream = self.stream.handle();
+        let _relaxed = self.stream.gpu.enter()?;
         // SAFETY: the caller's promise.
         unsafe {
             driver!(cuMemcpyPeerAsync(

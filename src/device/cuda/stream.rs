@@ -106,7 +106,7 @@ impl NativeStream {
     }
 
     pub fn record(&self, event: &NativeEvent) -> Result<()> {
-        let _context = self.gpu.enter()?;
+        let _context = self.gpu.make_current()?;
         // SAFETY: the stream and the event are live.
         unsafe { driver!(cuEventRecord(event.handle(), self.handle())) }
     }
@@ -155,7 +155,7 @@ impl NativeEvent {
         self.handle as *mut c_void
     }
 
-    fn handle(&self) -> sys::CUevent {
+    pub(super) fn handle(&self) -> sys::CUevent {
         self.handle as sys::CUevent
     }
 

@@ -3,16 +3,13 @@
 use std::marker::PhantomData;
 
 use crate::device::Context;
-use crate::device::cuda::table::{Kernel, MAX_THREADS, WARP};
+use crate::device::cuda::table::{Family, Kernel, MAX_THREADS, WARP};
 use crate::device::cuda::{Launch, PlainKernel, Shape, instance, kernels};
 use crate::error::{Error, Result};
 use crate::scalar::Scalar;
 
 /// The bytes of each vector that a thread block takes at a time.
 const TILE_BYTES: usize = 32 * MAX_THREADS;
-
-/// The thread blocks that fit a multiprocessor.
-const RESIDENT_BLOCKS: usize = kernels::KRYLOV_UPDATE.resident_blocks.unwrap();
 
 /// The vectors of a basis that one thread block projects on.
 const BASIS_VECTORS_PER_BLOCK: usize = 4;
@@ -30,13 +27,16 @@ pub(super) struct Launches<T> {
 impl<T: Scalar> Launches<T> {
     pub fn new(cx: &Context<'_>, len: usize, columns: usize) -> Result<Self> {
         let tiles = (len * size_of::<T>()).div_ceil(TILE_BYTES);
-        let shape = Shape::blocks(tiles.min(RESIDENT_BLOCKS * cx.limits().multiprocessors));
         let prepare_on = |shape: Shape, kernel| {
             let mut launch = cx.prepare(kernel, shape)?.overlapping();
             launch.grid.num_blocks.z = columns as u32;
             Ok::<_, Error>(launch)
         };
-        let prepare = |family| prepare_on(shape, instance::<T>(family));
+        let prepare = |family: Family| {
+            let resident = family.resident_blocks.expect("its launch bounds name them");
+            let blocks = tiles.min(resident * cx.limits().multiprocessors);
+            prepare_on(Shape::blocks(blocks), instance::<T>(family))
+        };
         Ok(Self {
             dot: prepare(kernels::KRYLOV_DOT)?,
             update: prepare(kernels::KRYLOV_UPDATE)?,
@@ -51,9 +51,11 @@ impl<T: Scalar> Launches<T> {
         })
     }
 
-    /// The thread blocks that share a vector.
+    /// The most thread blocks that share a sum.
     pub fn blocks(&self) -> usize {
-        self.dot.grid.num_blocks.x as usize
+        let summing = [self.dot, self.update, self.project, self.subtract];
+        let blocks = summing.map(|launch| launch.grid.num_blocks.x as usize);
+        blocks.into_iter().fold(0, usize::max)
     }
 
     pub fn project(&self, basis_vectors: usize) -> Launch {
