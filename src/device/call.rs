@@ -44,13 +44,34 @@ impl Held {
         }
     }
 
-    fn try_lock(&mut self, patience: Duration) -> bool {
+    #[inline(always)]
+    fn try_lock(&mut self) -> bool {
+        let lock = &self.access.usage.lock;
+        self.guard = match self.access.is_exclusive() {
+            true => lock.try_write().map(Guard::Write),
+            false => lock.try_read().map(Guard::Read),
+        };
+        self.guard.is_some()
+    }
+
+    fn try_lock_for(&mut self, patience: Duration) -> bool {
         let lock = &self.access.usage.lock;
         self.guard = match self.access.is_exclusive() {
             true => lock.try_write_for(patience).map(Guard::Write),
             false => lock.try_read_for(patience).map(Guard::Read),
         };
         self.guard.is_some()
+    }
+}
+
+type HeldList = SmallVec<[Held; USUAL_ACCESSES]>;
+
+/// Of two accesses to one resource, a write covers both.
+#[inline(always)]
+fn list(held: &mut HeldList, access: Access) {
+    match held.iter_mut().find(|held| held.access.is_to(access.usage)) {
+        Some(same) => same.access.mode = access.mode.min(same.access.mode),
+        None => held.push(Held::unlocked(access)),
     }
 }
 
@@ -64,7 +85,7 @@ pub(super) struct Call<'a> {
     /// Where GPU work goes. The CPU has none.
     pub queue: Option<Queue<'a>>,
     pub has_used_scratch: Cell<bool>,
-    held: RefCell<SmallVec<[Held; USUAL_ACCESSES]>>,
+    held: RefCell<HeldList>,
     outer: *const Call<'static>,
     reservation: Option<&'a Reservation>,
     /// Reservations below this number come first. A callback's calls share their outer call's.
@@ -96,37 +117,38 @@ impl<'a> Call<'a> {
         let outer_place = call.outer_calls().next().map(|outer| outer.place_in_order);
         call.place_in_order = outer_place.unwrap_or(call.place_in_order);
         CURRENT.set(std::ptr::from_ref(&call).cast());
-        accesses.into_iter().for_each(|access| call.list(access));
+        let held = call.held.get_mut();
+        accesses.into_iter().for_each(|access| list(held, access));
         let result = call.acquire().and_then(|()| body(&call));
         (result, call.release())
-    }
-
-    /// Of two accesses to one resource, a write covers both.
-    fn list(&self, access: Access) {
-        let mut held = self.held.borrow_mut();
-        match held.iter_mut().find(|held| held.access.is_to(access.usage)) {
-            Some(same) => same.access.mode = access.mode.min(same.access.mode),
-            None => held.push(Held::unlocked(access)),
-        }
     }
 
     /// Locks all that is listed.
     fn acquire(&self) -> Result<()> {
         let mut held = self.held.borrow_mut();
-        let locked = held
-            .iter()
-            .try_for_each(|held| self.refuse_if_held_outside(&held.access))
-            .and_then(|()| self.wait_for_reservations(&held))
-            .and_then(|()| self.lock_all(&mut held));
-        if let Some(reservation) = self.reservation {
-            reservation.end();
+        let is_alone = self.outer.is_null() && !reservation::any_are_pending();
+        if !(is_alone && held.iter_mut().all(Held::try_lock)) {
+            self.acquire_in_turn(&mut held)?;
         }
-        locked.inspect_err(|_| held.clear())?;
         held.iter()
             .try_for_each(|held| self.order_after_earlier_work(&held.access))
     }
 
-    #[inline]
+    /// The same among rivals, reservations or outer calls.
+    #[cold]
+    fn acquire_in_turn(&self, held: &mut HeldList) -> Result<()> {
+        held.iter_mut().for_each(|held| held.guard = None);
+        let locked = held
+            .iter()
+            .try_for_each(|held| self.refuse_if_held_outside(&held.access))
+            .and_then(|()| self.wait_for_reservations(held))
+            .and_then(|()| self.lock_all(held));
+        if let Some(reservation) = self.reservation {
+            reservation.end();
+        }
+        locked.inspect_err(|_| held.clear())
+    }
+
     fn wait_for_reservations(&self, all: &[Held]) -> Result<()> {
         if !reservation::any_are_pending() {
             return Ok(());
@@ -166,13 +188,13 @@ impl<'a> Call<'a> {
             held.guard = Some(Guard::Inherited);
             return true;
         }
-        held.try_lock(patience)
+        held.try_lock_for(patience)
     }
 
     #[cold]
     fn wait_for_lock(&self, held: &mut Held) -> Result<()> {
         let _stall = self.note_nested_wait();
-        while !held.try_lock(self.polling_period()) {
+        while !held.try_lock_for(self.polling_period()) {
             self.check_cancelled()?;
             refuse_if_stalled(&held.access, !self.outer.is_null())?;
         }
@@ -266,6 +288,7 @@ impl<'a> Call<'a> {
         Ok(())
     }
 
+    #[inline(always)]
     fn order_after_earlier_work(&self, access: &Access) -> Result<()> {
         match &self.queue {
             Some(queue) if !queue.is_capturing() => {
@@ -280,7 +303,7 @@ impl<'a> Call<'a> {
     /// Leaves a fence with everything that the call held, and unlocks it. Work may be queued even
     /// if the call failed.
     fn release(&self) -> Result<Option<Fence>> {
-        let held = self.held.take();
+        let mut held = self.held.borrow_mut();
         let has_used_scratch = self.has_used_scratch.take();
         let fence = match &self.queue {
             Some(queue) if !queue.is_capturing() && (has_used_scratch || !held.is_empty()) => {
@@ -298,7 +321,7 @@ impl<'a> Call<'a> {
             // With no fence to leave behind, only an idle stream makes the buffers safe to reuse.
             let _ = self.stream.synchronize();
         }
-        for Held { access, .. } in &held {
+        for Held { access, .. } in held.iter() {
             if access.mode == Mode::Write {
                 access.usage.count_write();
                 if self.is_capturing() {
@@ -307,17 +330,21 @@ impl<'a> Call<'a> {
             }
         }
         if let Ok(Some(fence)) = &fence {
-            for (fence, Held { access, .. }) in fence.clones(held.len()).zip(&held) {
+            for (fence, Held { access, .. }) in fence.clones(held.len()).zip(held.iter()) {
                 access.usage.note(fence, access.is_exclusive());
             }
         }
+        held.iter_mut().for_each(|held| held.guard = None);
         fence
     }
 }
 
 impl Drop for Call<'_> {
     fn drop(&mut self) {
-        if std::thread::panicking() {
+        let is_locked = |held: &Held| held.guard.is_some();
+        if std::thread::panicking()
+            && (self.has_used_scratch.get() || self.held.get_mut().iter().any(is_locked))
+        {
             let _ = self.release();
         }
         CURRENT.set(self.outer);

@@ -3,9 +3,8 @@
 use std::cell::RefCell;
 use std::ops::Range;
 
-use smallvec::SmallVec;
-
-use super::call::{Call, USUAL_ACCESSES};
+use super::borrows::Borrows;
+use super::call::Call;
 use super::stalls::Cause;
 use super::{Access, Device, Pod, RawBuffer, Reservation, Stream, View, ViewMut};
 use crate::error::{Error, Result, filled};
@@ -17,15 +16,7 @@ use crate::scalar::Element;
 /// context takes no locks on them, and may nest to any depth.
 pub(crate) struct Context<'a> {
     pub(super) call: &'a Call<'a>,
-    borrows: RefCell<SmallVec<[Borrow; USUAL_ACCESSES]>>,
-}
-
-/// Addresses that a view was made of. The compiler cannot see that two buffers share memory, so the
-/// context checks.
-#[derive(PartialEq, Eq)]
-struct Borrow {
-    addresses: Range<usize>,
-    is_exclusive: bool,
+    borrows: RefCell<Borrows>,
 }
 
 impl Context<'_> {
@@ -146,9 +137,10 @@ impl Context<'_> {
 
     /// Ends all views of the call's buffers, so that what was read can now be written.
     pub fn end_views(&mut self) {
-        self.borrows.get_mut().clear();
+        self.borrows.take();
     }
 
+    #[inline]
     fn borrow_buffer<T: Element>(
         &self,
         buffer: &RawBuffer,
@@ -166,25 +158,12 @@ impl Context<'_> {
             .map(|()| buffer.address())
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn borrow(&self, addresses: Range<usize>, is_exclusive: bool) -> Result<()> {
-        let new = Borrow {
-            addresses,
-            is_exclusive,
-        };
-        let mut borrows = self.borrows.borrow_mut();
-        for old in borrows.iter() {
-            let overlaps = old.addresses.start.max(new.addresses.start)
-                < old.addresses.end.min(new.addresses.end);
-            if overlaps && (old.is_exclusive || new.is_exclusive) {
-                return Err(Error::argument("an output", "overlaps another argument"));
-            }
-            if *old == new {
-                return Ok(());
-            }
+        if self.borrows.borrow_mut().add(addresses, is_exclusive) {
+            return Ok(());
         }
-        borrows.push(new);
-        Ok(())
+        Err(overlap())
     }
 
     /// Queues the zeroing of a view.
@@ -263,4 +242,9 @@ impl Context<'_> {
         }
         Ok(())
     }
+}
+
+#[cold]
+fn overlap() -> Error {
+    Error::argument("an output", "overlaps another argument")
 }

@@ -7,6 +7,7 @@
 mod access;
 mod allocator;
 mod array;
+mod borrows;
 mod buffer;
 mod call;
 mod context;

@@ -86,7 +86,7 @@ impl Usage {
     }
 
     /// Makes `queue`, which is the stream numbered `stream`, wait for what must precede its use.
-    #[inline]
+    #[inline(always)]
     pub fn order_before(&self, queue: &Queue<'_>, stream: u64, writes: bool) -> Result<()> {
         // A stream's write came after all earlier work, and its read after the last write.
         let last_use = self.last_use.load(Ordering::Acquire);

@@ -115,13 +115,18 @@ impl Clone for Fence {
 }
 
 impl Drop for Fence {
+    #[inline]
     fn drop(&mut self) {
         if self.pooled().holders.fetch_sub(1, Ordering::AcqRel) == 1 {
             // SAFETY: the pointer came from a box, and this was its last holder.
-            let pooled = unsafe { Box::from_raw(self.pooled.as_ptr()) };
-            lock(&pooled.event.gpu.events).free.push(pooled);
+            recycle(unsafe { Box::from_raw(self.pooled.as_ptr()) });
         }
     }
+}
+
+#[inline(never)]
+fn recycle(pooled: Box<PooledEvent>) {
+    lock(&pooled.event.gpu.events).free.push(pooled);
 }
 
 /// The last write to an allocation, and each stream's last read since.
@@ -157,6 +162,7 @@ impl History {
             .try_for_each(|fence| queue.stream.wait(&fence.pooled().event))
     }
 
+    #[inline]
     pub fn note(&mut self, fence: Fence, writes: bool) {
         if writes {
             self.reads.clear();
