@@ -329,14 +329,19 @@
 #define ASHLAR_PART_ROW_INDICES 5
 
 /**
- * Source flag: accept sizes that need far more memory than the file's entries do. Without it, rows
- * and dense values may number 2^24 plus 64 for each entry.
+ * Source flag: lift the default limit on a read's memory, which is 128 MiB and 256 bytes for each
+ * byte of the file as it is stored.
  */
 #define ASHLAR_SOURCE_TRUST_SIZES 1
 
 /**
+ * Source flag: messages name options as the .NET package spells them.
+ */
+#define ASHLAR_SOURCE_DOTNET_NAMES 256
+
+/**
  * Edge format: BEL if the path ends in ".bel"; MATRIX_MARKET if there is a banner; GRAPH_CHALLENGE
- * if the path ends in ".tsv" and the lines have three fields and no header; otherwise TEXT. Any
+ * if the path ends in ".tsv" and each line is two ids and a weight of 1; otherwise TEXT. Any
  * may be gzipped.
  */
 #define ASHLAR_EDGES_AUTO 0
@@ -362,6 +367,21 @@
  * Edge format: a square matrix, whose vertices count from 1.
  */
 #define ASHLAR_EDGES_MATRIX_MARKET 4
+
+/**
+ * Header: it must be clear from the first lines whether there is one.
+ */
+#define ASHLAR_HEADER_UNSET 0
+
+/**
+ * Header: the first record names the columns.
+ */
+#define ASHLAR_HEADER_PRESENT 1
+
+/**
+ * Header: the first record is an edge.
+ */
+#define ASHLAR_HEADER_ABSENT 2
 
 /**
  * Matrix Market field: real or complex, as the element type is, in the fewest digits that read
@@ -488,6 +508,26 @@
  * Scan: each warp scans, then adds earlier warps' totals.
  */
 #define ASHLAR_SCAN_WARP_SCANS 2
+
+/**
+ * Norm: the root of the sum of the squared moduli.
+ */
+#define ASHLAR_NORM_FROBENIUS 0
+
+/**
+ * Norm: the largest sum of the moduli in a column.
+ */
+#define ASHLAR_NORM_ONE 1
+
+/**
+ * Norm: the largest sum of the moduli in a row.
+ */
+#define ASHLAR_NORM_INFINITY 2
+
+/**
+ * Norm: the largest modulus.
+ */
+#define ASHLAR_NORM_MAX 3
 
 /**
  * Mapping: the number of threads is kept.
@@ -785,8 +825,8 @@ typedef struct AshlarDirectSolver AshlarDirectSolver;
 typedef struct AshlarDirichletConditions AshlarDirichletConditions;
 
 /**
- * The directed edges of a graph, on the host, with its vertices numbered in the order of their
- * ids.
+ * The directed edges of a graph, on the host, with its vertices numbered in the order of their ids
+ * or names. A bipartite graph has its sources first, and then its targets.
  */
 typedef struct AshlarEdgeList AshlarEdgeList;
 
@@ -808,6 +848,12 @@ typedef struct AshlarIterativeSolver AshlarIterativeSolver;
  * end at the stored count. Columns count from 0, may be unsorted, and sum where they repeat.
  */
 typedef struct AshlarMatrix AshlarMatrix;
+
+/**
+ * The pattern of alpha A + beta B, for terms whose values and factors change and whose patterns do
+ * not.
+ */
+typedef struct AshlarMatrixSum AshlarMatrixSum;
 
 /**
  * A linear map in single or double precision: a matrix, a callback, or the inverse that a solver
@@ -981,6 +1027,38 @@ typedef struct AshlarSource {
    */
   int64_t flags;
 } AshlarSource;
+
+/**
+ * Where a table has its edges. Zero it, then set `struct_size` and what is not clear from the first
+ * lines.
+ */
+typedef struct AshlarEdgeTable {
+  uint64_t struct_size;
+  /**
+   * The name of the sources' column or, with no header, its number from 0. It is UTF-8.
+   */
+  const char *source;
+  /**
+   * The same for the targets. Give both or neither.
+   */
+  const char *target;
+  /**
+   * The same for the weights. Without it none are read.
+   */
+  const char *weight;
+  /**
+   * An ASHLAR_HEADER_ constant.
+   */
+  int32_t header;
+  /**
+   * An ASCII character. A space stands for any run of spaces and tabs.
+   */
+  int32_t delimiter;
+  /**
+   * Unless it is 0, sources and targets are different things, even where their ids are equal.
+   */
+  int64_t bipartite;
+} AshlarEdgeTable;
 
 /**
  * Takes all of `length` bytes, and returns 0, or anything else for a failure.
@@ -1261,6 +1339,18 @@ typedef int32_t (*AshlarOperatorApply)(void *context,
  * Is called once, on any thread, when nothing uses an operator's callbacks any more.
  */
 typedef void (*AshlarOperatorRelease)(void *context);
+
+/**
+ * A source with a limit of its own. Set `source.struct_size` to the size of this whole struct, and
+ * pass the address of `source`.
+ */
+typedef struct AshlarLimitedSource {
+  struct AshlarSource source;
+  /**
+   * The most memory that the read may take, even if sizes are trusted; 0 for the default.
+   */
+  int64_t max_bytes;
+} AshlarLimitedSource;
 
 #ifdef __cplusplus
 extern "C" {
@@ -1696,6 +1786,30 @@ int32_t ashlar_assembly_plan_assemble_from_host(const struct AshlarAssemblyPlan 
                                                 int64_t length);
 
 /**
+ * Queues the setting of the matrix's values to zero, to start an assembly in batches.
+ */
+int32_t ashlar_assembly_plan_clear(const struct AshlarAssemblyPlan *plan,
+                                   const struct AshlarStream *stream);
+
+/**
+ * Queues the adding of all of `blocks` to the matrix. They are those of the triplets from number
+ * `first` on, skipped ones too.
+ */
+int32_t ashlar_assembly_plan_add(const struct AshlarAssemblyPlan *plan,
+                                 int64_t first,
+                                 const struct AshlarBuffer *blocks,
+                                 const struct AshlarStream *stream);
+
+/**
+ * The same from `length` values of the matrix's type on the host. It waits.
+ */
+int32_t ashlar_assembly_plan_add_from_host(const struct AshlarAssemblyPlan *plan,
+                                           int64_t first,
+                                           const void *blocks,
+                                           int64_t length,
+                                           const struct AshlarStream *stream);
+
+/**
  * Destroys a plan's handle. Its matrix keeps working.
  */
 int32_t ashlar_assembly_plan_destroy(struct AshlarAssemblyPlan *plan);
@@ -1752,6 +1866,24 @@ int32_t ashlar_matrix_diagonal(const struct AshlarMatrix *matrix,
                                int64_t block_dim,
                                const struct AshlarBuffer *result,
                                const struct AshlarStream *stream);
+
+/**
+ * Queues C = alpha A B + beta C, or unless `adjoint_a` is 0 the same with A's conjugate transpose.
+ * It is made for tall, thin operands. When beta is zero, C is not read. C overlaps neither factor.
+ */
+int32_t ashlar_dense_multiply(struct AshlarDenseView a,
+                              struct AshlarDenseView b,
+                              struct AshlarDenseView c,
+                              struct AshlarScalar alpha,
+                              struct AshlarScalar beta,
+                              int32_t adjoint_a,
+                              const struct AshlarStream *stream);
+
+/**
+ * Replaces A with the Q of A = Q R, and waits. A column that depends on those before it becomes
+ * some other direction. A has finite values, at most 512 columns, and at least as many rows.
+ */
+int32_t ashlar_dense_orthonormalize(struct AshlarDenseView a, const struct AshlarStream *stream);
 
 /**
  * Changes a square matrix and `rhs` so that the solution has `values[k]` at `unknowns[k]`, and
@@ -1816,8 +1948,41 @@ int32_t ashlar_edge_list_read(const struct AshlarSource *source,
                               struct AshlarEdgeList **list);
 
 /**
- * Gives the number of edges as listed, the number of vertices, and their ids, sorted. The ids last
- * until the list is destroyed.
+ * Reads a delimited table, such as CSV. Vertices are 64-bit integers if all are, and otherwise
+ * names.
+ */
+int32_t ashlar_edge_list_read_table(const struct AshlarSource *source,
+                                    const struct AshlarEdgeTable *table,
+                                    struct AshlarEdgeList **list);
+
+/**
+ * Gives the numbers of the vertices that the edges leave and reach, which last until the list is
+ * destroyed. Also gives how many vertices are sources, or -1 unless the graph is bipartite.
+ */
+int32_t ashlar_edge_list_ends(const struct AshlarEdgeList *list,
+                              const int32_t **sources,
+                              const int32_t **targets,
+                              int64_t *source_vertices);
+
+/**
+ * Gives the UTF-8 bytes of a vertex's name, with no zero after them, or null if vertices have ids
+ * alone. They last until the list is destroyed.
+ */
+int32_t ashlar_edge_list_vertex_name(const struct AshlarEdgeList *list,
+                                     int64_t vertex,
+                                     const char **name,
+                                     int64_t *length);
+
+/**
+ * Gives in the same way what the read assumed, if another reading would give another graph.
+ */
+int32_t ashlar_edge_list_warning(const struct AshlarEdgeList *list,
+                                 const char **warning,
+                                 int64_t *length);
+
+/**
+ * Gives the number of edges as listed, the number of vertices, and their ids. One with a name has
+ * its number as its id. The ids last until the list is destroyed.
  */
 int32_t ashlar_edge_list_describe(const struct AshlarEdgeList *list,
                                   int64_t *edges,
@@ -1826,13 +1991,25 @@ int32_t ashlar_edge_list_describe(const struct AshlarEdgeList *list,
 
 /**
  * Gives a new CSR matrix with a 1 at (source, target) for each distinct edge, and if `symmetric`
- * is not 0 at (target, source).
+ * is not 0 at (target, source). A bipartite graph's has its sources as rows and its targets as
+ * columns, unless it is symmetric.
  */
 int32_t ashlar_edge_list_to_csr(const struct AshlarEdgeList *list,
                                 int32_t device,
                                 int32_t element_type,
                                 int32_t symmetric,
                                 struct AshlarMatrix **matrix);
+
+/**
+ * The same with the sum of the weights of the edges in place of each 1. If it is symmetric, each
+ * edge but a loop counts in both directions. In a file of ends alone each weighs 1. It fails if the
+ * file has more fields, and none was read as the weight.
+ */
+int32_t ashlar_edge_list_to_weighted_csr(const struct AshlarEdgeList *list,
+                                         int32_t device,
+                                         int32_t element_type,
+                                         int32_t symmetric,
+                                         struct AshlarMatrix **matrix);
 
 /**
  * Destroys a list's handle.
@@ -1882,6 +2059,7 @@ int32_t ashlar_matrix_market_write_dense(struct AshlarDenseView dense,
 
 /**
  * Reads a file from scipy.sparse.save_npz in the format that it has: CSR, CSC, COO or BSR.
+ * Diagonals become CSR.
  */
 int32_t ashlar_npz_read(int32_t device,
                         int32_t element_type,
@@ -1957,6 +2135,153 @@ int32_t ashlar_spmv_plan_get(const struct AshlarSpmvPlan *plan, int32_t property
  * Destroys a plan's handle.
  */
 int32_t ashlar_spmv_plan_destroy(struct AshlarSpmvPlan *plan);
+
+/**
+ * Gives the identity of order n.
+ */
+int32_t ashlar_csr_identity(int32_t device,
+                            int32_t element_type,
+                            int64_t n,
+                            const struct AshlarStream *stream,
+                            struct AshlarMatrix **result);
+
+/**
+ * Gives the square matrix with a copy of these values on its diagonal.
+ */
+int32_t ashlar_csr_from_diagonal(const struct AshlarBuffer *values,
+                                 const struct AshlarStream *stream,
+                                 struct AshlarMatrix **result);
+
+/**
+ * Gives alpha A + beta B, on the union of their patterns. `format` is ASHLAR_FORMAT_CSR, or for two
+ * matrices with blocks of one shape ASHLAR_FORMAT_BSR, which has them in A's order.
+ */
+int32_t ashlar_matrix_add(struct AshlarScalar alpha,
+                          const struct AshlarMatrix *a,
+                          struct AshlarScalar beta,
+                          const struct AshlarMatrix *b,
+                          int32_t format,
+                          const struct AshlarStream *stream,
+                          struct AshlarMatrix **result);
+
+/**
+ * Gives the matrix that is made of `rows` x `cols` matrices, which `blocks` lists row by row. Null
+ * stands for zeros, and each row and column of them needs a matrix to give its size.
+ */
+int32_t ashlar_csr_from_blocks(int64_t rows,
+                               int64_t cols,
+                               const struct AshlarMatrix *const *blocks,
+                               const struct AshlarStream *stream,
+                               struct AshlarMatrix **result);
+
+/**
+ * Gives the Kronecker product, in which each entry of A is multiplied by all of B.
+ */
+int32_t ashlar_matrix_kronecker(const struct AshlarMatrix *a,
+                                const struct AshlarMatrix *b,
+                                const struct AshlarStream *stream,
+                                struct AshlarMatrix **result);
+
+/**
+ * Gives the matrix whose entry (i, j) is A's entry (rows(i), cols(j)). The indices are on the host.
+ * They may come in any order, and may repeat.
+ */
+int32_t ashlar_matrix_submatrix(const struct AshlarMatrix *a,
+                                const int32_t *rows,
+                                int64_t row_count,
+                                const int32_t *cols,
+                                int64_t col_count,
+                                const struct AshlarStream *stream,
+                                struct AshlarMatrix **result);
+
+/**
+ * Gives the entries on the side of the diagonal that an ASHLAR_TRIANGLE_ constant names, and unless
+ * `include_diagonal` is 0 those on it.
+ */
+int32_t ashlar_matrix_triangle(const struct AshlarMatrix *a,
+                               int32_t triangle,
+                               int32_t include_diagonal,
+                               const struct AshlarStream *stream,
+                               struct AshlarMatrix **result);
+
+/**
+ * Gives the entries whose modulus is at least `magnitude`, and any NaNs.
+ */
+int32_t ashlar_matrix_drop_below(const struct AshlarMatrix *a,
+                                 double magnitude,
+                                 const struct AshlarStream *stream,
+                                 struct AshlarMatrix **result);
+
+/**
+ * Queues the multiplication of entry (i, j) by rows(i) cols(j), in place. Null stands for ones.
+ */
+int32_t ashlar_matrix_scale(const struct AshlarMatrix *a,
+                            const struct AshlarBuffer *rows,
+                            const struct AshlarBuffer *cols,
+                            const struct AshlarStream *stream);
+
+/**
+ * Gives the norm that an ASHLAR_NORM_ constant names, after repeats are summed. It is NaN if an
+ * entry is.
+ */
+int32_t ashlar_matrix_norm(const struct AshlarMatrix *a,
+                           int32_t norm,
+                           const struct AshlarStream *stream,
+                           double *result);
+
+/**
+ * Gives 1 if A is square, and no entry of A - A* exceeds `tolerance` times the largest of A;
+ * otherwise 0.
+ */
+int32_t ashlar_matrix_is_hermitian(const struct AshlarMatrix *a,
+                                   double tolerance,
+                                   const struct AshlarStream *stream,
+                                   int32_t *result);
+
+/**
+ * Finds the pattern of A + B, and keeps the terms alive.
+ */
+int32_t ashlar_matrix_sum_create(const struct AshlarMatrix *a,
+                                 const struct AshlarMatrix *b,
+                                 struct AshlarMatrixSum **plan);
+
+/**
+ * Gives a new handle to the matrix that the plan writes, which starts as A + B. It is BSR if both
+ * are, with blocks of one shape, and otherwise CSR.
+ */
+int32_t ashlar_matrix_sum_matrix(const struct AshlarMatrixSum *plan, struct AshlarMatrix **matrix);
+
+/**
+ * Queues the replacing of that matrix's values with those of alpha A + beta B, from the terms'
+ * values as they are now. It fails if the offsets or columns of any of the three have been written
+ * since the plan was made.
+ */
+int32_t ashlar_matrix_sum_execute(const struct AshlarMatrixSum *plan,
+                                  struct AshlarScalar alpha,
+                                  struct AshlarScalar beta,
+                                  const struct AshlarStream *stream);
+
+/**
+ * Destroys a plan's handle. Its matrix keeps working.
+ */
+int32_t ashlar_matrix_sum_destroy(struct AshlarMatrixSum *plan);
+
+/**
+ * Writes to the host an order of the rows and columns that brings the entries near the diagonal.
+ * Element i is the row that goes to place i, as `ashlar_matrix_submatrix` takes it.
+ */
+int32_t ashlar_reverse_cuthill_mckee(const struct AshlarMatrix *a,
+                                     const struct AshlarStream *stream,
+                                     int32_t *result,
+                                     int64_t length);
+
+/**
+ * Writes to the host, for each vertex, the lowest vertex of its connected component.
+ */
+int32_t ashlar_connected_components(const struct AshlarMatrix *a,
+                                    const struct AshlarStream *stream,
+                                    int32_t *result,
+                                    int64_t length);
 
 /**
  * Queues the setting of each stored c(i, j) to alpha (A B)(i, j) + beta c(i, j). The values are
@@ -2036,8 +2361,9 @@ int32_t ashlar_reduce_segments_cuda(struct AshlarLightKernel kernel,
                                     const struct AshlarStream *stream);
 
 /**
- * Gives alpha A B as a new CSR matrix, and waits. With a `mask`, which may be null, it has only
- * the mask's stored positions. A result of more than 2^31 - 1 entries is refused before it is
+ * Gives alpha A B as a new matrix, and waits. Two CSR matrices give CSR, and with a `mask`, which
+ * may be null, only the mask's stored positions. Two BSR matrices whose blocks conform give BSR, in
+ * A's block order. A result of more than 2^31 - 1 entries or blocks is refused before it is
  * allocated.
  */
 int32_t ashlar_spgemm(const struct AshlarMatrix *a,
@@ -2156,7 +2482,43 @@ int32_t ashlar_vector_sum(const struct AshlarBuffer *x,
                           struct AshlarScalar *result);
 
 /**
- * Queues x(i) = constant.
+ * Gives the sum of the elements' moduli.
+ */
+int32_t ashlar_vector_norm1(const struct AshlarBuffer *x,
+                            const struct AshlarStream *stream,
+                            double *result);
+
+/**
+ * Gives the least element of a real vector, or NaN if any element is.
+ */
+int32_t ashlar_vector_min(const struct AshlarBuffer *x,
+                          const struct AshlarStream *stream,
+                          double *result);
+
+/**
+ * Gives the greatest element of a real vector, or NaN if any element is.
+ */
+int32_t ashlar_vector_max(const struct AshlarBuffer *x,
+                          const struct AshlarStream *stream,
+                          double *result);
+
+/**
+ * Queues x(i) = constant, for a vector of integers.
+ */
+int32_t ashlar_vector_fill_integers(const struct AshlarBuffer *x,
+                                    int64_t constant,
+                                    const struct AshlarStream *stream);
+
+/**
+ * Queues the filling of x with values that are uniform from 0 to below 1, in both parts if they are
+ * complex. They depend on the seed, their places and the type alone.
+ */
+int32_t ashlar_vector_fill_random(const struct AshlarBuffer *x,
+                                  uint64_t seed,
+                                  const struct AshlarStream *stream);
+
+/**
+ * Queues x(i) = constant, for a vector of real or complex numbers.
  */
 int32_t ashlar_vector_fill(const struct AshlarBuffer *x,
                            struct AshlarScalar constant,
@@ -2195,6 +2557,43 @@ int32_t ashlar_vector_divide(const struct AshlarBuffer *x,
                              const struct AshlarStream *stream);
 
 /**
+ * Queues result(i) = the modulus of x(i).
+ */
+int32_t ashlar_vector_abs(const struct AshlarBuffer *x,
+                          const struct AshlarBuffer *result,
+                          const struct AshlarStream *stream);
+
+/**
+ * Queues result(i) = the principal square root of x(i). That of a negative real is NaN.
+ */
+int32_t ashlar_vector_sqrt(const struct AshlarBuffer *x,
+                           const struct AshlarBuffer *result,
+                           const struct AshlarStream *stream);
+
+/**
+ * Queues result(i) = 1 / x(i).
+ */
+int32_t ashlar_vector_reciprocal(const struct AshlarBuffer *x,
+                                 const struct AshlarBuffer *result,
+                                 const struct AshlarStream *stream);
+
+/**
+ * Queues result(i) = the lesser of the real numbers x(i) and y(i), or NaN if either is.
+ */
+int32_t ashlar_vector_minimum(const struct AshlarBuffer *x,
+                              const struct AshlarBuffer *y,
+                              const struct AshlarBuffer *result,
+                              const struct AshlarStream *stream);
+
+/**
+ * Queues result(i) = the greater of the real numbers x(i) and y(i), or NaN if either is.
+ */
+int32_t ashlar_vector_maximum(const struct AshlarBuffer *x,
+                              const struct AshlarBuffer *y,
+                              const struct AshlarBuffer *result,
+                              const struct AshlarStream *stream);
+
+/**
  * Queues result(i) = source(indices(i)), for each of the indices, in any type but bytes. The
  * result overlaps neither input. It waits to check the indices, unless they were checked before
  * and have not been written or exposed since.
@@ -2205,8 +2604,18 @@ int32_t ashlar_vector_gather(const struct AshlarBuffer *source,
                              const struct AshlarStream *stream);
 
 /**
- * Queues the conversion of each element, rounding to nearest. Complex numbers convert only to
- * complex ones.
+ * Queues result(indices(i)) = source(i), and leaves the rest of the result alone. Of equal indices
+ * the last wins. They are checked as for `ashlar_vector_gather`.
+ */
+int32_t ashlar_vector_scatter(const struct AshlarBuffer *source,
+                              const struct AshlarBuffer *indices,
+                              const struct AshlarBuffer *result,
+                              const struct AshlarStream *stream);
+
+/**
+ * Queues the conversion of each element, rounding to nearest, between any types but bytes. Complex
+ * numbers convert only to complex ones. An integer stops at the end of its range, and is zero for a
+ * NaN.
  */
 int32_t ashlar_vector_convert(const struct AshlarBuffer *source,
                               const struct AshlarBuffer *result,

@@ -27,5 +27,5 @@ pub fn inventory(folder: &Path) -> Result<String> {
             )?;
         }
     }
-    Ok(expression + ".validate()")
+    Ok(expression)
 }

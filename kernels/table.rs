@@ -135,7 +135,7 @@ impl Kernel {
         match header.split_once('/').map_or(header, |(folder, _)| folder) {
             "spmm" if matches!(self, Self::SpmmTensor(_)) => return "tensor",
             folder @ ("triangles" | "spgemm" | "spmm" | "sddmm" | "vectors" | "trisolve"
-            | "solvers") => {
+            | "solvers" | "algebra" | "dense") => {
                 return folder;
             }
             _ => {}
@@ -159,6 +159,9 @@ impl Kernel {
                 | Self::Typed(
                     Family {
                         threads: RESIDENT_THREADS,
+                        ..
+                    } | Family {
+                        header: "dense/inner" | "dense/combine",
                         ..
                     },
                     _

@@ -51,6 +51,55 @@ pub(crate) fn conjugate<T: Scalar>(value: T) -> T {
     }
 }
 
+#[inline(always)]
+pub(crate) fn modulus<T: Scalar>(value: T) -> f64 {
+    match T::TYPE.is_complex() {
+        true => value.to_complex().norm(),
+        false => value.to_complex().re.abs(),
+    }
+}
+
+/// The greater of two numbers, or a NaN if either is one.
+#[inline(always)]
+pub(crate) fn greater(a: f64, b: f64) -> f64 {
+    if a.is_nan() || a >= b { a } else { b }
+}
+
+/// A factor times a value. Multiplying by a complex 1 would turn an infinity into NaN.
+#[inline(always)]
+pub(crate) fn times<T: Scalar>(factor: T, value: T) -> T {
+    if T::TYPE.is_complex() && factor.is_one() {
+        value
+    } else {
+        factor * value
+    }
+}
+
+/// The root with no negative real part. That of a negative number of a real type is NaN.
+#[inline(always)]
+pub(crate) fn square_root<T: Scalar>(value: T) -> T {
+    let z = value.to_complex();
+    if !T::TYPE.is_complex() {
+        return T::from_complex(z.re.sqrt().into());
+    }
+    if value.is_zero() {
+        return T::from_complex(Complex64::new(0.0, z.im));
+    }
+    // The scaling keeps the sum from overflowing, and the modulus from underflowing.
+    let scale = if z.l1_norm() > 1.0 {
+        0.5
+    } else {
+        2f64.powi(30)
+    };
+    let scaled = z * (scale * scale);
+    let larger = ((scaled.re.abs() + scaled.norm()) / 2.0).sqrt() / scale;
+    let smaller = z.im.abs() / larger / 2.0;
+    T::from_complex(match z.re < 0.0 {
+        true => Complex64::new(smaller, larger.copysign(z.im)),
+        false => Complex64::new(larger, smaller.copysign(z.im)),
+    })
+}
+
 /// a / b. Complex numbers go by Smith's method, which overflows only where the quotient does.
 #[inline(always)]
 pub(crate) fn quotient<T: Scalar>(a: T, b: T) -> T {

@@ -237,6 +237,39 @@ const CALLS: &[(&str, Attempt)] = &[
         SpgemmPlan::new(&i.csr, &i.csr)
             .and_then(|plan| plan.execute(2.0, None).and(i.keep(plan.matrix().values())))
     }),
+    ("block spgemm", |i| {
+        i.keep(spgemm_bsr(&i.bsr, &i.bsr, 1.0, Some(&i.stream))?.values())
+    }),
+    ("add", |i| {
+        i.keep(algebra::add(2.0, &i.coo, 1.0, &i.bsr, Some(&i.stream))?.values())
+    }),
+    ("sum plan", |i| {
+        let plan = algebra::MatrixSum::new(&i.csr, &i.coo)?;
+        plan.execute(2.0, 3.0, Some(&i.stream))?;
+        i.keep(plan.matrix().to_csr()?.values())
+    }),
+    ("submatrix", |i| {
+        let order = reorder::reverse_cuthill_mckee(&i.bsr, Some(&i.stream))?;
+        let labels = reorder::connected_components(&i.coo, Some(&i.stream))?;
+        i.keep(algebra::submatrix(&i.coo, &labels[..2], &order, Some(&i.stream))?.values())
+    }),
+    ("block", |i| {
+        let one = algebra::identity(i.csr.device(), 1, Some(&i.stream))?;
+        let product = algebra::kronecker(&one, &i.coo, Some(&i.stream))?;
+        i.keep(algebra::block(&[&[Some(&product), Some(&i.bsr)]], Some(&i.stream))?.values())
+    }),
+    ("norms", |i| {
+        let norm = algebra::norm(&i.coo, algebra::MatrixNorm::One, Some(&i.stream))?;
+        let is_hermitian = algebra::is_hermitian(&i.coo, 0.0, Some(&i.stream))?;
+        i.y.copy_from_host(&[norm, is_hermitian.into()], None)
+    }),
+    ("dense", |i| {
+        let gram = Buffer::zeros(i.csr.device(), 16)?;
+        let gram = DenseView::new(&gram, 4, 4, DenseLayout::RowMajor, None)?;
+        let x = i.dense(&i.x)?;
+        dense::multiply_adjoint(&x, &x, &gram, 1.0, 0.0, Some(&i.stream))?;
+        dense::multiply(&x, &gram, &i.dense(&i.y)?, 1.0, 0.0, Some(&i.stream))
+    }),
     ("triangles", |i| i.count(TriangleAlgorithm::Intersection)),
     ("triangles by spgemm", |i| {
         i.count(TriangleAlgorithm::SpGemm)

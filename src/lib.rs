@@ -15,6 +15,7 @@
 
 // Imports run one way, in the order that tests/imports checks.
 mod arithmetic;
+pub mod dense;
 mod device;
 mod error;
 #[cfg(test)]
@@ -26,6 +27,7 @@ mod matrix;
 mod operator;
 mod ops;
 mod primitives;
+pub mod reorder;
 mod scalar;
 mod solvers;
 #[cfg(test)]
@@ -41,7 +43,7 @@ pub use error::{Error, Result};
 pub use ffi::inventory;
 pub use graph::triangles::{TriangleAlgorithm, TriangleCounter};
 pub use half::{bf16, f16};
-pub use io::edges::{EdgeList, EdgeListFormat};
+pub use io::edges::{EdgeList, EdgeListFormat, EdgeTableOptions};
 pub use io::matrix_market::{
     MatrixMarketField, MatrixMarketOptions, MatrixMarketSymmetry, read_matrix_market,
     read_matrix_market_dense, read_matrix_market_vector, write_matrix_market,
@@ -55,11 +57,12 @@ pub use matrix::{
 };
 pub use num_complex::{Complex32, Complex64};
 pub use operator::{CallbackResult, LinearOperator};
+pub use ops::algebra;
 pub use ops::assembly::dirichlet::{DirichletConditions, apply_dirichlet};
 pub use ops::assembly::plan::AssemblyPlan;
 pub use ops::convert::dense::{block_diagonal, diagonal, to_dense};
 pub use ops::sddmm::sddmm;
-pub use ops::spgemm::{SpgemmPlan, masked_spgemm, spgemm};
+pub use ops::spgemm::{BsrSpgemmPlan, SpgemmPlan, masked_spgemm, spgemm, spgemm_bsr};
 pub use ops::spmm::{SpmmOptions, SpmmPlan, spmm};
 pub use ops::spmv::{
     BlockScanAlgorithm, CacheLoadModifier, MergePathPolicy, Operation, SpmvAlgorithm, SpmvOptions,

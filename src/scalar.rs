@@ -194,3 +194,13 @@ macro_rules! with_scalar {
     };
 }
 pub(crate) use with_scalar;
+
+/// The same for a scalar type or a type of integers, but not for bytes.
+macro_rules! with_number {
+    ($tag:expr, |$T:ident| $body:expr $(,)?) => {
+        $crate::scalar::with_scalar!(@arms $tag, $T, $body, F32 f32, F64 f64,
+            ComplexF32 num_complex::Complex32, ComplexF64 num_complex::Complex64, F16 half::f16,
+            BF16 half::bf16, I32 i32, I64 i64)
+    };
+}
+pub(crate) use with_number;

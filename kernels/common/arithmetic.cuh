@@ -38,6 +38,25 @@ __device__ inline Wide to_wide(Complex<Real> value) {
   return {value.re, value.im};
 }
 
+// A real number as a double, and a complex one as a pair of them.
+template <class T>
+__device__ inline double in_double(T value) {
+  return widen(value);
+}
+template <class Real>
+__device__ inline Wide in_double(Complex<Real> value) {
+  return to_wide(value);
+}
+
+template <class T>
+__device__ inline double modulus(T value) {
+  return fabs(in_double(value));
+}
+template <class Real>
+__device__ inline double modulus(Complex<Real> value) {
+  return hypot(double(value.re), double(value.im));
+}
+
 // The sum of the moduli of the parts.
 template <class T>
 __device__ inline double magnitude(T value) {

@@ -15,6 +15,12 @@ struct ASHLAR_ARGUMENTS Canonical {
 
   __device__ int first_block(int row) const { return offsets[row / height]; }
 
+  // The number of the row's entries, and of those of all the rows above it.
+  __device__ int length(int row) const { return (offsets[row / height + 1] - first_block(row)) * width; }
+  __device__ i64 entries_above(int row) const {
+    return i64(first_block(row)) * height * width + i64(row % height) * length(row);
+  }
+
   __device__ int column(int first_block, int entry) const {
     return width == 1 ? columns[first_block + entry] : columns[first_block + entry / width] * width + entry % width;
   }

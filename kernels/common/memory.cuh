@@ -88,6 +88,9 @@ __device__ inline void prefetch(const void* address) { asm volatile("prefetch.gl
 
 __device__ inline bool is_aligned(const void* pointer) { return reinterpret_cast<u64>(pointer) % 16 == 0; }
 
+// A pointer to shared memory, as instructions take it.
+__device__ inline unsigned shared_address(const void* pointer) { return __cvta_generic_to_shared(pointer); }
+
 // The thread block's dynamic shared memory.
 __device__ inline char* shared_memory() {
   extern __shared__ __align__(128) char memory[];

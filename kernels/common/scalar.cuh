@@ -82,4 +82,14 @@ __device__ inline bool is_zero(Complex<Real> value) {
   return value.re == 0 && value.im == 0;
 }
 
+// A factor times a value. Multiplying by a complex 1 would turn an infinity into NaN.
+template <class Real>
+__device__ inline Real times(Real factor, Real value) {
+  return factor * value;
+}
+template <class Real>
+__device__ inline Complex<Real> times(Complex<Real> factor, Complex<Real> value) {
+  return factor.re == 1 && factor.im == 0 ? value : factor * value;
+}
+
 }  // namespace ashlar

@@ -74,8 +74,6 @@ class Stage {
   }
 
  private:
-  __device__ static unsigned shared_address(const void* pointer) { return __cvta_generic_to_shared(pointer); }
-
   __device__ static void copy_words(T* to, const T* from, int words) {
     uint4* const target = reinterpret_cast<uint4*>(to);
     const uint4* const source = reinterpret_cast<const uint4*>(from);

@@ -26,16 +26,6 @@ struct ASHLAR_ARGUMENTS SparseProduct {
   Flag is_masked;
 };
 
-// Multiplying by a complex 1 would round an infinity into NaN.
-template <class Real>
-__device__ inline bool is_one(Real value) {
-  return value == 1;
-}
-template <class Real>
-__device__ inline bool is_one(Complex<Real> value) {
-  return value.re == 1 && value.im == 0;
-}
-
 template <class T>
 struct Term {
   int column;
@@ -49,7 +39,7 @@ __device__ inline Term<T> load_term(const SparseProduct<T>& p, int a_entry, int 
 
 template <class T>
 __device__ inline void store_sum(const SparseProduct<T>& p, int entry, Sum<T> sum) {
-  narrow(p.values[entry], is_one(p.alpha) ? sum : p.alpha * sum);
+  narrow(p.values[entry], times(p.alpha, sum));
 }
 
 // The last of `count` sorted columns that is not past `column`.
@@ -72,6 +62,34 @@ __device__ inline void add_in_rounds(Sum<T>* sum, T a, T b, int round) {
     if (round-- == 0) *sum = multiply_add(widen(a), widen(b), *sum);
     __syncwarp();
   } while (__any_sync(kAllLanes, round >= 0));
+}
+
+// Whether to look up each of a mask's `count` columns in the rows of B, because walking those would take much longer.
+// The whole warp calls it.
+__device__ inline bool prefers_lookups(const FactorPatterns& f, int row, int count) {
+  // A search takes about as long as walking so many products.
+  constexpr int kSearchCost = 4;
+  const unsigned first = f.a_offsets[row], end = f.a_offsets[row + 1];
+  i64 products = 0;
+  for (unsigned entry = first + threadIdx.x % kWarp; entry < end; entry += kWarp)
+    products += f.b_offsets[f.a_columns[entry] + 1] - f.b_offsets[f.a_columns[entry]];
+  return sum_lanes(products, kWarp) > i64(end - first) * count * kSearchCost;
+}
+
+// A lane takes each pair of an entry of A and a column of the mask, in the order of A's entries.
+template <class T>
+__device__ inline void add_by_lookups(const SparseProduct<T>& p, int row, const int* columns, int count, Sum<T>* sums) {
+  const FactorPatterns& f = p.factors;
+  const i64 pairs = i64(f.a_offsets[row + 1] - f.a_offsets[row]) * count;
+  for (i64 first = 0; first < pairs; first += kWarp) {
+    const i64 pair = min(first + threadIdx.x % kWarp, pairs - 1);
+    const int a_entry = f.a_offsets[row] + pair / count, place = pair % count;
+    const int k = f.a_columns[a_entry], end = f.b_offsets[k + 1];
+    const int b_entry = lower_bound(f.b_columns, f.b_offsets[k], end, columns[place]);
+    const bool is_found =
+        first + threadIdx.x % kWarp < pairs && b_entry < end && f.b_columns[b_entry] == columns[place];
+    add_in_rounds(sums + place, p.a_values[a_entry], is_found ? p.b_values[b_entry] : T{}, round_at(place, is_found));
+  }
 }
 
 template <class T>
@@ -102,9 +120,13 @@ spgemm_values(const SparseProduct<T>& p) {
     const bool has_few = __all_sync(kAllLanes, since_first < kFewOwners);
     add_in_rounds(sums + place, term.a, term.b, !has_few ? round_at(place, is_active) : is_active ? since_first : -1);
   };
-  for_each_product(
-      p.factors, row, {columns[0], columns[count - 1], p.is_masked || count < length}, {},
-      [&](int a_entry, int b_entry) { return load_term(p, a_entry, b_entry); }, add);
+  if (p.is_masked && prefers_lookups(p.factors, row, count)) {
+    add_by_lookups(p, row, columns, count, sums);
+  } else {
+    for_each_product(
+        p.factors, row, {columns[0], columns[count - 1], p.is_masked || count < length}, {},
+        [&](int a_entry, int b_entry) { return load_term(p, a_entry, b_entry); }, add);
+  }
 
 #pragma unroll 1
   for (int i = lane; i < count; i += kWarp) store_sum(p, start + i, sums[i]);

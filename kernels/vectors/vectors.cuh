@@ -3,14 +3,14 @@
 #pragma once
 
 #include "common/dot.cuh"
-#include "common/element.cuh"
 #include "common/items.cuh"
+#include "common/memory.cuh"
 
 namespace ashlar {
 
 // These mirror `Map` and `Reduction` in src/primitives/vectors/typed.rs.
-enum class Map : int { Fill, Scale, Axpby, Multiply, Divide };
-enum class VectorSum : int { Dot, Sum, Norm };
+enum class Map : int { Fill, Scale, Axpby, Multiply, Divide, Abs, Sqrt, Reciprocal, Minimum, Maximum };
+enum class VectorSum : int { Dot, Sum, Norm, Norm1 };
 
 template <class T>
 struct ASHLAR_ARGUMENTS Vectors {
@@ -45,6 +45,36 @@ __device__ inline void for_each_group(const Vectors<T>& p, Body body) {
   }
 }
 
+template <class Real>
+__device__ inline Real absolute(Real value) {
+  return fabs(value);
+}
+template <class Real>
+__device__ inline Complex<Real> absolute(Complex<Real> value) {
+  return {hypot(value.re, value.im), 0};
+}
+
+template <class Real>
+__device__ inline Real square_root(Real value) {
+  return sqrt(value);
+}
+// The root with no negative real part. src/arithmetic.rs has the same formula.
+template <class Real>
+__device__ inline Complex<Real> square_root(Complex<Real> value) {
+  if (is_zero(value)) return {0, value.im};
+  const double scale = magnitude(value) > 1 ? 0.5 : 0x1p30;
+  const double re = value.re * scale * scale, im = value.im * scale * scale;
+  const double larger = sqrt((fabs(re) + hypot(re, im)) / 2) / scale, smaller = fabs(value.im) / larger / 2;
+  return {Real(re < 0 ? smaller : larger), Real(copysign(re < 0 ? larger : smaller, double(value.im)))};
+}
+
+// Either NaN is kept. Complex numbers have no order, and never come here.
+template <class S>
+__device__ inline S lesser_or_greater(S x, S y, bool wants_greater) {
+  const double first = to_wide(x).re, second = to_wide(y).re;
+  return first != first || (wants_greater ? first >= second : first <= second) ? x : y;
+}
+
 template <class T>
 __device__ inline void map_element(const Vectors<T>& p, T& to, Sum<T> x, Sum<T> y) {
   switch (Map(p.operation)) {
@@ -58,6 +88,15 @@ __device__ inline void map_element(const Vectors<T>& p, T& to, Sum<T> x, Sum<T> 
       return narrow(to, x * y);
     case Map::Divide:
       return narrow(to, x / y);
+    case Map::Abs:
+      return narrow(to, absolute(x));
+    case Map::Sqrt:
+      return narrow(to, square_root(x));
+    case Map::Reciprocal:
+      return narrow(to, Sum<T>{1} / x);
+    case Map::Minimum:
+    case Map::Maximum:
+      return narrow(to, lesser_or_greater(x, y, Map(p.operation) == Map::Maximum));
   }
 }
 
@@ -120,19 +159,17 @@ vector_reduce(const Vectors<T>& p) {
         return add_to_sum(sums, x);
       case VectorSum::Norm:
         return add_to_norm(sums, x);
+      case VectorSum::Norm1: {
+        Sum<T> moduli[kThreadItems];
+#pragma unroll
+        for (int i = 0; i < kThreadItems; ++i) moduli[i] = absolute(x[i]);
+        return add_to_sum(sums, moduli);
+      }
     }
   });
   double totals[3];
   sum_block(sums, totals);
   if (threadIdx.x == 0) memcpy(p.sums + 3 * blockIdx.x, totals, sizeof(totals));
-}
-
-ASHLAR_KERNEL ashlar_convert_vector(const Source* source, SourceTag from_type, i64 length, ElementTag to_type,
-                                    void* target) {
-  if (item() >= length) return;
-  Wide value{};
-  with_scalar(from_type, [&](auto zero) { value = to_wide(static_cast<const decltype(zero)*>(source)[item()]); });
-  with_scalar(to_type, [&](auto zero) { from_wide(static_cast<decltype(zero)*>(target)[item()], value); });
 }
 
 template <class T>

@@ -126,6 +126,11 @@ impl<'a, T: Pod> View<'a, T> {
         (!self.start.is_null()).then_some(self)
     }
 
+    /// Whether both are views of the very same elements.
+    pub fn is_same(self, other: Self) -> bool {
+        self.start == other.start && self.len == other.len
+    }
+
     pub fn is_aligned_to(self, bytes: usize) -> bool {
         self.address().is_multiple_of(bytes)
     }

@@ -180,6 +180,54 @@ pub unsafe fn ashlar_assembly_plan_assemble_from_host(
     })
 }
 
+/// Queues the setting of the matrix's values to zero, to start an assembly in batches.
+#[ffi]
+pub fn ashlar_assembly_plan_clear(
+    plan: *const AshlarAssemblyPlan,
+    stream: *const AshlarStream,
+) -> i32 {
+    guard(
+        || Ok(handles::get("plan", plan)?.clear(handles::optional("stream", stream)?.as_deref())?),
+    )
+}
+
+/// Queues the adding of all of `blocks` to the matrix. They are those of the triplets from number
+/// `first` on, skipped ones too.
+#[ffi]
+pub fn ashlar_assembly_plan_add(
+    plan: *const AshlarAssemblyPlan,
+    first: i64,
+    blocks: *const AshlarBuffer,
+    stream: *const AshlarStream,
+) -> i32 {
+    guard(|| {
+        let plan = handles::get("plan", plan)?;
+        let blocks = handles::get("blocks", blocks)?;
+        let stream = handles::optional("stream", stream)?;
+        Ok(plan.add(arguments::size("first", first)?, &blocks, stream.as_deref())?)
+    })
+}
+
+/// The same from `length` values of the matrix's type on the host. It waits.
+#[ffi]
+pub unsafe fn ashlar_assembly_plan_add_from_host(
+    plan: *const AshlarAssemblyPlan,
+    first: i64,
+    blocks: *const c_void,
+    length: i64,
+    stream: *const AshlarStream,
+) -> i32 {
+    guard(|| {
+        let plan = handles::get("plan", plan)?;
+        let first = arguments::size("first", first)?;
+        let stream = handles::optional("stream", stream)?;
+        with_scalar!(plan.matrix.element(), |T| {
+            let blocks = unsafe { host_slice::<T>("blocks", blocks.cast(), length) }?;
+            Ok(plan.add_from_host(first, blocks, stream.as_deref())?)
+        })
+    })
+}
+
 /// Destroys a plan's handle. Its matrix keeps working.
 #[ffi]
 pub fn ashlar_assembly_plan_destroy(plan: *mut AshlarAssemblyPlan) -> i32 {

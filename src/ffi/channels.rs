@@ -9,11 +9,13 @@ use interoptopus::ffi;
 use super::arguments::{self, passed_as_pointer, sized_struct};
 use super::guard::{Failure, Outcome};
 use crate::error::Error;
-use crate::io::{Progress, Source, Target};
+use crate::io::{Progress, Source, Target, names};
 
-/// Source flag: accept sizes that need far more memory than the file's entries do. Without it, rows
-/// and dense values may number 2^24 plus 64 for each entry.
+/// Source flag: lift the default limit on a read's memory, which is 128 MiB and 256 bytes for each
+/// byte of the file as it is stored.
 pub const ASHLAR_SOURCE_TRUST_SIZES: i32 = 1;
+/// Source flag: messages name options as the .NET package spells them.
+pub const ASHLAR_SOURCE_DOTNET_NAMES: i32 = 256;
 
 /// Puts up to `capacity` bytes in `buffer`, and returns how many: 0 at the end, or -1 for a
 /// failure.
@@ -58,6 +60,16 @@ pub struct AshlarSource {
     pub flags: i64,
 }
 
+/// A source with a limit of its own. Set `source.struct_size` to the size of this whole struct, and
+/// pass the address of `source`.
+#[ffi]
+#[derive(Clone, Copy)]
+pub struct AshlarLimitedSource {
+    pub source: AshlarSource,
+    /// The most memory that the read may take, even if sizes are trusted; 0 for the default.
+    pub max_bytes: i64,
+}
+
 /// A file or a stream to write. Zero it, then set `struct_size` and either `path` or `on_write`. If
 /// writing to a path fails, an existing file stays as it was.
 #[ffi]
@@ -80,7 +92,19 @@ fn expect_one(parameter: &'static str, path: *const c_char, has_callback: bool) 
 }
 
 pub(super) unsafe fn source<'a>(pointer: *const AshlarSource) -> Outcome<Source<'a>> {
-    let given = unsafe { sized_struct("source", pointer) }?;
+    let is_limited = !pointer.is_null()
+        && unsafe { pointer.cast::<u64>().read_unaligned() }
+            >= size_of::<AshlarLimitedSource>() as u64;
+    let AshlarLimitedSource {
+        source: given,
+        max_bytes,
+    } = match is_limited {
+        true => unsafe { sized_struct("source", pointer.cast()) }?,
+        false => AshlarLimitedSource {
+            source: unsafe { sized_struct("source", pointer) }?,
+            max_bytes: 0,
+        },
+    };
     expect_one("source", given.path, given.on_read.0.is_some())?;
     let mut source = match given.on_read.0 {
         Some(_) => Source::reader(
@@ -108,15 +132,23 @@ pub(super) unsafe fn source<'a>(pointer: *const AshlarSource) -> Outcome<Source<
             },
         );
     }
-    match given.flags {
-        0 => Ok(source),
-        flags if flags == ASHLAR_SOURCE_TRUST_SIZES.into() => Ok(source.trusting_sizes()),
-        flags => Err(Error::range(
-            "flags",
-            format!("is {flags}, which is not made of the ASHLAR_SOURCE_ constants"),
-        )
-        .into()),
+    let flags = given.flags;
+    if flags & !i64::from(ASHLAR_SOURCE_TRUST_SIZES | ASHLAR_SOURCE_DOTNET_NAMES) != 0 {
+        let problem = format!("is {flags}, which is not made of the ASHLAR_SOURCE_ constants");
+        return Err(Error::range("flags", problem).into());
     }
+    let has = |flag: i32| flags & i64::from(flag) != 0;
+    if has(ASHLAR_SOURCE_TRUST_SIZES) {
+        source = source.trusting_sizes();
+    }
+    if max_bytes != 0 {
+        source = source.with_max_bytes(arguments::size("max_bytes", max_bytes)? as u64);
+    }
+    Ok(source.with_names(if has(ASHLAR_SOURCE_DOTNET_NAMES) {
+        &names::CSHARP
+    } else {
+        &names::C
+    }))
 }
 
 pub(super) unsafe fn target<'a>(pointer: *const AshlarTarget) -> Outcome<Target<'a>> {

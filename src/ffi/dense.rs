@@ -7,7 +7,9 @@ use super::buffer::AshlarBuffer;
 use super::guard::{Outcome, guard};
 use super::handles;
 use super::matrix::AshlarMatrix;
+use super::products::AshlarScalar;
 use super::stream::AshlarStream;
+use crate::dense::raw;
 use crate::matrix::{DenseLayout, RawDense};
 use crate::ops::convert::dense;
 
@@ -101,6 +103,43 @@ pub fn ashlar_matrix_diagonal(
             size("block_dim", block_dim)?,
             &result,
             stream.as_deref(),
+        )?)
+    })
+}
+
+/// Queues C = alpha A B + beta C, or unless `adjoint_a` is 0 the same with A's conjugate transpose.
+/// It is made for tall, thin operands. When beta is zero, C is not read. C overlaps neither factor.
+#[ffi]
+pub fn ashlar_dense_multiply(
+    a: AshlarDenseView,
+    b: AshlarDenseView,
+    c: AshlarDenseView,
+    alpha: AshlarScalar,
+    beta: AshlarScalar,
+    adjoint_a: i32,
+    stream: *const AshlarStream,
+) -> i32 {
+    guard(|| {
+        let operands = [&a.checked("a")?, &b.checked("b")?, &c.checked("c")?];
+        let factors = [alpha, beta].map(AshlarScalar::to_complex);
+        let stream = handles::optional("stream", stream)?;
+        Ok(raw::multiply(
+            operands,
+            factors,
+            adjoint_a != 0,
+            stream.as_deref(),
+        )?)
+    })
+}
+
+/// Replaces A with the Q of A = Q R, and waits. A column that depends on those before it becomes
+/// some other direction. A has finite values, at most 512 columns, and at least as many rows.
+#[ffi]
+pub fn ashlar_dense_orthonormalize(a: AshlarDenseView, stream: *const AshlarStream) -> i32 {
+    guard(|| {
+        Ok(raw::orthonormalize(
+            &a.checked("a")?,
+            handles::optional("stream", stream)?.as_deref(),
         )?)
     })
 }

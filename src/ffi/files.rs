@@ -171,6 +171,7 @@ pub unsafe fn ashlar_matrix_market_write_dense(
 }
 
 /// Reads a file from scipy.sparse.save_npz in the format that it has: CSR, CSC, COO or BSR.
+/// Diagonals become CSR.
 #[ffi]
 pub unsafe fn ashlar_npz_read(
     device: i32,

@@ -43,6 +43,8 @@ mod spmv_options;
 
 mod spmv;
 
+mod algebra;
+mod reorder;
 mod sddmm;
 mod segments;
 mod spgemm;
@@ -62,5 +64,8 @@ mod handles;
 /// The C ABI, described for the bindings generator. The build script finds the functions.
 #[cfg(feature = "inventory")]
 pub fn inventory() -> interoptopus::inventory::RustInventory {
+    // No function names this struct, since it is passed by its first member.
     include!(concat!(env!("OUT_DIR"), "/inventory.rs"))
+        .register(interoptopus::extra_type!(channels::AshlarLimitedSource))
+        .validate()
 }

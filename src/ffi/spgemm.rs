@@ -1,4 +1,4 @@
-//! The product of two CSR matrices. Results have sorted, unique columns, and repeat to the bit.
+//! The product of two CSR or two BSR matrices. Results have sorted, unique columns, and repeat to the bit.
 
 use std::sync::Arc;
 
@@ -21,8 +21,9 @@ impl Handle for AshlarSpgemmPlan {
     const NOUN: &'static str = "an SpGEMM plan";
 }
 
-/// Gives alpha A B as a new CSR matrix, and waits. With a `mask`, which may be null, it has only
-/// the mask's stored positions. A result of more than 2^31 - 1 entries is refused before it is
+/// Gives alpha A B as a new matrix, and waits. Two CSR matrices give CSR, and with a `mask`, which
+/// may be null, only the mask's stored positions. Two BSR matrices whose blocks conform give BSR, in
+/// A's block order. A result of more than 2^31 - 1 entries or blocks is refused before it is
 /// allocated.
 #[ffi]
 pub unsafe fn ashlar_spgemm(

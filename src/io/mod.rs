@@ -1,7 +1,10 @@
 //! Matrices and graphs in files. Parsing and formatting run on the host.
 
 pub(crate) mod edges;
+mod foreign;
+mod limit;
 pub(crate) mod matrix_market;
+pub(crate) mod names;
 pub(crate) mod npz;
 mod source;
 mod target;
@@ -16,16 +19,26 @@ use crate::scalar::Scalar;
 
 /// A word of a file, made fit for a message.
 fn quoted(word: &[u8]) -> String {
-    const LONGEST: usize = 40;
+    quoted_up_to(word, 40)
+}
+
+fn quoted_line(line: &[u8]) -> String {
+    quoted_up_to(line, 160)
+}
+
+fn quoted_up_to(word: &[u8], longest: usize) -> String {
     let word = String::from_utf8_lossy(word);
     let shown: String = word
         .chars()
-        .take(LONGEST)
-        .flat_map(char::escape_debug)
+        .take(longest)
+        .map(|character| match character {
+            '"' | '\'' => character.into(),
+            _ => character.escape_debug().to_string(),
+        })
         .collect();
     format!(
         "`{shown}{}`",
-        if word.chars().nth(LONGEST).is_some() {
+        if word.chars().nth(longest).is_some() {
             "..."
         } else {
             ""

@@ -7,15 +7,12 @@ use std::io::{self, ErrorKind, Read, Seek, SeekFrom};
 use std::ops::ControlFlow;
 use std::path::{Path, PathBuf};
 
+use super::limit::Limit;
+use super::names::{self, Names};
 use crate::error::{Error, Result, reserve};
 
 /// The bytes between reports.
 const REPORT_INTERVAL: u64 = 1 << 18;
-
-/// A size in a header may exceed what a file holds by this much, or by this factor, unless it is
-/// trusted.
-const UNBACKED_ITEMS: usize = 1 << 24;
-const ITEMS_PER_ENTRY: usize = 64;
 
 /// What errors call a source or a target that has no path.
 pub(super) const STREAM_NAME: &str = "the stream";
@@ -38,7 +35,8 @@ pub struct Source<'a> {
     reader: Option<Box<dyn Read + 'a>>,
     length: Option<u64>,
     watcher: Option<Watcher<'a>>,
-    trusts_sizes: bool,
+    limit: Limit,
+    names: &'static Names,
 }
 
 impl<P: AsRef<Path>> From<P> for Source<'_> {
@@ -48,7 +46,8 @@ impl<P: AsRef<Path>> From<P> for Source<'_> {
             reader: None,
             length: None,
             watcher: None,
-            trusts_sizes: false,
+            limit: Limit::default(),
+            names: &names::RUST,
         }
     }
 }
@@ -72,13 +71,25 @@ impl<'a> Source<'a> {
         }
     }
 
-    /// Accepts sizes that need far more memory than the file's entries do. Without this, rows and
-    /// dense values may number 2^24 plus 64 for each entry.
-    pub fn trusting_sizes(self) -> Self {
-        Self {
-            trusts_sizes: true,
-            ..self
-        }
+    /// Lifts the default limit on a read's memory, which is 128 MiB and 256 bytes for each byte of the
+    /// file as it is stored.
+    pub fn trusting_sizes(mut self) -> Self {
+        self.limit.trusts_sizes = true;
+        self
+    }
+
+    /// Sets a limit on the read's memory, in place of the default. It holds even if sizes are trusted.
+    pub fn with_max_bytes(mut self, bytes: u64) -> Self {
+        self.limit.max_bytes = Some(bytes);
+        self
+    }
+
+    pub(crate) fn with_names(self, names: &'static Names) -> Self {
+        Self { names, ..self }
+    }
+
+    pub(super) fn names(&self) -> &'static Names {
+        self.names
     }
 
     /// Opens the source for `body`. A failure of the source itself outranks what a decoder makes of
@@ -92,7 +103,8 @@ impl<'a> Source<'a> {
             reader,
             mut length,
             watcher,
-            trusts_sizes,
+            limit,
+            names,
         } = self;
         let bytes = match reader {
             Some(reader) => Bytes::Stream(reader),
@@ -116,21 +128,22 @@ impl<'a> Source<'a> {
         let origin = Origin {
             name,
             length,
-            trusts_sizes,
+            limit,
+            names,
+            bytes_read: Cell::new(0),
             failure: Cell::new(None),
         };
         let mut input = Input {
             bytes,
             origin: &origin,
             watcher,
-            done: 0,
             reported: 0,
         };
         input.report()?;
         let result = body(&mut input, &origin);
         origin.failure.take().map_or(Ok(()), Err)?;
         let result = result?;
-        input.done = length.unwrap_or(input.done);
+        origin.bytes_read.update(|read| length.unwrap_or(read));
         input.report().map(|()| result)
     }
 }
@@ -145,7 +158,9 @@ impl fmt::Debug for Source<'_> {
 pub(super) struct Origin {
     pub name: PathBuf,
     pub length: Option<u64>,
-    trusts_sizes: bool,
+    pub names: &'static Names,
+    limit: Limit,
+    bytes_read: Cell<u64>,
     failure: Cell<Option<Error>>,
 }
 
@@ -162,21 +177,27 @@ impl Origin {
         self.invalid(line, format!("the file is damaged or cut short: {cause}"))
     }
 
-    /// Refuses memory for `items` that a file of so many entries does not justify. The error is the
-    /// problem.
-    pub fn allow(&self, items: usize, noun: &str, entries: usize) -> Result<(), String> {
-        if self.trusts_sizes
-            || items
-                <= entries
-                    .saturating_mul(ITEMS_PER_ENTRY)
-                    .saturating_add(UNBACKED_ITEMS)
-        {
-            return Ok(());
-        }
-        Err(format!(
-            "{items} {noun} are far more than {entries} entries need; if that is meant, set the \
-             option that trusts sizes"
-        ))
+    /// Refuses `what` if the limit for the whole file does not allow so many bytes. Where its length
+    /// is unknown, what has been read counts. The error is the problem.
+    pub fn allow(&self, needed: u128, what: impl Fn() -> String) -> Result<(), String> {
+        let stored = self.bytes_read.get().max(self.length.unwrap_or(0));
+        self.limit.allow(needed, stored, self.names, what)
+    }
+
+    /// The same for what the bytes that have been read so far gave.
+    pub fn allow_so_far(&self, needed: u128, what: impl Fn() -> String) -> Result<(), String> {
+        self.limit
+            .allow(needed, self.bytes_read.get(), self.names, what)
+    }
+
+    /// Fails the read if the bytes that have been read so far may not expand to so many.
+    pub fn allow_expansion(&self, expanded: u64) -> io::Result<()> {
+        self.limit
+            .allow_expansion(expanded, self.bytes_read.get(), self.names)
+            .map_err(|problem| {
+                self.failure.set(Some(self.invalid(None, problem)));
+                ErrorKind::Other.into()
+            })
     }
 }
 
@@ -189,7 +210,6 @@ pub(super) struct Input<'o, 'a> {
     bytes: Bytes<'a>,
     origin: &'o Origin,
     watcher: Option<Watcher<'a>>,
-    done: u64,
     reported: u64,
 }
 
@@ -202,6 +222,8 @@ impl Input<'_, '_> {
     pub fn slurp(&mut self) -> Result<Vec<u8>> {
         let mut all = Vec::new();
         loop {
+            let allowed = self.origin.allow(all.len() as u128, || "the stream".into());
+            allowed.map_err(|problem| self.origin.invalid(None, problem))?;
             reserve(&mut all, REPORT_INTERVAL as usize)?;
             match self.take(REPORT_INTERVAL).read_to_end(&mut all) {
                 Ok(0) => return Ok(all),
@@ -212,10 +234,10 @@ impl Input<'_, '_> {
     }
 
     fn report(&mut self) -> Result<()> {
-        self.reported = self.done;
+        self.reported = self.origin.bytes_read.get();
         let total_bytes = self.origin.length;
         let progress = Progress {
-            bytes_read: self.done.min(total_bytes.unwrap_or(u64::MAX)),
+            bytes_read: self.reported.min(total_bytes.unwrap_or(u64::MAX)),
             total_bytes,
         };
         match self.watcher.as_mut().map(|watcher| watcher(progress)) {
@@ -226,7 +248,7 @@ impl Input<'_, '_> {
 
     fn read_and_report(&mut self, buffer: &mut [u8]) -> Result<usize> {
         self.origin.failure.take().map_or(Ok(()), Err)?;
-        if self.done - self.reported >= REPORT_INTERVAL {
+        if self.origin.bytes_read.get() - self.reported >= REPORT_INTERVAL {
             self.report()?;
         }
         loop {
@@ -243,7 +265,7 @@ impl Input<'_, '_> {
                     });
                 }
                 Ok(count) => {
-                    self.done += count as u64;
+                    self.origin.bytes_read.update(|read| read + count as u64);
                     return Ok(count);
                 }
             }

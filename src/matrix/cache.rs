@@ -9,7 +9,7 @@ use std::sync::{Arc, Mutex};
 
 use super::Storage;
 use crate::device::{Context, Exposed, Shared, Version, lock};
-use crate::error::Result;
+use crate::error::{Error, Result};
 
 const CAPTURE_REFUSAL: &str = "run a plan whose matrix has changed; refresh it first";
 
@@ -56,6 +56,25 @@ impl Stamp {
         } else {
             Change::None
         }
+    }
+}
+
+/// The patterns that a plan was made for, and cannot follow if they change.
+pub(crate) struct FixedPatterns<const N: usize>([Stamp; N]);
+
+impl<const N: usize> FixedPatterns<N> {
+    pub fn of(matrices: [&Storage; N]) -> Self {
+        Self(matrices.map(Stamp::of))
+    }
+
+    pub fn expect_unchanged(&self, matrices: [&Storage; N]) -> Result<()> {
+        let mut stamped = self.0.iter().zip(matrices);
+        if stamped.any(|(stamp, matrix)| stamp.change(matrix, Exposed::Trusted) == Change::Pattern)
+        {
+            let problem = "a pattern has been written since the plan was made; make a new plan";
+            return Err(Error::InvalidOperation(problem.into()));
+        }
+        Ok(())
     }
 }
 

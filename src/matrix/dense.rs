@@ -2,6 +2,7 @@
 
 use std::fmt;
 use std::marker::PhantomData;
+use std::ops::Range;
 
 use super::{Storage, check_size};
 use crate::device::{Buffer, Context, Pod, RawBuffer, View, ViewMut};
@@ -29,7 +30,45 @@ pub(crate) struct Dense<V> {
     pub col_step: usize,
 }
 
+impl<V> Dense<V> {
+    /// The same sizes and steps, over other values.
+    pub fn with_values<W>(&self, values: W) -> Dense<W> {
+        Dense {
+            values,
+            rows: self.rows,
+            cols: self.cols,
+            row_step: self.row_step,
+            col_step: self.col_step,
+        }
+    }
+
+    /// The place of an element among the values.
+    pub fn place(&self, row: usize, column: usize) -> usize {
+        row * self.row_step + column * self.col_step
+    }
+
+    pub fn transposed(self) -> Self {
+        Self {
+            rows: self.cols,
+            cols: self.rows,
+            row_step: self.col_step,
+            col_step: self.row_step,
+            ..self
+        }
+    }
+}
+
 impl<'a, T: Pod> Dense<View<'a, T>> {
+    /// Some of the columns of a matrix that has rows. There is at least one.
+    pub fn slice_columns(self, columns: Range<usize>) -> Self {
+        let last = self.place(self.rows - 1, columns.end - 1);
+        Self {
+            values: self.values.slice(self.place(0, columns.start)..=last),
+            cols: columns.len(),
+            ..self
+        }
+    }
+
     /// The starts of `cols` vectors of one length, which lie end to end. There is at least one.
     pub fn columns(vectors: View<'a, T>, rows: usize, cols: usize) -> Self {
         let col_step = vectors.len() / cols;
@@ -44,6 +83,17 @@ impl<'a, T: Pod> Dense<View<'a, T>> {
 }
 
 impl<'a, T: Pod> Dense<ViewMut<'a, T>> {
+    /// Some columns of a matrix that has rows.
+    pub fn slice_columns(&mut self, columns: Range<usize>) -> Dense<ViewMut<'_, T>> {
+        let places = self.place(0, columns.start)..=self.place(self.rows - 1, columns.end - 1);
+        let whole = self.by_ref();
+        Dense {
+            values: whole.values.slice(places),
+            cols: columns.len(),
+            ..whole
+        }
+    }
+
     pub fn columns_mut(vectors: ViewMut<'a, T>, rows: usize, cols: usize) -> Self {
         let col_step = vectors.len() / cols;
         Self {
@@ -56,38 +106,13 @@ impl<'a, T: Pod> Dense<ViewMut<'a, T>> {
     }
 
     pub fn view(&self) -> Dense<View<'_, T>> {
-        let Self {
-            rows,
-            cols,
-            row_step,
-            col_step,
-            ..
-        } = *self;
-        Dense {
-            values: self.values.view(),
-            rows,
-            cols,
-            row_step,
-            col_step,
-        }
+        self.with_values(self.values.view())
     }
 
     /// Lends the matrix out for a shorter time.
     pub fn by_ref(&mut self) -> Dense<ViewMut<'_, T>> {
-        let Self {
-            rows,
-            cols,
-            row_step,
-            col_step,
-            ..
-        } = *self;
-        Dense {
-            values: self.values.by_ref(),
-            rows,
-            cols,
-            row_step,
-            col_step,
-        }
+        let sizes = self.with_values(());
+        sizes.with_values(self.values.by_ref())
     }
 }
 

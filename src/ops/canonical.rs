@@ -74,6 +74,11 @@ impl<'a, T: Element> HostEntries<'a, T> {
         }
     }
 
+    /// The number of the row's entries.
+    pub fn length(&self, row: usize) -> usize {
+        span(self.offsets, row / self.shape.row_block_dim).len() * self.shape.col_block_dim
+    }
+
     /// The number of the row's entries that lie left of `column`.
     pub fn entries_before(&self, row: usize, column: usize) -> usize {
         let width = self.shape.col_block_dim;

@@ -1,5 +1,6 @@
 //! Copies of dense operands, in the layouts that kernels and solvers read.
 
+use crate::dense::copy_dense;
 use crate::device::cpu::for_each_chunk;
 use crate::device::cuda::{Shape, kernels};
 use crate::device::{Array, Context, View, ViewMut};
@@ -111,38 +112,6 @@ impl RowAccess {
             }
         });
     }
-}
-
-/// Copies a dense matrix to another of the same sizes, whatever their layouts.
-pub(crate) fn copy_dense<T: Element>(
-    cx: &Context<'_>,
-    source: Dense<View<'_, T>>,
-    target: Dense<ViewMut<'_, T>>,
-) -> Result<()> {
-    let Dense { rows, cols, .. } = source;
-    assert!((rows, cols) == (target.rows, target.cols));
-    if cx.is_gpu() {
-        let copy = kernels::CopyDense {
-            source: source.values,
-            source_row_step: source.row_step,
-            source_col_step: source.col_step,
-            target: target.values,
-            target_row_step: target.row_step,
-            target_col_step: target.col_step,
-            rows,
-            cols,
-        };
-        return cx.launch(rows * cols, copy);
-    }
-    let from = source.values.host();
-    let to = target.values.host();
-    for column in 0..cols {
-        for row in 0..rows {
-            to[row * target.row_step + column * target.col_step] =
-                from[row * source.row_step + column * source.col_step];
-        }
-    }
-    Ok(())
 }
 
 /// Lets `work` see two dense matrices as columns that lie end to end. The second starts with its

@@ -1,5 +1,6 @@
 //! Operations on matrices. In each folder `mod.rs` states the contract and checks the arguments.
 
+pub mod algebra;
 pub(crate) mod assembly;
 pub(crate) mod canonical;
 pub(crate) mod convert;

@@ -2,11 +2,13 @@
 
 use std::ops::Range;
 
+use num_traits::AsPrimitive;
+
 use crate::arithmetic::conjugate;
 use crate::device::cpu::{for_each_chunk, map_parts, split_at_offsets};
 use crate::device::cuda::kernels;
 use crate::device::cuda::table::{ENTRIES_PER_THREAD, MAX_THREADS};
-use crate::device::{Array, Context, View, ViewMut};
+use crate::device::{Array, Context, OptionalArray, View, ViewMut};
 use crate::error::Result;
 use crate::scalar::{Element, Scalar};
 
@@ -198,4 +200,77 @@ impl Gather<'_> {
         );
         Ok(())
     }
+}
+
+/// Copies element i of the source to `places[i]` of the target, which is in range.
+#[derive(Clone, Copy)]
+pub(crate) struct Scatter<'a> {
+    pub places: View<'a, i32>,
+    /// Of equal places the last then wins.
+    pub may_repeat: bool,
+}
+
+impl Scatter<'_> {
+    pub fn run<T: Element>(
+        self,
+        cx: &Context<'_>,
+        source: View<'_, T>,
+        mut target: ViewMut<'_, T>,
+    ) -> Result<()> {
+        if !cx.is_gpu() {
+            let target = target.host();
+            for (&place, &value) in self.places.host().iter().zip(source.host()) {
+                target[place as usize] = value;
+            }
+            return Ok(());
+        }
+        let count = self.places.len();
+        let mut owners = self
+            .may_repeat
+            .then(|| cx.array(target.len()))
+            .transpose()?;
+        let passes = if self.may_repeat { 0..3 } else { 2..3 };
+        for pass in passes {
+            let scatter = kernels::Scatter {
+                source,
+                indices: self.places,
+                count,
+                pass,
+                owners: owners.view_mut(),
+                target: target.by_ref(),
+            };
+            cx.launch(count, scatter)?;
+        }
+        Ok(())
+    }
+}
+
+/// Makes element i first + i step. The type is `i32` or `i64`, and holds them all.
+pub(crate) fn count_from<T>(
+    cx: &Context<'_>,
+    first: T,
+    step: usize,
+    target: ViewMut<'_, T>,
+) -> Result<()>
+where
+    T: Element + AsPrimitive<i64>,
+    i64: AsPrimitive<T>,
+{
+    let first: i64 = first.as_();
+    if cx.is_gpu() {
+        let length = target.len();
+        let count = kernels::CountFrom {
+            first: first as u64,
+            step: step as u64,
+            length,
+            target,
+        };
+        return cx.launch(length, count);
+    }
+    for_each_chunk(target.host(), CHUNK, |range, chunk| {
+        for (i, value) in range.zip(chunk) {
+            *value = (first + (i * step) as i64).as_();
+        }
+    });
+    Ok(())
 }

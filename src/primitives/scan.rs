@@ -1,5 +1,6 @@
 //! Prefix sums.
 
+use super::check::inspect_offsets;
 use crate::device::cuda::table::MAX_THREADS;
 use crate::device::cuda::{Shape, kernels};
 use crate::device::{Context, OptionalArray, ViewMut};
@@ -36,6 +37,22 @@ pub(crate) fn exclusive(cx: &Context<'_>, counts: ViewMut<'_, i32>) -> Result<()
             starts: starts.view(),
         },
     )
+}
+
+/// The same for counts that end with a zero and may have any total. Gives that, unless it is past
+/// the range of an index. It waits for the device.
+pub(crate) fn checked(cx: &Context<'_>, mut counts: ViewMut<'_, i32>) -> Result<Option<usize>> {
+    if cx.is_gpu() {
+        // A sum that wraps around shows as an offset that decreases.
+        exclusive(cx, counts.by_ref())?;
+        return Ok(inspect_offsets(cx, counts.view())?.total());
+    }
+    let counts = counts.host();
+    let total: usize = counts.iter().map(|&count| count as usize).sum();
+    Ok((total <= i32::MAX as usize).then(|| {
+        exclusive_on_host(counts);
+        total
+    }))
 }
 
 pub(crate) fn exclusive_on_host(counts: &mut [i32]) {

@@ -41,6 +41,14 @@ static inline int holds(const AshlarBuffer* buffer, const double* expected, int 
          memcmp(found, expected, count * sizeof(double)) == 0;
 }
 
+static inline void expect_values_and_destroy(AshlarMatrix* a, const double* expected, int count) {
+  AshlarBuffer* values = NULL;
+  SUCCEEDS(ashlar_matrix_part(a, ASHLAR_PART_VALUES, &values));
+  EXPECT(holds(values, expected, count));
+  SUCCEEDS(ashlar_buffer_destroy(values));
+  SUCCEEDS(ashlar_matrix_destroy(a));
+}
+
 static int summarise(void) {
   printf("%d passed, %d failed\n", passed, failed);
   return failed != 0;

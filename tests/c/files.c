@@ -129,9 +129,33 @@ static void reads_edges(void) {
   SUCCEEDS(ashlar_edge_list_destroy(list));
 }
 
+static void reads_a_table(void) {
+  const AshlarEdgeTable table = {sizeof table, "b", "a", "w", ASHLAR_HEADER_UNSET, 0, 0};
+  const double weighted[] = {0, 2.5, 0, 0};
+  AshlarLimitedSource limited = {*from_start(), 1};
+  AshlarEdgeList* list = NULL;
+  AshlarMatrix* a = NULL;
+  const char* name = NULL;
+  int64_t length = 0;
+  put(empty_file()->context, "a,b,w\nyes,no,2.5\n", 17);
+  FAILS(ashlar_edge_list_read(from_start(), ASHLAR_EDGES_AUTO, &list), ASHLAR_ERROR_INVALID_FILE, "",
+        "AshlarEdgeTable.source");
+  SUCCEEDS(ashlar_edge_list_read_table(from_start(), &table, &list));
+  SUCCEEDS(ashlar_edge_list_vertex_name(list, 1, &name, &length));
+  EXPECT(length == 3 && memcmp(name, "yes", 3) == 0);
+  SUCCEEDS(ashlar_edge_list_to_weighted_csr(list, DEVICE, ASHLAR_TYPE_F64, 0, &a));
+  expect_and_destroy(a, weighted);
+  SUCCEEDS(ashlar_edge_list_destroy(list));
+
+  limited.source = *from_start();
+  limited.source.struct_size = sizeof limited;
+  FAILS(ashlar_edge_list_read_table(&limited.source, &table, &list), ASHLAR_ERROR_INVALID_FILE, "", "max_bytes is 1");
+}
+
 int main(void) {
   assembles();
   writes_and_reads();
   reads_edges();
+  reads_a_table();
   return summarise();
 }

@@ -5,14 +5,6 @@
 static const int32_t ROWS[] = {1, 2, 2, 3}, COLUMNS[] = {0, 0, 1, 2};
 static const double ONES[] = {1, 1, 1, 1};
 
-static void expect_values_and_destroy(AshlarMatrix* a, const double* expected, int count) {
-  AshlarBuffer* values = NULL;
-  SUCCEEDS(ashlar_matrix_part(a, ASHLAR_PART_VALUES, &values));
-  EXPECT(holds(values, expected, count));
-  SUCCEEDS(ashlar_buffer_destroy(values));
-  SUCCEEDS(ashlar_matrix_destroy(a));
-}
-
 static void squares(const AshlarMatrix* l) {
   const AshlarScalar two = {2, 0}, imaginary = {0, 1};
   const double whole[] = {2, 2, 2}, masked[] = {0, 2, 0, 0};

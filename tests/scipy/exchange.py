@@ -27,6 +27,9 @@ def save(folder):
     repeats = sparse.coo_array(([1.0, 2.0, 4.0], ([1, 0, 1], [2, 0, 2])), shape=(2, 3))
     unsorted = sparse.csr_array(([1.0, 2.0, 4.0], [2, 0, 2], [0, 3, 3]), shape=(2, 3))
     odd = {"wide": wide, "turned": turned, "repeats": repeats, "unsorted": unsorted, "empty": sparse.csc_array((3, 2))}
+    odd["eye"] = sparse.eye(3, 4, k=1)
+    odd["bands"] = sparse.dia_array(sources["c"][:4])
+    odd["flags"] = sparse.coo_array(([True, True], ([1, 1], [0, 0])), shape=(2, 2))
     for name, matrix in odd.items():
         sparse.save_npz(folder / f"{name}.npz", matrix)
     np.savez(folder / "coords.npz", format="coo", shape=(2, 3), coords=repeats.coords, data=repeats.data)

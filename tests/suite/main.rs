@@ -6,11 +6,13 @@
 //! `gpu::` and `shared_memory_paths` a GPU, and `huge::` 5 GB of memory.
 
 // These mirror src/.
+mod dense;
 mod device;
 mod graph;
 mod io;
 mod ops;
 mod primitives;
+mod reorder;
 mod solvers;
 
 // These cut across it.

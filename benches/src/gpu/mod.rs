@@ -3,17 +3,23 @@
 mod convert;
 mod cusparse;
 mod cusparse_convert;
+mod dense;
 mod peer_dense;
 mod peer_solvers;
 mod solvers;
 mod spgemm;
+mod spgemm_blocks;
 mod spmm;
+mod sum;
 mod triangles;
 
 use std::ffi::{CStr, CString};
 use std::ptr::null_mut;
 
-use ashlar::{BlockOrder, BsrShape, Buffer, Device, Element, Scalar, Stream};
+use ashlar::{
+    BlockOrder, BsrShape, Buffer, Device, Element, Operation, Scalar, SparseMatrix, Stream, spmv,
+    vectors,
+};
 use cudarc::driver::sys;
 
 use crate::Result;
@@ -28,9 +34,12 @@ const PTX: &str = include_str!(concat!(env!("OUT_DIR"), "/kernels.ptx"));
 type Suite = fn(&Gpu, &mut Runner) -> Result<()>;
 
 /// The suites that time something other than the product with a vector.
-pub const SUITES: [(&str, Suite); 9] = [
+pub const SUITES: [(&str, Suite); 12] = [
     ("convert", Gpu::convert),
     ("spgemm", Gpu::spgemm),
+    ("spgemm-blocks", Gpu::spgemm_blocks),
+    ("sum", Gpu::sum),
+    ("dense", Gpu::dense_products),
     ("triangles", Gpu::triangles),
     ("spmm", Gpu::spmm),
     ("spmm-blocks", Gpu::spmm_blocks),
@@ -50,6 +59,33 @@ pub struct Gpu {
 
 fn address<T: Element>(buffer: &Buffer<T>) -> u64 {
     buffer.expose() as u64
+}
+
+fn times<T: Scalar>(a: &(impl SparseMatrix<T> + ?Sized), x: &Buffer<T>) -> Result<Buffer<T>> {
+    let y = Buffer::zeros(x.device(), a.rows())?;
+    spmv(
+        a,
+        x,
+        &y,
+        T::one().widen(),
+        T::zero().widen(),
+        Operation::None,
+        None,
+    )?;
+    Ok(y)
+}
+
+/// The norm of the difference, over that of `exact`.
+fn distance<T: Scalar>(found: &Buffer<T>, exact: &Buffer<T>) -> Result<f64> {
+    let difference = convert::copy(found)?;
+    vectors::axpby(
+        Scalar::from_complex((-1.0).into()),
+        exact,
+        T::one().widen(),
+        &difference,
+        None,
+    )?;
+    Ok(vectors::norm(&difference, None)? / vectors::norm(exact, None)?)
 }
 
 impl Gpu {

@@ -2,9 +2,11 @@
 
 use std::ptr::null_mut;
 
-use ashlar::{BsrShape, Buffer, CsrMatrix, Operation, SparseMatrix, SpgemmPlan, spgemm, spmv};
+use ashlar::{
+    BsrShape, Buffer, CsrMatrix, Operation, Scalar, SparseMatrix, SpgemmPlan, spgemm, spmv,
+};
 
-use super::cusparse::{Cusparse, Handle, INDEX_32, Matrix};
+use super::cusparse::{Cusparse, Handle, INDEX_32, Matrix, type_of};
 use super::{Gpu, address};
 use crate::Result;
 use crate::patterns::{Generator, Pattern};
@@ -13,7 +15,7 @@ use crate::report::{Measurement, Way};
 use crate::suites::Runner;
 use crate::timing::long_call;
 
-/// cuSPARSE's numbers for no transpose, float, indices from 0, and the default algorithm.
+/// cuSPARSE's numbers for no transpose, indices from 0, and the default algorithm.
 const ZERO: i32 = 0;
 
 impl Gpu {
@@ -50,7 +52,7 @@ impl Gpu {
                 is_peer: false,
             }];
             if let Some(cusparse) = &self.cusparse {
-                let (ms, product) = self.peer_square(cusparse, &source)?;
+                let (ms, product) = self.peer_product(cusparse, &source, &source)?;
                 let error = if product.columns.len() == entries {
                     self.square_error(&pattern, &values, &product.to_csr()?)?
                 } else {
@@ -115,25 +117,34 @@ impl Gpu {
         Ok((wrong / exact.iter().map(|exact| exact * exact).sum::<f64>()).sqrt())
     }
 
-    fn peer_square(&self, peer: &Cusparse, a: &Matrix<f32>) -> Result<(f64, Matrix<f32>)> {
+    /// A B, and the time of its compute step.
+    pub fn peer_product<T: Scalar>(
+        &self,
+        peer: &Cusparse,
+        a: &Matrix<T>,
+        b: &Matrix<T>,
+    ) -> Result<(f64, Matrix<T>)> {
         let library = &peer.library;
         let device = self.stream.device();
         let rows = a.shape.block_rows;
-        let [mut factor, mut product, mut state] = [null_mut(); 3];
+        let shape = BsrShape::new(rows, b.shape.block_cols, 1, 1);
+        let data_type = type_of::<T>().0;
+        let [mut first, mut second, mut product, mut state] = [null_mut(); 4];
         let offsets = Buffer::<i32>::zeros(device, rows + 1)?;
         // SAFETY: the signatures are those of cusparse.h, and every array has the size that it asks
         // for.
         unsafe {
-            for (descriptor, count, arrays) in [
-                (&mut factor, a.columns.len(), a.addresses()),
-                (&mut product, 0, [address(&offsets), 0, 0]),
+            for (descriptor, shape, count, arrays) in [
+                (&mut first, a.shape, a.columns.len(), a.addresses()),
+                (&mut second, b.shape, b.columns.len(), b.addresses()),
+                (&mut product, shape, 0, [address(&offsets), 0, 0]),
             ] {
                 check(
                     "cusparseCreateCsr",
-                    call!(library, "cusparseCreateCsr", descriptor => *mut Handle, rows => usize,
-                        rows => usize, count => usize,
-                    arrays[0] => u64, arrays[1] => u64, arrays[2] => u64, INDEX_32 => i32,
-                        INDEX_32 => i32, ZERO => i32, ZERO => i32),
+                    call!(library, "cusparseCreateCsr", descriptor => *mut Handle,
+                        shape.block_rows => usize, shape.block_cols => usize, count => usize,
+                        arrays[0] => u64, arrays[1] => u64, arrays[2] => u64, INDEX_32 => i32,
+                        INDEX_32 => i32, ZERO => i32, data_type => i32),
                 )?;
             }
             check(
@@ -145,8 +156,8 @@ impl Gpu {
                 check(
                     name,
                     call!(library, name, peer.handle => Handle, ZERO => i32, ZERO => i32,
-                        &1.0 => *const f32, factor => Handle, factor => Handle,
-                    &0.0 => *const f32, product => Handle, ZERO => i32, ZERO => i32,
+                        &T::one() => *const T, first => Handle, second => Handle,
+                        &T::zero() => *const T, product => Handle, data_type => i32, ZERO => i32,
                         state => Handle, bytes => *mut usize, workspace => u64),
                 )
             };
@@ -172,7 +183,7 @@ impl Gpu {
                     width => *mut usize, count => *mut usize),
             )?;
             let result = Matrix {
-                shape: BsrShape::new(rows, rows, 1, 1),
+                shape,
                 offsets,
                 columns: Buffer::zeros(device, sizes[2])?,
                 values: Buffer::zeros(device, sizes[2])?,
@@ -187,7 +198,8 @@ impl Gpu {
             self.stream.synchronize()?;
             for (name, descriptor) in [
                 ("cusparseSpGEMM_destroyDescr", state),
-                ("cusparseDestroySpMat", factor),
+                ("cusparseDestroySpMat", first),
+                ("cusparseDestroySpMat", second),
                 ("cusparseDestroySpMat", product),
             ] {
                 check(name, call!(library, name, descriptor => Handle))?;

@@ -26,6 +26,11 @@ pub fn generate(items: &[Item]) -> Result<String> {
         no_includes: true,
         sys_includes: vec!["stdint.h".into()],
         cpp_compat: true,
+        export: cbindgen::ExportConfig {
+            // No function names it.
+            include: vec!["AshlarLimitedSource".into()],
+            ..Default::default()
+        },
         ..Default::default()
     };
     let bindings = cbindgen::Builder::new()

@@ -12,6 +12,7 @@ use super::driver::{self, version_name};
 use super::fence::EventPool;
 use super::modules::{Modules, embedded_target};
 use super::target::Target;
+use crate::device::settings::{KernelChoice, Settings};
 use crate::error::Result;
 
 const OLDEST_DRIVER: u32 = 12000;
@@ -25,6 +26,15 @@ pub(crate) struct Limits {
     pub shared_bytes: usize,
     /// The compute capability, as 90 for 9.0; or that of its kernels, if they lack what it can do.
     pub architecture: u32,
+}
+
+impl Limits {
+    /// Whether its tensor cores multiply doubles about as fast as its other cores multiply floats.
+    pub fn has_fast_doubles(self) -> bool {
+        let is_portable =
+            Settings::get().is_ok_and(|settings| settings.kernels == KernelChoice::Portable);
+        matches!(self.architecture, 80 | 90 | 100) && !is_portable
+    }
 }
 
 pub(crate) struct Gpu {

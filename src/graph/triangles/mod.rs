@@ -74,7 +74,8 @@ impl TriangleCounter {
         }
     }
 
-    /// Takes the edges of a file, as [`EdgeList::read`](crate::EdgeList::read) reads them.
+    /// Takes the edges of a file, as [`EdgeList::read`](crate::EdgeList::read) reads them. A vertex
+    /// with a name has the id that a list would give it.
     pub fn read_data<'a>(
         &self,
         source: impl Into<Source<'a>>,
@@ -82,10 +83,15 @@ impl TriangleCounter {
     ) -> Result<()> {
         match Listed::read(source.into(), format)? {
             Listed::Ids([sources, targets]) => self.set_edges(&sources, &targets),
-            Listed::Matrix(vertices, [rows, columns]) => self.replace([], |cx| {
-                Numbered::from_host(cx, vertices, VertexIds::From(1), &rows, &columns)
+            Listed::Matrix(graph) => self.replace([], |cx| {
+                let [rows, columns] = &graph.ends;
+                Numbered::from_host(cx, graph.vertices, VertexIds::From(1), rows, columns)
                     .map(Graph::Numbered)
             }),
+            Listed::Table(table) => {
+                let [sources, targets] = table.ids()?;
+                self.set_edges(&sources, &targets)
+            }
         }
     }
 

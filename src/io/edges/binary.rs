@@ -2,7 +2,7 @@
 
 use std::io::Read;
 
-use super::{Ids, too_many_edges};
+use super::Ids;
 use crate::error::Result;
 use crate::io::source::Origin;
 use crate::io::text::unzipped;
@@ -16,7 +16,7 @@ pub(super) fn read(input: impl Read, origin: &Origin, may_be_gzipped: bool) -> R
     let damaged = |error| origin.damaged(None, error);
     let mut input: Box<dyn Read> = Box::new(input);
     if may_be_gzipped {
-        input = unzipped(input).map_err(damaged)?.0;
+        input = unzipped(input, origin).map_err(damaged)?.0;
     }
     let mut all = Ids::default();
     let mut bytes = Vec::new();
@@ -34,10 +34,7 @@ pub(super) fn read(input: impl Read, origin: &Origin, may_be_gzipped: bool) -> R
         let mut part = Ids::default();
         let (records, rest) = bytes.as_chunks::<RECORD>();
         let refuse = |within: usize, problem: &str| {
-            origin.invalid(
-                None,
-                format!("record {} {problem}", all.0[0].len() + within + 1),
-            )
+            origin.invalid(None, format!("record {} {problem}", all.len() + within + 1))
         };
         for (within, record) in records.iter().enumerate() {
             let [target, source] =
@@ -53,8 +50,7 @@ pub(super) fn read(input: impl Read, origin: &Origin, may_be_gzipped: bool) -> R
                 &format!("is cut short: it has {} of its {RECORD} bytes", rest.len()),
             ));
         }
-        if !all.append(&mut part)? {
-            return Err(origin.invalid(None, too_many_edges()));
-        }
+        all.append(&mut part, origin)?
+            .map_err(|problem| origin.invalid(None, problem))?;
     }
 }

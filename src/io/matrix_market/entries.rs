@@ -5,6 +5,7 @@ use num_complex::Complex64;
 use super::header::{Field, Header, MatrixMarketSymmetry as Symmetry};
 use crate::device::cpu::reserve_huge;
 use crate::error::{Result, append};
+use crate::io::limit::matrix_bytes;
 use crate::io::text::{Cursor, Refusal, Text};
 use crate::io::{nearest, quoted};
 use crate::matrix::MAX_INDEX;
@@ -24,8 +25,32 @@ pub(super) struct Triplets<T> {
 impl<T: Scalar> Triplets<T> {
     /// Reads what follows the size line, where the text is, and mirrors a triangle. The zeros of an
     /// array are left out unless it `keeps_zeros`. Memory grows with what the file holds, not with
-    /// what it promises.
-    pub fn read(text: &mut Text<'_>, header: &Header, keeps_zeros: bool) -> Result<Self> {
+    /// what it promises. The caller will need so many bytes `beside` the entries' own.
+    pub fn read(
+        text: &mut Text<'_>,
+        header: &Header,
+        keeps_zeros: bool,
+        beside: u128,
+    ) -> Result<Self> {
+        let origin = text.origin;
+        let needed = |entries: usize| beside + matrix_bytes::<T>(0, entries);
+        let matrix_with = |entries: usize| {
+            format!(
+                "a {} x {} matrix of {entries} value(s)",
+                header.rows, header.cols
+            )
+        };
+        // A stream of unknown length earns its allowance as it is read.
+        if origin.length.is_some() {
+            let entries = if header.is_array && !keeps_zeros {
+                0
+            } else {
+                header.entries
+            };
+            origin
+                .allow(needed(entries), || matrix_with(header.entries))
+                .map_err(|problem| text.invalid(problem))?;
+        }
         let mut all = Self::default();
         let mut done = 0;
         let mut stored_below = None;
@@ -72,6 +97,9 @@ impl<T: Scalar> Triplets<T> {
                     format!("the matrix has more than {MAX_INDEX} entries by this line"),
                 ));
             }
+            let held = all.values.len();
+            let allowed = origin.allow_so_far(matrix_bytes::<T>(0, held), || matrix_with(held));
+            allowed.map_err(|problem| Refusal::Record(count.saturating_sub(1), problem))?;
             part.rows.clear();
             part.columns.clear();
             part.values.clear();
@@ -84,6 +112,10 @@ impl<T: Scalar> Triplets<T> {
                 header.entries
             )));
         }
+        let held = all.values.len();
+        origin
+            .allow(needed(held), || matrix_with(held))
+            .map_err(|problem| text.invalid(problem))?;
         Ok(all)
     }
 

@@ -2,7 +2,7 @@
 
 use crate::error::Result;
 use crate::io::text::{Text, integer};
-use crate::io::{COMPLEX_AS_REAL, quoted};
+use crate::io::{COMPLEX_AS_REAL, quoted, quoted_line};
 use crate::matrix::MAX_INDEX;
 use crate::scalar::Scalar;
 
@@ -134,9 +134,10 @@ impl Header {
         }
         let words: Vec<_> = text.line().words().take(6).collect();
         let (true, [_, object, format, field, symmetry]) = (has_banner(text), &words[..]) else {
-            return Err(
-                "expected a banner such as `%%MatrixMarket matrix coordinate real general`".into(),
-            );
+            return Err(format!(
+                "expected a banner such as `%%MatrixMarket matrix coordinate real general`, but the line is {}",
+                quoted_line(text.line().rest())
+            ));
         };
         let is_vector = choose("object", object, &OBJECTS)?;
         let is_array = choose("format", format, &FORMATS)?;

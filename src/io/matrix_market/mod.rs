@@ -17,6 +17,7 @@ pub use write::{
 pub(crate) use write::{write_dense, write_sparse};
 
 use super::Source;
+use super::limit::matrix_bytes;
 use super::text::Text;
 use crate::device::{Buffer, Device, RawBuffer};
 use crate::error::{Result, filled};
@@ -24,7 +25,8 @@ use crate::matrix::{BsrShape, CsrMatrix, DenseLayout, DenseView, RawDense, Stora
 use crate::ops::assembly::triplets;
 use crate::scalar::Scalar;
 
-/// Reads a Matrix Market file, gzipped or not, of any format, field and symmetry.
+/// Reads a Matrix Market file of any format, field and symmetry. It may be gzipped, or be a tar
+/// archive from the SuiteSparse collection.
 ///
 /// A stored triangle is mirrored and its diagonal kept as it is. Repeated entries are summed, and a
 /// pattern's entries are 1. Zeros are kept from a coordinate file, and left out of an array. A
@@ -64,13 +66,10 @@ pub(crate) fn read_sparse<T: Scalar>(device: Device, source: Source<'_>) -> Resu
             columns,
             values,
         },
-    ) = source.read(|input, origin| {
-        let text = &mut Text::open(input, origin)?;
+    ) = read_text(source, |text| {
         let header = Header::read(text, T::TYPE.is_complex())?;
-        origin
-            .allow(header.rows, "rows", header.entries)
-            .map_err(|problem| text.invalid(problem))?;
-        Ok((header, Triplets::<T>::read(text, &header, false)?))
+        let beside = matrix_bytes::<T>(header.rows, 0);
+        Ok((header, Triplets::<T>::read(text, &header, false, beside)?))
     })?;
     triplets::from_host(
         device,
@@ -84,23 +83,15 @@ pub(crate) fn read_dense<T: Scalar>(
     source: Source<'_>,
     as_vector: bool,
 ) -> Result<RawDense> {
-    let (Header { rows, cols, .. }, triplets) = source.read(|input, origin| {
-        let text = &mut Text::open(input, origin)?;
-        let header @ Header {
-            rows,
-            cols,
-            entries,
-            ..
-        } = Header::read(text, T::TYPE.is_complex())?;
+    let (Header { rows, cols, .. }, triplets) = read_text(source, |text| {
+        let header @ Header { rows, cols, .. } = Header::read(text, T::TYPE.is_complex())?;
         if as_vector && rows.min(cols) != 1 {
             return Err(text.invalid(format!(
                 "the matrix is {rows} x {cols}, but a vector is one column or one row"
             )));
         }
-        origin
-            .allow(rows * cols, "dense values", entries)
-            .map_err(|problem| text.invalid(problem))?;
-        Ok((header, Triplets::<T>::read(text, &header, true)?))
+        let beside = (rows * cols) as u128 * size_of::<T>() as u128;
+        Ok((header, Triplets::<T>::read(text, &header, true, beside)?))
     })?;
     let mut values = filled(T::zero(), rows * cols)?;
     for (row, column, value) in triplets.iter() {
@@ -118,28 +109,37 @@ pub(crate) fn read_dense<T: Scalar>(
     )
 }
 
-/// The number of vertices of the graph that a file describes, and the rows and columns of its
-/// edges.
-pub(super) fn read_graph(text: &mut Text<'_>) -> Result<(usize, [Vec<i32>; 2])> {
-    let header @ Header {
-        rows,
-        cols,
-        entries,
-        ..
-    } = Header::read(text, true)?;
+fn read_text<R>(source: Source<'_>, body: impl FnOnce(&mut Text<'_>) -> Result<R>) -> Result<R> {
+    source.read(|input, origin| Text::read(input, origin, body))
+}
+
+/// The graph that a square matrix describes.
+pub(crate) struct Graph {
+    pub vertices: usize,
+    /// The rows and the columns of its entries.
+    pub ends: [Vec<i32>; 2],
+    /// Their values, unless those are complex.
+    pub weights: Option<Vec<f64>>,
+}
+
+pub(super) fn read_graph(text: &mut Text<'_>) -> Result<Graph> {
+    let header @ Header { rows, cols, .. } = Header::read(text, true)?;
     if rows != cols {
         return Err(text.invalid(format!(
             "the matrix is {rows} x {cols}, but that of a graph is square"
         )));
     }
-    text.origin
-        .allow(rows, "vertices", entries)
-        .map_err(|problem| text.invalid(problem))?;
-    let ends = match header.field {
-        Field::Complex => {
-            Triplets::<Complex64>::read(text, &header, false).map(|all| [all.rows, all.columns])
-        }
-        _ => Triplets::<f64>::read(text, &header, false).map(|all| [all.rows, all.columns]),
+    let ids = rows as u128 * size_of::<i64>() as u128;
+    let (ends, weights) = if header.field == Field::Complex {
+        let all = Triplets::<Complex64>::read(text, &header, false, ids)?;
+        ([all.rows, all.columns], None)
+    } else {
+        let all = Triplets::<f64>::read(text, &header, false, ids)?;
+        ([all.rows, all.columns], Some(all.values))
     };
-    Ok((rows, ends?))
+    Ok(Graph {
+        vertices: rows,
+        ends,
+        weights,
+    })
 }

@@ -1,5 +1,6 @@
 //! SciPy's sparse files: a zip archive with a NumPy array for each part of the matrix.
 
+mod diagonals;
 mod npy;
 mod read;
 mod write;
@@ -21,8 +22,8 @@ const FORMATS: [(Format, &str, [&str; 2]); 4] = [
     (Format::Coo, "coo", ["row", "col"]),
 ];
 
-/// Reads a file from `scipy.sparse.save_npz` in the format that it has: CSR, CSC, COO or BSR. Its
-/// indices are sorted, its repeats summed, and its values converted to `T`. A stream is first read
+/// Reads a file from `scipy.sparse.save_npz` in the format that it has: CSR, CSC, COO or BSR.
+/// Diagonals become CSR. Its indices are sorted, its repeats summed, and its values converted to `T`. A stream is first read
 /// into memory.
 ///
 /// # Errors

@@ -6,12 +6,13 @@ use std::sync::Arc;
 use zip::ZipArchive;
 use zip::result::ZipError;
 
-use super::FORMATS;
 use super::npy::{NpyArray, Number};
-use crate::device::{Context, Device};
+use super::{FORMATS, diagonals};
+use crate::device::{Context, CowArray, Device};
 use crate::error::{Error, Result, filled};
+use crate::io::limit::matrix_bytes;
 use crate::io::source::Origin;
-use crate::io::{COMPLEX_AS_REAL, Source, nearest, quoted};
+use crate::io::{COMPLEX_AS_REAL, Source, foreign, nearest, quoted};
 use crate::matrix::BlockRows;
 use crate::matrix::check::Valid;
 use crate::matrix::{BsrShape, Format, MAX_INDEX, Parts, Storage};
@@ -24,6 +25,8 @@ struct Loaded<T> {
     format: Format,
     shape: BsrShape,
     arrays: Parts<Vec<i32>, Vec<T>>,
+    /// Repeated booleans are true, and not a count.
+    is_boolean: bool,
 }
 
 pub(crate) fn read<T: Scalar>(device: Device, source: Source<'_>) -> Result<Arc<Storage>> {
@@ -66,8 +69,17 @@ impl<T: Scalar> Loaded<T> {
                 values: values.view(),
             };
             let valid = Valid::new(cx, format, stored.pattern())?;
-            CanonicalRows::from_stored(cx, format, stored, valid, format == Format::Csc)?
-                .publish(cx, format)
+            let mut rows =
+                CanonicalRows::from_stored(cx, format, stored, valid, format == Format::Csc)?;
+            if let (true, CowArray::Owned(sums)) = (self.is_boolean, &mut rows.values) {
+                let mut truths = cx.download(sums.view())?;
+                truths
+                    .iter_mut()
+                    .filter(|sum| !sum.is_zero())
+                    .for_each(|sum| *sum = T::one());
+                cx.copy_from_host(&truths, sums.view_mut())?;
+            }
+            rows.publish(cx, format)
         })
     }
 }
@@ -78,11 +90,18 @@ struct Archive<'a, R> {
 }
 
 impl<'a, R: Read + Seek> Archive<'a, R> {
-    fn open(input: R, origin: &'a Origin) -> Result<Self> {
+    fn open(mut input: R, origin: &'a Origin) -> Result<Self> {
+        let mut start = Vec::new();
+        let mut signature = input.by_ref().take(foreign::SIGNATURE_BYTES as u64);
+        signature
+            .read_to_end(&mut start)
+            .map_err(|error| origin.damaged(None, error))?;
         let zip = ZipArchive::new(input).map_err(|error| {
+            let other =
+                foreign::describe(&start, origin.names).filter(|_| !start.starts_with(b"PK"));
             origin.invalid(
                 None,
-                format!("the file is not a whole zip archive: {error}"),
+                other.unwrap_or_else(|| format!("the file is not a whole zip archive: {error}")),
             )
         })?;
         Ok(Self { zip, origin })
@@ -127,11 +146,14 @@ impl<'a, R: Read + Seek> Archive<'a, R> {
         let origin = self.origin;
         let invalid = |problem: String| origin.invalid(None, problem);
         let name = self.array("format")?.text()?;
+        if name == b"dia" {
+            return self.load_diagonals();
+        }
         let Some(&(format, _, [first, second])) =
             FORMATS.iter().find(|known| known.1.as_bytes() == name)
         else {
             return Err(invalid(format!(
-                "the format is {}; save the matrix as csr, csc, coo or bsr",
+                "the format is {}; save the matrix as csr, csc, coo, bsr or dia",
                 quoted(&name)
             )));
         };
@@ -152,14 +174,20 @@ impl<'a, R: Read + Seek> Archive<'a, R> {
                 )));
             }
         };
-        if data.kind == b'c' && !T::TYPE.is_complex() {
-            return Err(invalid(COMPLEX_AS_REAL.into()));
-        }
-        let values = data.numbers(|number| match number {
-            Number::Integer(whole) => nearest::<T>((whole as f64).into()),
-            Number::Inexact(exact) => nearest(exact),
-        })?;
-        let values = in_c_order(values, &data.shape, data.fortran_order)?;
+        let lines = if format == Format::Csc {
+            cols
+        } else {
+            rows / height
+        };
+        let needed = matrix_bytes::<()>(lines, count)
+            + 2 * (count * height * width) as u128 * size_of::<T>() as u128;
+        origin
+            .allow(needed, || {
+                format!("a {rows} x {cols} matrix of {count} {}", format.nouns().0)
+            })
+            .map_err(invalid)?;
+        let is_boolean = data.kind == b'b';
+        let values = values_of(&mut data, origin)?;
         drop(data);
 
         let shape = if format == Format::Csc {
@@ -185,9 +213,6 @@ impl<'a, R: Read + Seek> Archive<'a, R> {
                     self.indices(second, &[count])?,
                 )
             };
-        if format == Format::Coo {
-            origin.allow(rows, "rows", count).map_err(invalid)?;
-        }
         Ok(Loaded {
             format,
             shape,
@@ -196,8 +221,69 @@ impl<'a, R: Read + Seek> Archive<'a, R> {
                 columns,
                 values,
             },
+            is_boolean,
         })
     }
+
+    /// Diagonals become CSR.
+    fn load_diagonals<T: Scalar>(&mut self) -> Result<Loaded<T>> {
+        let origin = self.origin;
+        let sizes = self.indices("shape", &[2])?;
+        let shape = BsrShape::csr(sizes[0] as usize, sizes[1] as usize);
+        let mut data = self.array("data")?;
+        let [count, length] = data.shape[..] else {
+            return Err(data.invalid(format!(
+                "has the shape {:?}, but diagonals need two dimensions",
+                data.shape
+            )));
+        };
+        let needed = matrix_bytes::<T>(shape.rows(), count * length.max(1));
+        let what = || {
+            format!(
+                "a {} x {} matrix of {count} diagonals",
+                shape.rows(),
+                shape.cols()
+            )
+        };
+        origin
+            .allow(needed, what)
+            .map_err(|problem| origin.invalid(None, problem))?;
+        let is_boolean = data.kind == b'b';
+        let values = values_of(&mut data, origin)?;
+        drop(data);
+
+        let mut offsets = self.array("offsets")?;
+        if offsets.shape != [count] {
+            return Err(offsets.invalid(format!(
+                "has the shape {:?}, but must have [{count}]",
+                offsets.shape
+            )));
+        }
+        let offsets = offsets.numbers(|number| match number {
+            Number::Integer(offset) => {
+                i64::try_from(offset).map_err(|_| format!("{offset} is too large"))
+            }
+            Number::Inexact(_) => Err("its type is no integer".into()),
+        })?;
+        let arrays = diagonals::to_rows(shape, &offsets, length, &values)?;
+        Ok(Loaded {
+            format: Format::Csr,
+            shape,
+            arrays,
+            is_boolean,
+        })
+    }
+}
+
+fn values_of<T: Scalar>(data: &mut NpyArray<'_, impl Read>, origin: &Origin) -> Result<Vec<T>> {
+    if data.kind == b'c' && !T::TYPE.is_complex() {
+        return Err(origin.invalid(None, COMPLEX_AS_REAL));
+    }
+    let values = data.numbers(|number| match number {
+        Number::Integer(whole) => nearest::<T>((whole as f64).into()),
+        Number::Inexact(exact) => nearest(exact),
+    })?;
+    in_c_order(values, &data.shape, data.fortran_order)
 }
 
 /// The elements with the last index running fastest, where in Fortran's order the first does.

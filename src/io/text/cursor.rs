@@ -64,6 +64,11 @@ impl<'a> Cursor<'a> {
         taken
     }
 
+    /// What is left of the line, without its end.
+    pub fn rest(mut self) -> &'a [u8] {
+        self.until(|_| false)
+    }
+
     #[inline(always)]
     pub fn next_line(&mut self) {
         self.until(|_| false);
@@ -143,6 +148,14 @@ pub(in crate::io) fn integer(word: &[u8]) -> Option<i64> {
         .or_else(|| str::from_utf8(word).ok()?.parse().ok())
 }
 
+/// A whole word as a number. The error is the problem with it.
+pub(in crate::io) fn real(word: &[u8]) -> Result<f64, String> {
+    match fast_float2::parse::<f64, _>(word) {
+        Ok(value) if value.is_finite() => Ok(value),
+        _ => unusual_real::<f64>(word),
+    }
+}
+
 #[cold]
 fn unusual_real<F: Real>(word: &[u8]) -> Result<f64, String> {
     // Fortran writes the exponent of a double with a D.
@@ -172,4 +185,16 @@ fn unusual_real<F: Real>(word: &[u8]) -> Result<f64, String> {
         )),
         None => Err(format!("{} is not a number", quoted(word))),
     }
+}
+
+/// Whether a line opens with one of the `marks` of a comment.
+#[inline(always)]
+pub(in crate::io) fn is_comment(line: Cursor<'_>, marks: &[u8]) -> bool {
+    // What a spreadsheet leaves in place of a number only looks like a comment.
+    const SPREADSHEET_ERRORS: [&str; 6] =
+        ["#N/A", "#DIV/0!", "#REF!", "#VALUE!", "#NUM!", "#NAME?"];
+    marks.contains(&line.peek())
+        && !SPREADSHEET_ERRORS
+            .iter()
+            .any(|error| line.0.starts_with(error.as_bytes()))
 }

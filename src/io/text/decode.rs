@@ -1,78 +1,127 @@
-//! The bytes of a file, however it was saved: gzipped or not, UTF-8 or UTF-16.
+//! The bytes of a file, however it was saved: gzipped or not, in a tar archive, UTF-8 or UTF-16.
 
-use std::io::{self, BufRead, BufReader, Cursor, Read};
+use std::io::{self, BufReader, Cursor, Read};
 
+use encoding_rs::{UTF_16BE, UTF_16LE};
+use encoding_rs_io::DecodeReaderBytesBuilder;
 use flate2::bufread::MultiGzDecoder;
+
+use crate::error::Result;
+use crate::io::foreign::{self, SIGNATURE_BYTES};
+use crate::io::source::Origin;
 
 const BUFFER: usize = 1 << 16;
 
 /// Deflate shrinks nothing by more than this.
 const GREATEST_RATIO: u64 = 1032;
 
-type Bytes<'a> = Box<dyn Read + 'a>;
+pub(super) type Bytes<'a> = Box<dyn Read + 'a>;
 
-/// The first three bytes, and a reader that gives them again.
-fn peek(mut input: Bytes<'_>) -> io::Result<(Vec<u8>, Bytes<'_>)> {
+/// The first bytes, and a reader that gives them again.
+fn peek(mut input: Bytes<'_>, count: usize) -> io::Result<(Vec<u8>, Bytes<'_>)> {
     let mut start = Vec::new();
-    input.by_ref().take(3).read_to_end(&mut start)?;
+    input.by_ref().take(count as u64).read_to_end(&mut start)?;
     Ok((start.clone(), Box::new(Cursor::new(start).chain(input))))
 }
 
 /// The bytes inside any gzip, and the most that each stored byte can stand for.
-pub(in crate::io) fn unzipped(input: Bytes<'_>) -> io::Result<(Bytes<'_>, u64)> {
-    let (start, input) = peek(input)?;
-    Ok(match start[..] {
-        [0x1f, 0x8b, 8] => (
-            Box::new(MultiGzDecoder::new(BufReader::with_capacity(BUFFER, input))),
-            GREATEST_RATIO,
-        ),
-        _ => (input, 1),
-    })
-}
-
-type ByteOrder = fn([u8; 2]) -> u16;
-
-/// Text without its byte-order mark, in an encoding that extends ASCII.
-pub(super) fn as_ascii(input: Bytes<'_>) -> io::Result<Bytes<'_>> {
-    let (start, mut input) = peek(input)?;
-    let (mark, unit): (_, Option<ByteOrder>) = match start[..] {
-        [0xef, 0xbb, 0xbf] => (3, None),
-        [0xff, 0xfe, ..] => (2, Some(u16::from_le_bytes)),
-        [0xfe, 0xff, ..] => (2, Some(u16::from_be_bytes)),
-        [1..=255, 0, 1..=255] => (0, Some(u16::from_le_bytes)),
-        [0, 1..=255, 0] => (0, Some(u16::from_be_bytes)),
-        _ => (0, None),
-    };
-    input.read_exact(&mut [0; 3][..mark])?;
-    Ok(match unit {
-        Some(unit) => Box::new(Utf16 {
-            input: BufReader::with_capacity(BUFFER, input),
-            unit,
-        }),
-        None => input,
-    })
-}
-
-/// Reads UTF-16 as ASCII. Anything else can only be in a comment, or wrong, and becomes a question
-/// mark.
-struct Utf16<'a> {
-    input: BufReader<Bytes<'a>>,
-    unit: ByteOrder,
-}
-
-impl Read for Utf16<'_> {
-    fn read(&mut self, output: &mut [u8]) -> io::Result<usize> {
-        for (count, byte) in output.iter_mut().enumerate() {
-            if self.input.fill_buf()?.is_empty() {
-                return Ok(count);
-            }
-            let mut pair = [0; 2];
-            self.input.read_exact(&mut pair)?;
-            *byte = u8::try_from((self.unit)(pair))
-                .ok()
-                .filter(u8::is_ascii)
-                .unwrap_or(b'?');
-        }
-        Ok(output.len())
+pub(in crate::io) fn unzipped<'a>(
+    input: Bytes<'a>,
+    origin: &'a Origin,
+) -> io::Result<(Bytes<'a>, u64)> {
+    let (start, input) = peek(input, 3)?;
+    if start != [0x1f, 0x8b, 8] {
+        return Ok((input, 1));
     }
+    let input = MultiGzDecoder::new(BufReader::with_capacity(BUFFER, input));
+    Ok((
+        Box::new(Expansion {
+            input,
+            origin,
+            bytes: 0,
+        }),
+        GREATEST_RATIO,
+    ))
+}
+
+/// Counts a decompressor's output against the read's limit.
+struct Expansion<'a, R> {
+    input: R,
+    origin: &'a Origin,
+    bytes: u64,
+}
+
+impl<R: Read> Read for Expansion<'_, R> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let count = self.input.read(buffer)?;
+        self.bytes += count as u64;
+        self.origin.allow_expansion(self.bytes).map(|()| count)
+    }
+}
+
+/// Gives `body` the text of a file, without a byte-order mark and in an encoding that extends ASCII.
+pub(super) fn with_text<R>(
+    input: Bytes<'_>,
+    origin: &Origin,
+    body: impl FnOnce(Bytes<'_>) -> Result<R>,
+) -> Result<R> {
+    let damaged = |error| origin.damaged(Some(1), error);
+    let (start, input) = peek(input, SIGNATURE_BYTES).map_err(damaged)?;
+    if let Some(problem) = foreign::describe(&start, origin.names) {
+        return Err(origin.invalid(None, problem));
+    }
+    let is_tar = start
+        .get(257..)
+        .is_some_and(|magic| magic.starts_with(b"ustar\0") || magic.starts_with(b"ustar  \0"));
+    if is_tar {
+        return with_archived_matrix(input, origin, |matrix| {
+            body(decoded(matrix).map_err(damaged)?)
+        });
+    }
+    body(decoded(input).map_err(damaged)?)
+}
+
+fn decoded(input: Bytes<'_>) -> io::Result<Bytes<'_>> {
+    let (start, input) = peek(input, 3)?;
+    let unmarked = match start[..] {
+        [1..=255, 0, 1..=255] => Some(UTF_16LE),
+        [0, 1..=255, 0] => Some(UTF_16BE),
+        _ => None,
+    };
+    let mut builder = DecodeReaderBytesBuilder::new();
+    Ok(Box::new(
+        builder
+            .encoding(unmarked)
+            .utf8_passthru(true)
+            .strip_bom(true)
+            .build(input),
+    ))
+}
+
+/// The SuiteSparse collection's archives have the matrix in `name/name.mtx`, beside right-hand sides
+/// and coordinates.
+fn with_archived_matrix<R>(
+    input: Bytes<'_>,
+    origin: &Origin,
+    body: impl FnOnce(Bytes<'_>) -> Result<R>,
+) -> Result<R> {
+    let damaged = |error| origin.damaged(None, error);
+    let mut archive = tar::Archive::new(input);
+    let mut found = None;
+    for entry in archive.entries().map_err(damaged)? {
+        let entry = entry.map_err(damaged)?;
+        let path = entry.path().map_err(damaged)?;
+        let folder = path.parent().and_then(|folder| folder.file_name());
+        if entry.header().entry_type().is_file()
+            && path.extension() == Some("mtx".as_ref())
+            && path.file_stem() == folder
+        {
+            found = Some(body(Box::new(entry))?);
+            break;
+        }
+    }
+    // gzip checks its checksum at the end.
+    io::copy(&mut archive.into_inner(), &mut io::sink()).map_err(damaged)?;
+    let problem = "the file is a tar archive with no matrix at `name/name.mtx`; unpack it first";
+    found.ok_or_else(|| origin.invalid(None, problem))
 }

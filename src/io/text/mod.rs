@@ -8,7 +8,7 @@ mod digits;
 use std::io::Read;
 use std::sync::Mutex;
 
-pub(super) use cursor::{Cursor, integer};
+pub(super) use cursor::{Cursor, integer, is_comment, real};
 pub(super) use decode::unzipped;
 
 use super::source::Origin;
@@ -17,7 +17,7 @@ use crate::device::lock;
 use crate::error::{Error, Result};
 
 /// The longest line, in bytes. It stops a file with no line ends from filling memory.
-const MAX_LINE: usize = 1 << 20;
+pub(super) const MAX_LINE: usize = 1 << 20;
 
 /// A batch of chunks stays in a last-level cache between being read and being parsed.
 const CHUNK: usize = 1 << 16;
@@ -60,24 +60,34 @@ pub(super) struct Text<'a> {
     lines_before: u64,
 }
 
-impl<'a> Text<'a> {
-    /// The text at its first line that is not blank.
-    pub fn open(input: impl Read + 'a, origin: &'a Origin) -> Result<Self> {
-        let damaged = |error| origin.damaged(Some(1), error);
-        let (input, ratio) = unzipped(Box::new(input)).map_err(damaged)?;
-        let input = decode::as_ascii(input).map_err(damaged)?;
-        let most_bytes = origin.length.map(|length| length.saturating_mul(ratio));
-        let mut text = Self {
-            origin,
-            most_bytes,
-            comments: b"",
-            input,
-            carry: Vec::new(),
-            chunk: Vec::new(),
-            place: 0,
-            lines_before: 0,
-        };
-        text.find_record().map(|_| text)
+impl Text<'_> {
+    /// Gives `body` the text at its first line that is not blank.
+    pub fn read<R>(
+        input: impl Read,
+        origin: &Origin,
+        body: impl FnOnce(&mut Text<'_>) -> Result<R>,
+    ) -> Result<R> {
+        let (input, ratio) =
+            unzipped(Box::new(input), origin).map_err(|error| origin.damaged(Some(1), error))?;
+        decode::with_text(input, origin, |input| {
+            let mut text = Text {
+                origin,
+                most_bytes: origin.length.map(|length| length.saturating_mul(ratio)),
+                comments: b"",
+                input,
+                carry: Vec::new(),
+                chunk: Vec::new(),
+                place: 0,
+                lines_before: 0,
+            };
+            text.find_record()?;
+            body(&mut text)
+        })
+    }
+
+    /// The number of the current line, from 1.
+    pub fn line_number(&self) -> u64 {
+        self.lines_before + 1
     }
 
     /// The current line, which is empty at the end of the file.
@@ -95,22 +105,26 @@ impl<'a> Text<'a> {
     /// Moves on until the current line is neither blank nor a comment; false at the end of the
     /// file.
     pub fn find_record(&mut self) -> Result<bool> {
-        loop {
-            if self.line().0.is_empty() {
-                let mut chunk = std::mem::take(&mut self.chunk);
-                self.place = 0;
-                self.fill(&mut chunk)
-                    .map_err(|problem| self.origin.invalid(Some(self.lines_before + 1), problem))?;
-                self.chunk = chunk;
-                if self.chunk.is_empty() {
-                    return Ok(false);
-                }
-            }
+        while self.has_line()? {
             if is_record(&mut self.line(), self.comments) {
                 return Ok(true);
             }
             self.skip_line();
         }
+        Ok(false)
+    }
+
+    /// Whether there is a current line, even a blank one. It reads on if it must.
+    #[inline]
+    pub fn has_line(&mut self) -> Result<bool> {
+        if self.line().0.is_empty() {
+            let mut chunk = std::mem::take(&mut self.chunk);
+            self.place = 0;
+            self.fill(&mut chunk)
+                .map_err(|problem| self.origin.invalid(Some(self.line_number()), problem))?;
+            self.chunk = chunk;
+        }
+        Ok(!self.line().0.is_empty())
     }
 
     /// An error about the current line, or at the end of the file about the last.
@@ -232,16 +246,7 @@ impl<'a> Text<'a> {
 
 #[inline(always)]
 fn is_record(cursor: &mut Cursor<'_>, comments: &[u8]) -> bool {
-    // What a spreadsheet leaves in place of a number only looks like a comment.
-    const SPREADSHEET_ERRORS: [&str; 6] =
-        ["#N/A", "#DIV/0!", "#REF!", "#VALUE!", "#NUM!", "#NAME?"];
-    let is_comment = |line: Cursor<'_>| {
-        comments.contains(&line.peek())
-            && !SPREADSHEET_ERRORS
-                .iter()
-                .any(|error| line.0.starts_with(error.as_bytes()))
-    };
-    !cursor.at_end() && (cursor.peek().is_ascii_digit() || !is_comment(*cursor))
+    !cursor.at_end() && (cursor.peek().is_ascii_digit() || !is_comment(*cursor, comments))
 }
 
 /// Calls `record` on each record until it fails. Gives the number of lines before that.

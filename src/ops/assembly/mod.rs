@@ -2,6 +2,7 @@
 //!
 //! Repeats are summed in the order that they are listed, so every device gives the same bits.
 
+mod batch;
 pub(crate) mod dirichlet;
 pub(crate) mod plan;
 pub(crate) mod triplets;

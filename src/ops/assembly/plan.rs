@@ -2,8 +2,10 @@
 
 use std::fmt;
 use std::marker::PhantomData;
+use std::ops::Range;
 use std::sync::Arc;
 
+use super::batch::{Batch, block_of_each_triplet};
 use super::triplets::expect_length;
 use crate::device::cuda::kernels;
 use crate::device::{Access, Array, Buffer, Context, Device, RawBuffer, Shared, Stream, View};
@@ -69,6 +71,22 @@ impl<T: Scalar> AssemblyPlan<T> {
     pub fn assemble_from_host(&self, blocks: &[T]) -> Result<()> {
         self.raw.assemble_from_host(blocks)
     }
+
+    /// Queues the setting of the matrix's values to zero, to start an assembly in batches.
+    pub fn clear(&self, stream: Option<&Stream>) -> Result<()> {
+        self.raw.clear(stream)
+    }
+
+    /// Queues the adding of `blocks` to the matrix. They are those of the triplets from number
+    /// `first` on, skipped ones too. The first batch makes a table of four bytes for each triplet.
+    pub fn add(&self, first: usize, blocks: &Buffer<T>, stream: Option<&Stream>) -> Result<()> {
+        self.raw.add(first, blocks.raw(), stream)
+    }
+
+    /// The same from the host. It waits.
+    pub fn add_from_host(&self, first: usize, blocks: &[T], stream: Option<&Stream>) -> Result<()> {
+        self.raw.add_from_host(first, blocks, stream)
+    }
 }
 
 impl<T> fmt::Debug for AssemblyPlan<T> {
@@ -85,6 +103,8 @@ pub(crate) struct RawAssembly {
     pub matrix: Arc<Storage>,
     triplets: usize,
     tables: Shared<Tables>,
+    /// The first batch makes it.
+    block_of_triplet: Shared<Option<Array<i32>>>,
 }
 
 struct Tables {
@@ -175,6 +195,7 @@ impl RawAssembly {
         Ok(Self {
             matrix,
             triplets: count,
+            block_of_triplet: Shared::new(cx.device(), None)?,
             tables: Shared::new(
                 cx.device(),
                 Tables {
@@ -216,6 +237,93 @@ impl RawAssembly {
             matrix.device().default_stream()?,
             [Access::write(&matrix.values)],
             |cx| self.sum(cx, cx.import(blocks)?.view()),
+        )
+    }
+
+    pub fn clear(&self, stream: Option<&Stream>) -> Result<()> {
+        self.matrix.values.clear(stream)
+    }
+
+    /// The triplets of a batch of so many values.
+    fn batch_triplets(&self, first: usize, length: usize) -> Result<Range<usize>> {
+        let size = self.matrix.shape.block_size();
+        if !length.is_multiple_of(size) {
+            let problem =
+                format!("has {length} elements, which is no whole number of blocks of {size}");
+            return Err(Error::argument("blocks", problem));
+        }
+        let count = length / size;
+        if first.saturating_add(count) > self.triplets {
+            let problem = format!(
+                "is {first} for a batch of {count} triplets, but the plan has {}",
+                self.triplets
+            );
+            return Err(Error::range("first", problem));
+        }
+        Ok(first..first + count)
+    }
+
+    pub fn add(&self, first: usize, blocks: &RawBuffer, stream: Option<&Stream>) -> Result<()> {
+        let matrix = &*self.matrix;
+        blocks.expect("blocks", matrix.device(), matrix.element(), 0)?;
+        matrix.expect_apart("blocks", blocks, blocks.len())?;
+        let triplets = self.batch_triplets(first, blocks.len())?;
+        let accesses = [Access::read(blocks), Access::write(&matrix.values)];
+        Context::run(Stream::resolve(stream, matrix.device())?, accesses, |cx| {
+            with_scalar!(matrix.element(), |T| self.add_batch::<T>(
+                cx,
+                triplets,
+                cx.read(blocks, blocks.len())?
+            ))
+        })
+    }
+
+    pub fn add_from_host<T: Scalar>(
+        &self,
+        first: usize,
+        blocks: &[T],
+        stream: Option<&Stream>,
+    ) -> Result<()> {
+        let matrix = &*self.matrix;
+        let triplets = self.batch_triplets(first, blocks.len())?;
+        if matrix.values.overlaps_host(matrix.value_count(), blocks) {
+            return Err(Error::argument("blocks", "overlaps the matrix's values"));
+        }
+        Context::run_and_wait(
+            Stream::resolve(stream, matrix.device())?,
+            [Access::write(&matrix.values)],
+            |cx| {
+                cx.forbid_capture("copy from the host")?;
+                self.add_batch(cx, triplets, cx.import(blocks)?.view())
+            },
+        )
+    }
+
+    fn add_batch<T: Scalar>(
+        &self,
+        cx: &Context<'_>,
+        triplets: Range<usize>,
+        blocks: View<'_, T>,
+    ) -> Result<()> {
+        let Tables { order, starts } = self.tables.read(cx)?;
+        let block_of_triplet = match self.block_of_triplet.write(cx)? {
+            Some(known) => known,
+            none => {
+                cx.forbid_capture("add a plan's first batch")?;
+                none.insert(block_of_each_triplet(cx, order.view(), starts.view())?)
+            }
+        };
+        let batch = Batch {
+            triplets,
+            block_size: self.matrix.shape.block_size(),
+            block_of_triplet: block_of_triplet.view(),
+            order: order.view(),
+            starts: starts.view(),
+        };
+        batch.add(
+            cx,
+            blocks,
+            cx.write(&self.matrix.values, self.matrix.value_count())?,
         )
     }
 

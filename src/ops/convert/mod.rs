@@ -13,6 +13,7 @@ mod typed;
 
 use std::sync::Arc;
 
+pub(crate) use blocks::expand;
 pub(crate) use host::HostRows;
 pub(crate) use rows::{CanonicalRows, KeptRows, row_of_each_block};
 pub(crate) use sorting::{SortedBlocks, Sorting};
@@ -44,7 +45,7 @@ pub(crate) fn entry_rows<'a, T: Scalar>(
     matrix: &Storage,
     transposed: bool,
 ) -> Result<CanonicalRows<'a, T>> {
-    blocks::expand(cx, CanonicalRows::of(cx, matrix, transposed)?)
+    expand(cx, CanonicalRows::of(cx, matrix, transposed)?)
 }
 
 pub(crate) fn to_bsr(

@@ -20,6 +20,9 @@ use crate::scalar::Scalar;
 /// The most columns whose sums a thread holds at once.
 const WINDOW: usize = 1 << 22;
 
+/// Looking up one column of a mask in a row of B takes about as long as walking so many.
+const SEARCH_COST: usize = 16;
+
 /// The rows that one task counts.
 const TASK_ROWS: usize = 256;
 
@@ -224,6 +227,15 @@ impl<T: Scalar> Schedule<T> {
                                     .partition_point(|&column| i64::from(column) < bound)
                         };
                         terms = from(low.into())..from(i64::from(high) + 1);
+                    }
+                    if is_masked && terms.len() > SEARCH_COST * piece.len() {
+                        for &column in &columns[piece.clone()] {
+                            if let Ok(term) = b_columns[terms.clone()].binary_search(&column) {
+                                let sum = &mut sums[(column - low) as usize];
+                                *sum = *sum + a * b_values[terms.start + term].widen();
+                            }
+                        }
+                        continue;
                     }
                     for (&column, &b) in b_columns[terms.clone()].iter().zip(&b_values[terms]) {
                         let sum = &mut sums[(column - low) as usize];

@@ -4,6 +4,7 @@
 //! any sorted pattern, so it serves new values and masks too. Each sum runs in the order of A's
 //! columns. Scratch grows with the rows, never with the products.
 
+mod blocks;
 mod cpu;
 mod cuda;
 mod phases;
@@ -14,11 +15,11 @@ use std::sync::Arc;
 use num_complex::Complex64;
 pub(crate) use phases::{Operands, count_rows};
 pub(crate) use plan::RawSpgemmPlan;
-pub use plan::SpgemmPlan;
+pub use plan::{BsrSpgemmPlan, SpgemmPlan};
 
 use crate::device::{Context, CowArray, Stream};
 use crate::error::{Error, Result};
-use crate::matrix::{CsrMatrix, Format, Storage, Stored};
+use crate::matrix::{BsrMatrix, CsrMatrix, Format, Storage, Stored};
 use crate::ops::convert::CanonicalRows;
 use crate::scalar::{Scalar, with_scalar};
 
@@ -35,6 +36,18 @@ pub fn spgemm<T: Scalar>(
 ) -> Result<CsrMatrix<T>> {
     multiply(a.storage(), b.storage(), None, alpha.to_complex(), stream)
         .map(CsrMatrix::from_storage)
+}
+
+/// The same by blocks, of which B's have as many rows as A's have columns. The product's blocks are
+/// in A's order.
+pub fn spgemm_bsr<T: Scalar>(
+    a: &BsrMatrix<T>,
+    b: &BsrMatrix<T>,
+    alpha: T::Sum,
+    stream: Option<&Stream>,
+) -> Result<BsrMatrix<T>> {
+    multiply(a.storage(), b.storage(), None, alpha.to_complex(), stream)
+        .map(BsrMatrix::from_storage)
 }
 
 /// A B at the stored positions of `mask`, whose values play no part. The result has that pattern,
@@ -81,6 +94,7 @@ fn multiply_typed<T: Scalar>(
     mask: Option<&Storage>,
     alpha: T::Sum,
 ) -> Result<Arc<Storage>> {
+    let format = a.format;
     let a = CanonicalRows::<T>::of(cx, a, false)?;
     let b = CanonicalRows::of(cx, b, false)?;
     let operands = Operands {
@@ -88,7 +102,7 @@ fn multiply_typed<T: Scalar>(
         b: b.view(),
     };
     let Some(mask) = mask else {
-        return operands.product(cx, alpha)?.publish(cx, Format::Csr);
+        return operands.product(cx, alpha)?.publish(cx, format);
     };
     let mask = CanonicalRows::<T>::of(cx, mask, false)?;
     let values = operands.values_at(cx, mask.view().pattern(), alpha)?;
@@ -107,9 +121,18 @@ fn reading<R>(
     stream: Option<&Stream>,
     body: impl FnOnce(&Context<'_>) -> Result<R>,
 ) -> Result<R> {
+    let format = match (a.format, mask) {
+        (Format::Bsr, None) => Format::Bsr,
+        _ => Format::Csr,
+    };
     for (parameter, matrix) in [("a", a), ("b", b), ("mask", mask.unwrap_or(a))] {
-        if matrix.format != Format::Csr {
-            return Err(Error::argument(parameter, "must be a CSR matrix"));
+        if matrix.format != format {
+            let name = if format == Format::Bsr {
+                "BSR matrix, as a is"
+            } else {
+                "CSR matrix"
+            };
+            return Err(Error::argument(parameter, format!("must be a {name}")));
         }
         matrix
             .values
@@ -120,6 +143,13 @@ fn reading<R>(
             "b",
             format!("has {} rows, but a has {} columns", b.rows(), a.cols()),
         ));
+    }
+    if a.shape.col_block_dim != b.shape.row_block_dim {
+        let problem = format!(
+            "has blocks of {} rows, but those of a have {} columns",
+            b.shape.row_block_dim, a.shape.col_block_dim
+        );
+        return Err(Error::argument("b", problem));
     }
     if let Some(mask) = mask.filter(|mask| (mask.rows(), mask.cols()) != (a.rows(), b.cols())) {
         let problem = format!(

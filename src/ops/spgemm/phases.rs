@@ -1,6 +1,6 @@
-//! The symbolic and the numeric phase on canonical rows of single entries, on either device.
+//! The symbolic and the numeric phase on canonical rows, on either device.
 
-use super::{cpu, cuda};
+use super::{blocks, cpu, cuda};
 use crate::device::{Array, Context, ViewMut};
 use crate::error::{Error, Result};
 use crate::matrix::{BlockRows, BsrShape, MAX_INDEX, Pattern};
@@ -52,7 +52,20 @@ pub(crate) fn count_rows(cx: &Context<'_>, a: Pattern<'_>, b: Pattern<'_>) -> Re
 
 impl<T: Scalar> Operands<'_, T> {
     pub(super) fn shape(self) -> BsrShape {
-        BsrShape::csr(self.a.shape.block_rows, self.b.shape.block_cols)
+        let [a, b] = [self.a.shape, self.b.shape];
+        BsrShape::new(a.block_rows, b.block_cols, a.row_block_dim, b.col_block_dim)
+            .with_order(a.order)
+    }
+
+    pub(super) fn value_count(self, product: &Compressed) -> usize {
+        product
+            .columns
+            .len()
+            .saturating_mul(self.shape().block_size())
+    }
+
+    fn has_blocks(self) -> bool {
+        self.a.shape.block_size() > 1 || self.b.shape.block_size() > 1
     }
 
     /// The product's offsets, and room for its columns.
@@ -63,10 +76,15 @@ impl<T: Scalar> Operands<'_, T> {
             prepared,
         } = count_rows(cx, self.a.pattern(), self.b.pattern())?;
         if total > MAX_INDEX {
+            let noun = if self.has_blocks() {
+                "blocks"
+            } else {
+                "entries"
+            };
             return Err(Error::argument(
                 "b",
                 format!(
-                    "gives a product of {total} entries, and a matrix holds at most {MAX_INDEX}"
+                    "gives a product of {total} {noun}, and a matrix holds at most {MAX_INDEX}"
                 ),
             ));
         }
@@ -93,35 +111,36 @@ impl<T: Scalar> Operands<'_, T> {
 
     pub fn product(self, cx: &Context<'_>, alpha: T::Sum) -> Result<CanonicalRows<'static, T>> {
         let shape = self.shape();
-        let (mut product, prepared) = self.allocate(cx)?;
+        if self.has_blocks() || !cx.is_gpu() {
+            let product = self.pattern(cx)?;
+            let mut values = cx.result(self.value_count(&product))?;
+            let pattern = pattern_of(shape, &product);
+            Numeric::new(cx, self, pattern, false)?.run(
+                cx,
+                self,
+                pattern,
+                values.view_mut(),
+                alpha,
+            )?;
+            return Ok(CanonicalRows::owned(shape, product, values));
+        }
+        // A GPU finds the columns and the values of tiny rows together.
+        let (mut product, Prepared::Cuda(bins)) = self.allocate(cx)? else {
+            unreachable!("a GPU bins its rows")
+        };
         let mut values = cx.result(product.columns.len())?;
-        match prepared {
-            Prepared::Cpu(packed) => {
-                cpu::list(self.a.pattern(), &packed, &mut product)?;
-                let pattern = pattern_of(shape, &product);
-                Numeric::new(cx, pattern, false)?.run(
-                    cx,
-                    self,
-                    pattern,
-                    values.view_mut(),
-                    alpha,
-                )?;
-            }
-            Prepared::Cuda(bins) => {
-                cuda::tiny_rows(cx, self, &bins, &mut product, values.view_mut(), alpha)?;
-                if !bins.are_all_tiny() {
-                    let schedule = cuda::Schedule::new(cx, pattern_of(shape, &product), false)?;
-                    bins.list(cx, self.a.pattern(), self.b.pattern(), &mut product, true)?;
-                    schedule.run(
-                        cx,
-                        self,
-                        pattern_of(shape, &product),
-                        values.view_mut(),
-                        alpha,
-                        Some(&bins),
-                    )?;
-                }
-            }
+        cuda::tiny_rows(cx, self, &bins, &mut product, values.view_mut(), alpha)?;
+        if !bins.are_all_tiny() {
+            let schedule = cuda::Schedule::new(cx, pattern_of(shape, &product), false)?;
+            bins.list(cx, self.a.pattern(), self.b.pattern(), &mut product, true)?;
+            schedule.run(
+                cx,
+                self,
+                pattern_of(shape, &product),
+                values.view_mut(),
+                alpha,
+                Some(&bins),
+            )?;
         }
         Ok(CanonicalRows::owned(shape, product, values))
     }
@@ -129,7 +148,7 @@ impl<T: Scalar> Operands<'_, T> {
     /// The product's values at the positions of a canonical mask, as a [result](Context::result).
     pub fn values_at(self, cx: &Context<'_>, mask: Pattern<'_>, alpha: T::Sum) -> Result<Array<T>> {
         let mut values = cx.result(mask.blocks())?;
-        Numeric::new(cx, mask, true)?
+        Numeric::new(cx, self, mask, true)?
             .run(cx, self, mask, values.view_mut(), alpha)
             .map(|()| values)
     }
@@ -147,14 +166,23 @@ pub(super) fn pattern_of(shape: BsrShape, rows: &Compressed) -> Pattern<'_> {
 pub(super) enum Numeric<T: Scalar> {
     Cpu(cpu::Schedule<T>),
     Cuda(cuda::Schedule),
+    CpuBlocks(blocks::Schedule<T>),
+    CudaBlocks(cuda::BlockSchedule),
 }
 
 impl<T: Scalar> Numeric<T> {
     /// A mask may lack columns that the product has.
-    pub fn new(cx: &Context<'_>, product: Pattern<'_>, is_mask: bool) -> Result<Self> {
-        Ok(match cx.is_gpu() {
-            true => Self::Cuda(cuda::Schedule::new(cx, product, is_mask)?),
-            false => Self::Cpu(cpu::Schedule::new(product, is_mask)),
+    pub fn new(
+        cx: &Context<'_>,
+        operands: Operands<'_, T>,
+        product: Pattern<'_>,
+        is_mask: bool,
+    ) -> Result<Self> {
+        Ok(match (cx.is_gpu(), operands.has_blocks()) {
+            (true, false) => Self::Cuda(cuda::Schedule::new(cx, product, is_mask)?),
+            (true, true) => Self::CudaBlocks(cuda::BlockSchedule::new::<T>(cx, product)?),
+            (false, false) => Self::Cpu(cpu::Schedule::new(product, is_mask)),
+            (false, true) => Self::CpuBlocks(blocks::Schedule::new(product)),
         })
     }
 
@@ -170,6 +198,8 @@ impl<T: Scalar> Numeric<T> {
         match self {
             Self::Cuda(schedule) => schedule.run(cx, operands, product, values, alpha, None),
             Self::Cpu(schedule) => schedule.run(operands, product, values.host(), alpha),
+            Self::CudaBlocks(schedule) => schedule.run(cx, operands, product, values, alpha),
+            Self::CpuBlocks(schedule) => schedule.run(operands, product, values.host(), alpha),
         }
     }
 }

@@ -9,11 +9,11 @@ use num_complex::Complex64;
 
 use super::phases::{Numeric, pattern_of};
 use super::{Operands, reading};
-use crate::device::{Access, Context, Exposed, Shared, Stream};
-use crate::error::{Error, Result};
-use crate::matrix::cache::{Change, Stamp};
+use crate::device::{Access, Context, Shared, Stream};
+use crate::error::Result;
+use crate::matrix::cache::FixedPatterns;
 use crate::matrix::check::validate_once;
-use crate::matrix::{CsrMatrix, Format, Storage, Stored};
+use crate::matrix::{BsrMatrix, CsrMatrix, Storage, Stored};
 use crate::ops::convert::CanonicalRows;
 use crate::scalar::{Scalar, with_scalar};
 
@@ -46,8 +46,8 @@ impl<T: Scalar> SpgemmPlan<T> {
     /// time and waits.
     ///
     /// # Errors
-    /// [`Error::InvalidOperation`] if the offsets or columns of any of the three have been written
-    /// since the plan was made.
+    /// [`Error::InvalidOperation`](crate::Error::InvalidOperation) if the offsets or columns of any
+    /// of the three have been written since the plan was made.
     pub fn execute(&self, alpha: T::Sum, stream: Option<&Stream>) -> Result<()> {
         self.raw.execute(alpha.to_complex(), stream)
     }
@@ -59,12 +59,43 @@ impl<T> fmt::Debug for SpgemmPlan<T> {
     }
 }
 
+/// The same for matrices of blocks, whose shapes conform.
+#[derive(Clone)]
+pub struct BsrSpgemmPlan<T>(SpgemmPlan<T>);
+
+impl<T: Scalar> BsrSpgemmPlan<T> {
+    /// Finds the pattern, and keeps the factors alive.
+    pub fn new(a: &BsrMatrix<T>, b: &BsrMatrix<T>) -> Result<Self> {
+        let raw = RawSpgemmPlan::new(Arc::clone(a.storage()), Arc::clone(b.storage()))?;
+        Ok(Self(SpgemmPlan {
+            raw: Arc::new(raw),
+            element: PhantomData,
+        }))
+    }
+
+    /// The matrix that the plan writes, in A's block order. Its values are zero until the first run.
+    pub fn matrix(&self) -> BsrMatrix<T> {
+        BsrMatrix::from_storage(Arc::clone(&self.0.raw.product))
+    }
+
+    /// Does what [`SpgemmPlan::execute`] does.
+    pub fn execute(&self, alpha: T::Sum, stream: Option<&Stream>) -> Result<()> {
+        self.0.execute(alpha, stream)
+    }
+}
+
+impl<T> fmt::Debug for BsrSpgemmPlan<T> {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(formatter, "BsrSpgemmPlan({:?})", self.0.raw.product)
+    }
+}
+
 pub(crate) struct RawSpgemmPlan {
     factors: [Arc<Storage>; 2],
     are_canonical: [bool; 2],
     pub product: Arc<Storage>,
     /// Of the two factors and the product.
-    stamps: [Stamp; 3],
+    patterns: FixedPatterns<3>,
     /// A [`Shared`] [`Numeric`] of their element type.
     numeric: Box<dyn Any + Send + Sync>,
 }
@@ -88,15 +119,16 @@ impl RawSpgemmPlan {
             b: b_rows.view(),
         };
         let pattern = operands.pattern(cx)?;
-        let numeric = Numeric::<T>::new(cx, pattern_of(operands.shape(), &pattern), false)?;
-        let values = cx.result_of_zeros::<T>(pattern.columns.len())?;
+        let numeric =
+            Numeric::<T>::new(cx, operands, pattern_of(operands.shape(), &pattern), false)?;
+        let values = cx.result_of_zeros::<T>(operands.value_count(&pattern))?;
         let product =
-            CanonicalRows::owned(operands.shape(), pattern, values).publish(cx, Format::Csr)?;
+            CanonicalRows::owned(operands.shape(), pattern, values).publish(cx, a.format)?;
         cx.synchronize()?;
         Ok(Self {
             factors: [a, b].map(Arc::clone),
             are_canonical,
-            stamps: [a, b, &product].map(|matrix| Stamp::of(matrix)),
+            patterns: FixedPatterns::of([a, b, &product]),
             product,
             numeric: Box::new(Shared::new(cx.device(), numeric)?),
         })
@@ -111,14 +143,7 @@ impl RawSpgemmPlan {
             .flat_map(Storage::reads)
             .chain([Access::write(&self.product.values)]);
         Context::run(Stream::resolve(stream, a.device())?, accesses, |cx| {
-            let has_new_pattern = |(matrix, stamp): (&Storage, Stamp)| {
-                stamp.change(matrix, Exposed::Trusted) == Change::Pattern
-            };
-            if matrices.into_iter().zip(self.stamps).any(has_new_pattern) {
-                return Err(Error::InvalidOperation(
-                    "a pattern has been written since the plan was made; make a new plan".into(),
-                ));
-            }
+            self.patterns.expect_unchanged(matrices)?;
             with_scalar!(a.element(), |T| self
                 .run::<T>(cx, Scalar::from_complex(alpha)))
         })

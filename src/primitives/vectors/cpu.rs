@@ -2,10 +2,10 @@
 //! threads.
 
 use num_complex::Complex64;
+use num_traits::One;
 
 use super::typed::{Map, Operand, RESCALE, Reduction, USUAL};
-use crate::arithmetic::{quotient, wide_dot, wide_sum};
-use crate::device::Pod;
+use crate::arithmetic::{modulus, quotient, square_root, wide_dot, wide_sum};
 use crate::device::cpu::{for_each_chunk, map_parts, ranges};
 use crate::scalar::Scalar;
 
@@ -48,21 +48,25 @@ pub(super) fn map<T: Scalar>(
         Map::Axpby => set_each(operands, result, move |x, y| alpha * x + beta * y),
         Map::Multiply => set_each(operands, result, |x, y| x * y),
         Map::Divide => set_each(operands, result, quotient),
+        Map::Abs => set_each(operands, result, |x, _| {
+            Scalar::from_complex(modulus(x).into())
+        }),
+        Map::Sqrt => set_each(operands, result, |x, _| square_root(x)),
+        Map::Reciprocal => set_each(operands, result, |x, _| quotient(One::one(), x)),
+        Map::Minimum => set_each(operands, result, |x, y| prefer(x, y, f64::le)),
+        Map::Maximum => set_each(operands, result, |x, y| prefer(x, y, f64::ge)),
     }
 }
 
-/// In place, the two types have one size.
-pub(super) fn convert<A: Scalar, B: Scalar>(source: Operand<'_, A>, result: &mut [B]) {
-    let convert = |value: A| B::narrow(B::Sum::from_complex(value.to_complex()));
-    for_each_chunk(result, CHUNK, |range, chunk| match source {
-        Operand::Other(source) => chunk
-            .iter_mut()
-            .zip(&source.host()[range])
-            .for_each(|(to, &from)| *to = convert(from)),
-        Operand::InPlace => chunk
-            .iter_mut()
-            .for_each(|to| *to = convert(A::from_bytes(to.as_bytes()))),
-    });
+/// x if it `beats` y or is a NaN, and otherwise y.
+#[inline(always)]
+fn prefer<T: Scalar>(x: T, y: T, beats: impl Fn(&f64, &f64) -> bool) -> T {
+    let first = x.to_complex().re;
+    if first.is_nan() || beats(&first, &y.to_complex().re) {
+        x
+    } else {
+        y
+    }
 }
 
 /// Each chunk's sums: a complex number, or the squares of tiny, usual and huge numbers.
@@ -73,6 +77,7 @@ pub(super) fn reduce<T: Scalar>(reduction: Reduction, x: &[T], y: &[T]) -> Vec<[
             (Reduction::Dot, x) => parts(wide_dot(x, &y[range])),
             (Reduction::Sum, x) => parts(wide_sum(x, x, |value, _| value.to_complex())),
             (Reduction::Norm, x) => squares(x),
+            (Reduction::Norm1, x) => parts(wide_sum(x, x, |value, _| modulus(value).into())),
         }
     })
     .collect()

@@ -27,7 +27,7 @@ pub(super) fn map<T: Scalar>(
     });
     let (x, y) = match map {
         Map::Fill => Default::default(),
-        Map::Scale => (x, View::default()),
+        Map::Scale | Map::Abs | Map::Sqrt | Map::Reciprocal => (x, View::default()),
         _ => (x, y),
     };
     let arguments = kernels::Vectors {
@@ -77,27 +77,4 @@ pub(super) fn reduce<T: Scalar>(
         &arguments,
     )?;
     cx.download(arguments.sums.view().cast())
-}
-
-/// In place, the two types have one size.
-pub(super) fn convert<A: Scalar, B: Scalar>(
-    cx: &Context<'_>,
-    source: Operand<'_, A>,
-    result: ViewMut<'_, B>,
-) -> Result<()> {
-    let length = result.len();
-    let (in_place, target) = result.aliased_on_gpu();
-    let source = if let Operand::Other(view) = source {
-        view
-    } else {
-        in_place.cast()
-    };
-    cx.launch(
-        length,
-        kernels::ConvertVector {
-            source,
-            length,
-            target,
-        },
-    )
 }

@@ -4,14 +4,13 @@
 use num_complex::Complex64;
 
 use super::typed::{Map, Operand, Reduction};
-use super::{cpu, cuda};
-use crate::device::{Access, Context, IndexCheck, RawBuffer, Stream};
+use crate::device::{Access, Context, IndexCheck, RawBuffer, Stream, View};
 use crate::error::{Error, Result};
 use crate::primitives::check::first_out_of_range;
-use crate::primitives::indices::Gather;
-use crate::scalar::{Element, ElementType, Scalar, with_scalar};
+use crate::primitives::indices::{Gather, Scatter, count_from};
+use crate::scalar::{Element, ElementType, Scalar, with_number, with_scalar};
 
-fn expect_scalars(parameter: &'static str, vector: &RawBuffer) -> Result<()> {
+pub(super) fn expect_scalars(parameter: &'static str, vector: &RawBuffer) -> Result<()> {
     match vector.element() {
         element if element.is_scalar() => Ok(()),
         other => Err(Error::argument(
@@ -21,8 +20,28 @@ fn expect_scalars(parameter: &'static str, vector: &RawBuffer) -> Result<()> {
     }
 }
 
+pub(super) fn expect_numbers(parameter: &'static str, vector: &RawBuffer) -> Result<()> {
+    if vector.element() == ElementType::U8 {
+        return Err(Error::argument(
+            parameter,
+            "holds bytes, but must hold numbers",
+        ));
+    }
+    Ok(())
+}
+
+pub(super) fn expect_ordered(parameter: &'static str, vector: &RawBuffer) -> Result<()> {
+    if vector.element().is_complex() {
+        return Err(Error::argument(
+            parameter,
+            "holds complex numbers, which have no order",
+        ));
+    }
+    expect_scalars(parameter, vector)
+}
+
 /// Refuses an output that overlaps an input, unless the two have the same elements.
-fn expect_same_or_apart(
+pub(super) fn expect_same_or_apart(
     parameter: &'static str,
     output: &RawBuffer,
     input: (&str, &RawBuffer, usize),
@@ -47,7 +66,10 @@ impl Map {
         let element = x.element();
         let len = x.len();
         let output = if self == Self::Axpby { "y" } else { "result" };
-        expect_scalars("x", x)?;
+        match self {
+            Self::Minimum | Self::Maximum => expect_ordered("x", x)?,
+            _ => expect_scalars("x", x)?,
+        }
         y.expect("y", device, element, len)?;
         result.expect(output, device, element, len)?;
         expect_same_or_apart(output, result, ("x", x, len))?;
@@ -79,7 +101,7 @@ impl Map {
     }
 }
 
-fn operand<'c, T: Element>(
+pub(super) fn operand<'c, T: Element>(
     cx: &'c Context<'_>,
     input: &RawBuffer,
     result: &RawBuffer,
@@ -112,95 +134,114 @@ impl Reduction {
     }
 }
 
+/// Fills a buffer of integers.
+pub(crate) fn fill_integers(x: &RawBuffer, value: i64, stream: Option<&Stream>) -> Result<()> {
+    let element = x.element();
+    if !matches!(element, ElementType::I32 | ElementType::I64) {
+        return Err(Error::argument(
+            "x",
+            format!("holds {element}, but must hold i32 or i64"),
+        ));
+    }
+    if element == ElementType::I32 && i32::try_from(value).is_err() {
+        return Err(Error::range(
+            "constant",
+            format!("is {value}, which {element} cannot hold"),
+        ));
+    }
+    Context::run(
+        Stream::resolve(stream, x.device())?,
+        [Access::write(x)],
+        |cx| match element {
+            ElementType::I32 => count_from(cx, value as i32, 0, cx.write(x, x.len())?),
+            _ => count_from(cx, value, 0, cx.write(x, x.len())?),
+        },
+    )
+}
+
 pub(crate) fn gather(
     source: &RawBuffer,
     indices: &RawBuffer,
     result: &RawBuffer,
     stream: Option<&Stream>,
 ) -> Result<()> {
+    let count = indices.len();
+    let buffers = [source, indices, result];
+    with_checked_indices(
+        buffers,
+        count,
+        ("source", source.len()),
+        stream,
+        |cx, order| {
+            with_number!(source.element(), |T| {
+                let gather = Gather { order, unit: 1 };
+                gather.run::<T>(cx, cx.read(source, source.len())?, cx.write(result, count)?)
+            })
+        },
+    )
+}
+
+pub(crate) fn scatter(
+    source: &RawBuffer,
+    indices: &RawBuffer,
+    result: &RawBuffer,
+    stream: Option<&Stream>,
+) -> Result<()> {
+    let count = indices.len();
+    if source.len() != count || count > i32::MAX as usize {
+        let problem = format!("has {} elements, but indices has {count}", source.len());
+        return Err(Error::argument("source", problem));
+    }
+    let buffers = [source, indices, result];
+    with_checked_indices(
+        buffers,
+        result.len(),
+        ("result", result.len()),
+        stream,
+        |cx, places| {
+            with_number!(source.element(), |T| {
+                let scatter = Scatter {
+                    places,
+                    may_repeat: true,
+                };
+                scatter.run::<T>(cx, cx.read(source, count)?, cx.write(result, result.len())?)
+            })
+        },
+    )
+}
+
+/// Checks the arguments of a gather or a scatter, which writes within the first `written` elements
+/// of the result. The indices are places in the buffer that has this name and length.
+fn with_checked_indices(
+    [source, indices, result]: [&RawBuffer; 3],
+    written: usize,
+    (indexed, length): (&str, usize),
+    stream: Option<&Stream>,
+    body: impl FnOnce(&Context<'_>, View<'_, i32>) -> Result<()>,
+) -> Result<()> {
     let device = source.device();
     let count = indices.len();
-    if source.element() == ElementType::U8 {
-        return Err(Error::argument(
-            "source",
-            "holds bytes, which cannot be gathered",
-        ));
-    }
+    expect_numbers("source", source)?;
     indices.expect("indices", device, ElementType::I32, count)?;
-    result.expect("result", device, source.element(), count)?;
-    result.expect_apart("result", count, ("source", source, source.len()))?;
-    result.expect_apart("result", count, ("indices", indices, count))?;
+    result.expect("result", device, source.element(), written)?;
+    result.expect_apart("result", written, ("source", source, source.len()))?;
+    result.expect_apart("result", written, ("indices", indices, count))?;
     let accesses = [
         Access::read(source),
         Access::read(indices),
         Access::write(result),
     ];
     Context::run(Stream::resolve(stream, device)?, accesses, |cx| {
-        let order = cx.read(indices, count)?;
-        let bound = source.len().min(i32::MAX as usize);
+        let places = cx.read(indices, count)?;
+        let bound = length.min(i32::MAX as usize);
         indices.check_once(IndexCheck::Below(bound), || {
             cx.forbid_capture("check indices; gather by them once before the capture")?;
-            let Some((place, index)) = first_out_of_range(cx, order, bound)? else {
+            let Some((place, index)) = first_out_of_range(cx, places, bound)? else {
                 return Ok(0..bound);
             };
-            Err(Error::range(
-                "indices",
-                format!("has {index} at {place}, but source has {bound} elements"),
-            ))
+            let problem = format!("has {index} at {place}, but {indexed} has {bound} elements");
+            Err(Error::range("indices", problem))
         })?;
-        let gather = Gather { order, unit: 1 };
-        match source.element() {
-            ElementType::I32 => gather_buffers::<i32>(cx, gather, source, result),
-            ElementType::I64 => gather_buffers::<i64>(cx, gather, source, result),
-            scalar => with_scalar!(scalar, |T| gather_buffers::<T>(cx, gather, source, result)),
-        }
+        body(cx, places)
     })
-}
-
-fn gather_buffers<T: Element>(
-    cx: &Context<'_>,
-    gather: Gather<'_>,
-    source: &RawBuffer,
-    result: &RawBuffer,
-) -> Result<()> {
-    gather.run::<T>(
-        cx,
-        cx.read(source, source.len())?,
-        cx.write(result, gather.order.len())?,
-    )
-}
-
-pub(crate) fn convert(
-    source: &RawBuffer,
-    result: &RawBuffer,
-    stream: Option<&Stream>,
-) -> Result<()> {
-    let device = source.device();
-    let len = source.len();
-    let [from, to] = [source, result].map(RawBuffer::element);
-    expect_scalars("source", source)?;
-    expect_scalars("result", result)?;
-    result.expect("result", device, to, len)?;
-    if from.is_complex() && !to.is_complex() {
-        return Err(Error::argument(
-            "result",
-            format!("holds {to}, which would lose the imaginary parts"),
-        ));
-    }
-    expect_same_or_apart("result", result, ("source", source, len))?;
-    Context::run(
-        Stream::resolve(stream, device)?,
-        [Access::read(source), Access::write(result)],
-        |cx| {
-            with_scalar!(from, |A| with_scalar!(to, |B| {
-                let source = operand::<A>(cx, source, result, len)?;
-                let result = cx.write::<B>(result, len)?;
-                match cx.is_gpu() {
-                    true => cuda::convert(cx, source, result)?,
-                    false => cpu::convert(source, result.host()),
-                }
-            }));
-            Ok(())
-        },
-    )
 }

@@ -21,6 +21,12 @@ pub(crate) enum Map {
     Axpby,
     Multiply,
     Divide,
+    Abs,
+    Sqrt,
+    Reciprocal,
+    /// These two take real numbers alone, and keep a NaN.
+    Minimum,
+    Maximum,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -28,6 +34,7 @@ pub(crate) enum Reduction {
     Dot,
     Sum,
     Norm,
+    Norm1,
 }
 
 /// The bounds of the numbers whose squares are summed as they are, and the factor that brings the

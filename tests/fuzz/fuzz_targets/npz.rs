@@ -12,7 +12,7 @@ use zip::{CompressionMethod, ZipWriter};
 fn archive(mut rest: &[u8]) -> Vec<u8> {
     let mut zip = ZipWriter::new(Cursor::new(Vec::new()));
     for name in [
-        "format", "shape", "data", "indptr", "indices", "row", "col", "coords",
+        "format", "shape", "data", "indptr", "indices", "row", "col", "coords", "offsets",
     ] {
         let end = rest
             .windows(4)

@@ -158,12 +158,9 @@ fn an_unclear_list_is_refused_with_its_line_and_cause() {
         ),
         (
             "edge,left,right\n0,1,2\n",
-            "line 1: the header does not say",
+            "line 1: the line may be a header or an edge",
         ),
-        (
-            "1,2,\"two\nlines\"\n",
-            "line 1: a quoted field does not end",
-        ),
+        ("1,2,\"two\nlines\n", "line 1: a quoted field does not end"),
         (
             "%%MatrixMarket matrix coordinate pattern general\n2 3 0\n",
             "line 2: the matrix is 2 x 3",

@@ -48,6 +48,9 @@ fn files() -> Vec<(Vec<u8>, Reader)> {
         (b"100 200\n".repeat(200_000), |source| {
             Ok(EdgeList::read(source, EdgeListFormat::Auto)?.len())
         }),
+        (b"100,200\n".repeat(200_000), |source| {
+            Ok(EdgeList::read_table(source, &Default::default())?.len())
+        }),
         (vec![0; 24 * 200_000], |source| {
             Ok(EdgeList::read(source, EdgeListFormat::Bel)?.len())
         }),

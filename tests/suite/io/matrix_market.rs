@@ -1,7 +1,7 @@
 //! Reading Matrix Market files.
 
 use ashlar::{
-    Complex64, CsrMatrix, Error, Result, Scalar, Source, SparseMatrix, f16, read_matrix_market,
+    Complex64, CsrMatrix, Error, Result, Scalar, Source, f16, read_matrix_market,
     read_matrix_market_dense, read_matrix_market_vector,
 };
 
@@ -129,7 +129,7 @@ fn a_bad_file_is_refused_with_its_line_and_cause() {
         ),
         (
             "real general / 2000000000 2 1 / 1 1 1",
-            "line 2: 2000000000 rows are far more than 1 entries need",
+            "line 2: a 2000000000 x 2 matrix of 1 value(s) would need",
         ),
         (
             "real general / 2 2 1 / 1 1 1.5x",
@@ -273,7 +273,7 @@ fn arrays_and_vectors_are_read_sparse_or_dense() {
         ),
         (
             "matrix coordinate real general / 90000 90000 0",
-            "line 2: 8100000000 dense values are far more",
+            "line 2: a 90000 x 90000 matrix of 0 value(s) would need",
         ),
     ] {
         assert_fails(
@@ -281,21 +281,6 @@ fn arrays_and_vectors_are_read_sparse_or_dense() {
             expected,
         );
     }
-}
-
-#[test]
-fn trusted_sizes_may_be_far_larger_than_the_entries() {
-    let bytes = file("real general / 20000000 1 1 / 20000000 1 3").into_bytes();
-    assert_fails(
-        read_matrix_market::<f32>(device(), source(&bytes)),
-        "trusts sizes",
-    );
-    assert_eq!(
-        read_matrix_market::<f32>(device(), source(&bytes).trusting_sizes())
-            .unwrap()
-            .rows(),
-        20_000_000
-    );
 }
 
 #[test]

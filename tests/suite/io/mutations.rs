@@ -2,8 +2,8 @@
 //! goes deeper.
 
 use ashlar::{
-    Complex64, EdgeList, EdgeListFormat, Error, Result, SparseMatrix, read_matrix_market,
-    read_matrix_market_dense, read_npz,
+    Complex64, EdgeList, EdgeListFormat, EdgeTableOptions, Error, Result, SparseMatrix,
+    read_matrix_market, read_matrix_market_dense, read_npz,
 };
 use proptest::prelude::*;
 use proptest::sample::Index;
@@ -75,12 +75,25 @@ proptest! {
 
     #[test]
     fn npz_files(edits in edits(), which in 0..5usize) {
-        let mut arrays = npz::arrays();
-        let outer = mutated(&npz::archive(&arrays), &edits);
-        arrays[which].1 = mutated(&arrays[which].1, &edits);
-        for bytes in [outer, npz::archive(&arrays)] {
-            check(read_npz::<f64>(device(), source(&bytes)).map(|a| a.validate().unwrap()));
+        for mut arrays in [npz::arrays(), npz::diagonals()] {
+            let outer = mutated(&npz::archive(&arrays), &edits);
+            let which = which % arrays.len();
+            arrays[which].1 = mutated(&arrays[which].1, &edits);
+            for bytes in [outer, npz::archive(&arrays)] {
+                check(read_npz::<f64>(device(), source(&bytes)).map(|a| a.validate().unwrap()));
+            }
         }
+    }
+
+    #[test]
+    fn tables(edits in edits(), bipartite: bool) {
+        let mut options = EdgeTableOptions::default();
+        options.weight = Some("w");
+        options.bipartite = bipartite;
+        let bytes = mutated(b"from;to;w\n\"a;\n\";2;1.5\n2;b;3\n", &edits);
+        check(EdgeList::read_table(source(&bytes), &options).map(|list| {
+            list.to_weighted_csr::<f64>(device(), false).unwrap().validate().unwrap()
+        }));
     }
 
     #[test]

@@ -8,6 +8,7 @@ use proptest::prelude::*;
 use zip::write::SimpleFileOptions;
 use zip::{CompressionMethod, ZipWriter};
 
+use crate::support::entries::assert_holds;
 use crate::support::oracle::Dense;
 use crate::support::shapes::Sample;
 use crate::support::{Random, assert_fails, device, for_each_scalar, seeded, source, written};
@@ -100,8 +101,8 @@ fn a_bad_archive_is_refused_with_its_cause() {
     for (place, bytes, expected) in [
         (
             0,
-            npy("|S3", "", b"dia"),
-            "the format is `dia`; save the matrix as",
+            npy("|S3", "", b"dok"),
+            "the format is `dok`; save the matrix as",
         ),
         (
             1,
@@ -150,4 +151,45 @@ fn a_bad_archive_is_refused_with_its_cause() {
     let mut flipped = good.clone();
     flipped[good.windows(2).position(|pair| pair == [3, 0xff]).unwrap()] = 4;
     assert_fails(read(&flipped), "damaged");
+}
+
+/// A 3 x 4 matrix with the diagonals 1 and -2.
+pub fn diagonals() -> Vec<(&'static str, Vec<u8>)> {
+    vec![
+        ("format", npy("|S3", "", b"dia")),
+        ("shape", npy("|u1", "2,", &[3, 4])),
+        ("offsets", npy("|i1", "2,", &[1, 0xfe])),
+        ("data", npy("|i1", "2, 4", &[9, 1, 0, 3, 4, 9, 9, 9])),
+    ]
+}
+
+#[test]
+fn diagonals_become_rows_without_their_padding() {
+    let a = read_npz::<f64>(device(), source(&archive(&diagonals()))).unwrap();
+    let expected =
+        [((0, 1), 1.0), ((2, 0), 4.0), ((2, 3), 3.0)].map(|(at, value)| (at, value.into()));
+    assert_holds(&a.to_csr().unwrap(), expected, "diagonals");
+}
+
+#[test]
+fn a_repeated_boolean_is_still_one() {
+    let list = [
+        ("format", npy("|S3", "", b"coo")),
+        ("row", npy("|i1", "2,", &[1, 1])),
+        ("col", npy("|i1", "2,", &[0, 0])),
+    ];
+    let rows = [
+        ("format", npy("|S3", "", b"csr")),
+        ("indptr", npy("|i1", "3,", &[0, 0, 2])),
+        ("indices", npy("|i1", "2,", &[0, 0])),
+    ];
+    for arrays in [list, rows] {
+        let rest = [
+            ("shape", npy("|u1", "2,", &[2, 2])),
+            ("data", npy("|b1", "2,", &[1, 1])),
+        ];
+        let a =
+            read_npz::<f64>(device(), source(&archive(&[&arrays[..], &rest].concat()))).unwrap();
+        assert_holds(&a.to_csr().unwrap(), [((1, 0), 1.0.into())], "booleans");
+    }
 }

@@ -68,7 +68,7 @@ fn what_scipy_saves_is_read() {
         let path = folder.path().join(&name);
         let a = if name.ends_with(".npz") {
             let a = read_npz::<Complex64>(device(), path).unwrap();
-            assert_eq!(format_of(&a), format);
+            assert_eq!(format_of(&a), format.replace("dia", "csr"));
             a.to_csr()
         } else {
             read_matrix_market(device(), path)

@@ -1,29 +1,14 @@
 //! Products of two sparse matrices.
 
-use std::collections::BTreeMap;
-
 use ashlar::{
     BlockOrder, Complex64, CsrMatrix, Scalar, SparseMatrix, SpgemmPlan, masked_spgemm, spgemm,
 };
 use num_traits::One;
 use proptest::prelude::*;
 
+use crate::support::entries::{Entries, assert_holds, stored};
 use crate::support::shapes::{self, Sample};
 use crate::support::{Random, assert_fails, bits, device, for_each_scalar, require_gpu, seeded};
-
-type Entries = BTreeMap<(usize, usize), Complex64>;
-
-fn stored<T: Scalar>(a: &CsrMatrix<T>) -> Vec<((usize, usize), Complex64)> {
-    let offsets = a.row_offsets().to_vec().unwrap();
-    let columns = a.col_indices().to_vec().unwrap();
-    let values = a.values().to_vec().unwrap();
-    let entries = (0..a.rows()).flat_map(|row| {
-        (offsets[row] as usize..offsets[row + 1] as usize).map(move |entry| (row, entry))
-    });
-    entries
-        .map(|(row, entry)| ((row, columns[entry] as usize), values[entry].to_complex()))
-        .collect()
-}
 
 /// Every product, added to a map.
 fn oracle<T: Scalar>(a: &CsrMatrix<T>, b: &CsrMatrix<T>) -> Entries {
@@ -38,28 +23,6 @@ fn oracle<T: Scalar>(a: &CsrMatrix<T>, b: &CsrMatrix<T>) -> Entries {
         });
     }
     product
-}
-
-#[track_caller]
-fn assert_holds<T: Scalar>(
-    c: &CsrMatrix<T>,
-    expected: impl IntoIterator<Item = ((usize, usize), Complex64)>,
-    what: &str,
-) {
-    let found = stored(c);
-    let expected: Vec<_> = expected
-        .into_iter()
-        .map(|(at, value)| (at, T::from_complex(value).to_complex()))
-        .collect();
-    assert_eq!(
-        found
-            .iter()
-            .zip(&expected)
-            .find(|(found, expected)| found != expected),
-        None,
-        "{what}"
-    );
-    assert_eq!(found.len(), expected.len(), "{what}");
 }
 
 /// Small whole numbers in rows of the given lengths, unsorted and with repeats.
@@ -262,4 +225,21 @@ fn too_large_a_result_is_refused() {
         spgemm(&column, &column.transpose().unwrap(), 1.0, None),
         "gives a product of 2500000000 entries",
     );
+}
+
+/// Taken product by product, this would need 10^10 steps.
+#[test]
+fn the_masked_square_of_an_arrow_is_found() {
+    const N: usize = 100_000;
+    let places = Vec::from_iter(
+        (1..N as i32)
+            .flat_map(|i| [(0, i), (i, 0), (i, i)])
+            .chain([(0, 0)]),
+    );
+    let (rows, columns): (Vec<_>, Vec<_>) = places.iter().copied().unzip();
+    let a =
+        CsrMatrix::from_triplets(device(), N, N, &rows, &columns, &vec![1f32; rows.len()]).unwrap();
+    let value = |at| Complex64::from(if at == (0, 0) { N as f64 } else { 2.0 });
+    let expected = stored(&a).into_iter().map(|(at, _)| (at, value(at)));
+    assert_holds(&masked_spgemm(&a, &a, &a, None).unwrap(), expected, "arrow");
 }

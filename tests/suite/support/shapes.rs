@@ -107,6 +107,13 @@ impl<T: Scalar> Sample<T> {
         }
     }
 
+    /// The same with columns drawn from so many.
+    pub fn spread(mut self, block_cols: usize, random: &mut Random) -> Self {
+        self.shape.block_cols = block_cols;
+        self.columns.fill_with(|| random.below(block_cols) as i32);
+        self
+    }
+
     /// 3x3 blocks in short rows around a giant one, so that tiles leave carries.
     pub fn uneven(random: &mut Random) -> Self {
         Self::new(

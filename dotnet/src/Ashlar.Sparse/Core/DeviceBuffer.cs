@@ -132,6 +132,11 @@ public sealed unsafe class DeviceBuffer<T> : IDisposable, IAsyncDisposable
         BufferCore.Copy(self, source, stream, nameof(other));
     }
 
+    /// <summary>Queues a copy of another buffer to the start of this one, on the default stream.</summary>
+    /// <param name="other">At most <see cref="Length"/> elements on the same device, apart from those written.</param>
+    [OverloadResolutionPriority(-1)]
+    public void CopyFrom(DeviceBuffer<T> other) => CopyFrom(other, _device.DefaultStream);
+
     /// <summary>Copies the whole buffer to the host, and waits.</summary>
     /// <param name="destination">At least <see cref="Length"/> elements.</param>
     /// <param name="stream">The stream, or null for the default.</param>

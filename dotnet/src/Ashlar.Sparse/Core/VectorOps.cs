@@ -7,7 +7,7 @@ namespace NVMathNet;
 /// The first vector gives the length, and the others may be longer. A result may be one of the inputs, but may not
 /// overlap one in any other way. Reductions wait for the device, sum to about double precision, and repeat to the bit.
 /// </summary>
-public static unsafe class VectorOps
+public static unsafe partial class VectorOps
 {
     /// <summary>The sum of conj(x[i]) y[i].</summary>
     /// <typeparam name="T">The element type.</typeparam>
@@ -49,7 +49,46 @@ public static unsafe class VectorOps
         return Element<T>.Of(sum);
     }
 
-    /// <summary>Queues x[i] = value.</summary>
+    /// <summary>The sum of the moduli of the elements.</summary>
+    /// <typeparam name="T">The element type.</typeparam>
+    /// <param name="x">The vector.</param>
+    /// <param name="stream">The stream, or null for the default.</param>
+    public static double Norm1<T>(DeviceBuffer<T> x, CudaStream? stream = null)
+        where T : unmanaged, INumberBase<T>
+    {
+        using Lease first = Scalars(x), queue = CudaStream.Lease(stream);
+        double value;
+        Errors.Check(ashlar_vector_norm1(first, queue, (nint)(&value)));
+        return value;
+    }
+
+    /// <summary>The least element of a real vector, or NaN if any element is.</summary>
+    /// <typeparam name="T">The element type.</typeparam>
+    /// <param name="x">The vector.</param>
+    /// <param name="stream">The stream, or null for the default.</param>
+    public static T Min<T>(DeviceBuffer<T> x, CudaStream? stream = null)
+        where T : unmanaged, INumberBase<T>
+    {
+        using Lease first = Scalars(x), queue = CudaStream.Lease(stream);
+        double value;
+        Errors.Check(ashlar_vector_min(first, queue, (nint)(&value)));
+        return T.CreateTruncating(value);
+    }
+
+    /// <summary>The greatest element of a real vector, or NaN if any element is.</summary>
+    /// <typeparam name="T">The element type.</typeparam>
+    /// <param name="x">The vector.</param>
+    /// <param name="stream">The stream, or null for the default.</param>
+    public static T Max<T>(DeviceBuffer<T> x, CudaStream? stream = null)
+        where T : unmanaged, INumberBase<T>
+    {
+        using Lease first = Scalars(x), queue = CudaStream.Lease(stream);
+        double value;
+        Errors.Check(ashlar_vector_max(first, queue, (nint)(&value)));
+        return T.CreateTruncating(value);
+    }
+
+    /// <summary>Queues x[i] = value. It also takes int and long.</summary>
     /// <typeparam name="T">The element type.</typeparam>
     /// <param name="x">The vector.</param>
     /// <param name="value">What every element becomes.</param>
@@ -57,8 +96,26 @@ public static unsafe class VectorOps
     public static void Fill<T>(DeviceBuffer<T> x, T value, CudaStream? stream = null)
         where T : unmanaged, INumberBase<T>
     {
+        using Lease first = Numbers(x), queue = CudaStream.Lease(stream);
+        Errors.Check(
+            Element<T>.Code is ASHLAR_TYPE_I32 or ASHLAR_TYPE_I64
+                ? ashlar_vector_fill_integers(first, long.CreateTruncating(value), queue)
+                : ashlar_vector_fill(first, Element<T>.Scalar(value), queue));
+    }
+
+    /// <summary>
+    /// Queues the filling of x with values that are uniform from 0 to below 1, in both parts if they are complex. They
+    /// are the same on every device.
+    /// </summary>
+    /// <typeparam name="T">The element type.</typeparam>
+    /// <param name="x">The vector.</param>
+    /// <param name="seed">What the values depend on, besides their places and their type.</param>
+    /// <param name="stream">The stream, or null for the default.</param>
+    public static void FillRandom<T>(DeviceBuffer<T> x, long seed, CudaStream? stream = null)
+        where T : unmanaged, INumberBase<T>
+    {
         using Lease first = Scalars(x), queue = CudaStream.Lease(stream);
-        Errors.Check(ashlar_vector_fill(first, Element<T>.Scalar(value), queue));
+        Errors.Check(ashlar_vector_fill_random(first, unchecked((ulong)seed), queue));
     }
 
     /// <summary>Queues x = alpha x.</summary>
@@ -87,34 +144,6 @@ public static unsafe class VectorOps
         Errors.Check(ashlar_vector_axpby(Element<T>.Scalar(alpha), first, Element<T>.Scalar(beta), second, queue));
     }
 
-    /// <summary>Queues result[i] = x[i] y[i].</summary>
-    /// <typeparam name="T">The element type.</typeparam>
-    /// <param name="x">The first vector.</param>
-    /// <param name="y">The second vector.</param>
-    /// <param name="result">Where the results go.</param>
-    /// <param name="stream">The stream, or null for the default.</param>
-    public static void Multiply<T>(
-        DeviceBuffer<T> x, DeviceBuffer<T> y, DeviceBuffer<T> result, CudaStream? stream = null)
-        where T : unmanaged, INumberBase<T>
-    {
-        using Lease first = Scalars(x), second = Scalars(y), third = Scalars(result), queue = CudaStream.Lease(stream);
-        Errors.Check(ashlar_vector_multiply(first, second, third, queue));
-    }
-
-    /// <summary>Queues result[i] = x[i] / y[i].</summary>
-    /// <typeparam name="T">The element type.</typeparam>
-    /// <param name="x">The first vector.</param>
-    /// <param name="y">The second vector.</param>
-    /// <param name="result">Where the results go.</param>
-    /// <param name="stream">The stream, or null for the default.</param>
-    public static void Divide<T>(
-        DeviceBuffer<T> x, DeviceBuffer<T> y, DeviceBuffer<T> result, CudaStream? stream = null)
-        where T : unmanaged, INumberBase<T>
-    {
-        using Lease first = Scalars(x), second = Scalars(y), third = Scalars(result), queue = CudaStream.Lease(stream);
-        Errors.Check(ashlar_vector_divide(first, second, third, queue));
-    }
-
     /// <summary>Queues result[i] = source[indices[i]], for each of the indices. It also takes int and long.</summary>
     /// <typeparam name="T">The element type.</typeparam>
     /// <param name="source">The values.</param>
@@ -125,19 +154,32 @@ public static unsafe class VectorOps
         DeviceBuffer<T> source, DeviceBuffer<int> indices, DeviceBuffer<T> result, CudaStream? stream = null)
         where T : unmanaged, INumberBase<T>
     {
-        if (Element<T>.Code == ASHLAR_TYPE_U8)
-        {
-            throw new NotSupportedException(
-                $"Gather takes float, double, Half, Complex, int or long, not {typeof(T).Name}.");
-        }
-
-        using Lease values = DeviceBuffer<T>.Lease(source), places = DeviceBuffer<int>.Lease(indices);
+        using Lease values = Numbers(source), places = DeviceBuffer<int>.Lease(indices);
         using Lease target = DeviceBuffer<T>.Lease(result), queue = CudaStream.Lease(stream);
         Errors.Check(ashlar_vector_gather(values, places, target, queue));
     }
 
     /// <summary>
-    /// Queues the conversion of each element, rounding to nearest. Complex numbers convert only to complex ones.
+    /// Queues result[indices[i]] = source[i], for each of the indices. Of equal indices the last wins. It also takes
+    /// int and long.
+    /// </summary>
+    /// <typeparam name="T">The element type.</typeparam>
+    /// <param name="source">The values.</param>
+    /// <param name="indices">Places in the result. The first call after they change waits to check them.</param>
+    /// <param name="result">Where the values go, apart from both inputs. Its other elements are kept.</param>
+    /// <param name="stream">The stream, or null for the default.</param>
+    public static void Scatter<T>(
+        DeviceBuffer<T> source, DeviceBuffer<int> indices, DeviceBuffer<T> result, CudaStream? stream = null)
+        where T : unmanaged, INumberBase<T> => Errors.Run(() =>
+        {
+            using Lease values = Numbers(source), places = DeviceBuffer<int>.Lease(indices);
+            using Lease target = DeviceBuffer<T>.Lease(result), queue = CudaStream.Lease(stream);
+            return ashlar_vector_scatter(values, places, target, queue);
+        });
+
+    /// <summary>
+    /// Queues the conversion of each element, rounding to nearest. Complex numbers convert only to complex ones. It
+    /// also takes int and long, which stop at the ends of their ranges and are 0 for a NaN.
     /// </summary>
     /// <typeparam name="TFrom">The source's element type.</typeparam>
     /// <typeparam name="TTo">The result's element type.</typeparam>
@@ -149,10 +191,16 @@ public static unsafe class VectorOps
         where TFrom : unmanaged, INumberBase<TFrom>
         where TTo : unmanaged, INumberBase<TTo>
     {
-        using Lease first = Scalars(source), second = Scalars(result), queue = CudaStream.Lease(stream);
+        using Lease first = Numbers(source), second = Numbers(result), queue = CudaStream.Lease(stream);
         Errors.Check(ashlar_vector_convert(first, second, queue));
     }
 
     private static Lease Scalars<T>(DeviceBuffer<T> vector, [CallerArgumentExpression(nameof(vector))] string name = "")
         where T : unmanaged, INumberBase<T> => DeviceBuffer<T>.Lease(Element<T>.RequireScalar(vector), name);
+
+    private static Lease Numbers<T>(DeviceBuffer<T> vector, [CallerArgumentExpression(nameof(vector))] string name = "")
+        where T : unmanaged, INumberBase<T> => Element<T>.Code == ASHLAR_TYPE_U8
+            ? throw new NotSupportedException(
+                $"This takes float, double, Half, Complex, int or long, not {typeof(T).Name}.")
+            : DeviceBuffer<T>.Lease(vector, name);
 }

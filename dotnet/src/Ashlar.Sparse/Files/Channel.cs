@@ -34,16 +34,17 @@ internal sealed unsafe class Channel
         {
             var source = new AshlarSource
             {
-                struct_size = (ulong)sizeof(AshlarSource),
+                struct_size = (ulong)sizeof(AshlarLimitedSource),
                 path = path,
                 context = context,
                 on_read = _stream is null ? 0 : (nint)(delegate* unmanaged[Cdecl]<nint, byte*, long, long>)&OnRead,
                 on_progress = (nint)(delegate* unmanaged[Cdecl]<nint, long, long, int>)&OnProgress,
                 length = length,
-                flags = options is { TrustSizes: true } ? ASHLAR_SOURCE_TRUST_SIZES : 0,
+                flags = ASHLAR_SOURCE_DOTNET_NAMES | (options is { TrustSizes: true } ? ASHLAR_SOURCE_TRUST_SIZES : 0),
             };
+            var limited = new AshlarLimitedSource { source = source, max_bytes = options?.MaxBytes ?? 0 };
             nint handle = 0;
-            int status = export((nint)(&source), (nint)(&handle));
+            int status = export((nint)(&limited), (nint)(&handle));
             result = handle;
             return status;
         });

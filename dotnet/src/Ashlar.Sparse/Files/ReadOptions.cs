@@ -12,8 +12,22 @@ public sealed record ReadOptions
     public IProgress<ReadProgress>? Progress { get; init; }
 
     /// <summary>
-    /// Accepts sizes that need far more memory than the file's entries do. Without it, rows and dense values may
-    /// number 2^24 plus 64 for each entry.
+    /// Lifts the default limit on a read's memory, which is 128 MiB and 256 bytes for each byte of the file as it is
+    /// stored.
     /// </summary>
     public bool TrustSizes { get; init; }
+
+    /// <summary>
+    /// The most memory that the read may take, in place of the default limit. It holds even if sizes are trusted.
+    /// </summary>
+    /// <exception cref="ArgumentOutOfRangeException">It is not positive.</exception>
+    public long? MaxBytes
+    {
+        get;
+        init
+        {
+            ArgumentOutOfRangeException.ThrowIfLessThan(value ?? 1, 1, nameof(MaxBytes));
+            field = value;
+        }
+    }
 }

@@ -38,12 +38,16 @@ internal static unsafe partial class Errors
     }
 
     /// <summary>Gets a new handle, with one retry if memory runs out.</summary>
-    public static nint Create(Creator create)
+    public static nint Create(Creator create) => Get<nint>(create);
+
+    /// <summary>Gets what an export writes to its argument, with one retry if memory runs out.</summary>
+    public static TValue Get<TValue>(Creator get)
+        where TValue : unmanaged
     {
-        nint handle = 0;
-        int status = create((nint)(&handle));
-        Check(ShouldRetry(status) ? create((nint)(&handle)) : status);
-        return handle;
+        TValue value = default;
+        int status = get((nint)(&value));
+        Check(ShouldRetry(status) ? get((nint)(&value)) : status);
+        return value;
     }
 
     /// <summary>

@@ -90,6 +90,44 @@ public sealed unsafe class AssemblyPlan<T> : IDisposable
         Errors.Check(ashlar_assembly_plan_assemble(self, values, queue));
     }
 
+    /// <summary>Queues the setting of the matrix's values to zero, to start an assembly in batches.</summary>
+    /// <param name="stream">The stream, or null for the default.</param>
+    public void Clear(CudaStream? stream = null)
+    {
+        using Lease self = Self(), queue = CudaStream.Lease(stream);
+        Errors.Check(ashlar_assembly_plan_clear(self, queue));
+    }
+
+    /// <summary>Adds a batch of blocks on the host to the matrix, and waits.</summary>
+    /// <param name="first">The number of the batch's first triplet.</param>
+    /// <param name="blocks">Whole blocks, one for each triplet from that one on, skipped ones too.</param>
+    /// <param name="stream">The stream, or null for the default.</param>
+    /// <exception cref="ArgumentException">A block is cut short, or the batch runs past the last triplet.</exception>
+    public void Add(long first, ReadOnlySpan<T> blocks, CudaStream? stream = null)
+    {
+        fixed (T* values = blocks)
+        {
+            nint address = (nint)values;
+            int length = blocks.Length;
+            Errors.Run(() =>
+            {
+                using Lease self = Self(), queue = CudaStream.Lease(stream);
+                return ashlar_assembly_plan_add_from_host(self, first, address, length, queue);
+            });
+        }
+    }
+
+    /// <summary>Queues the adding of a batch of blocks to the matrix.</summary>
+    /// <param name="first">The number of the batch's first triplet.</param>
+    /// <param name="blocks">Whole blocks, one for each triplet from that one on, skipped ones too.</param>
+    /// <param name="stream">The stream, or null for the default.</param>
+    /// <exception cref="ArgumentException">A block is cut short, or the batch runs past the last triplet.</exception>
+    public void Add(long first, DeviceBuffer<T> blocks, CudaStream? stream = null) => Errors.Run(() =>
+    {
+        using Lease self = Self(), values = DeviceBuffer<T>.Lease(blocks), queue = CudaStream.Lease(stream);
+        return ashlar_assembly_plan_add(self, first, values, queue);
+    });
+
     /// <summary>Disposes the plan and its matrix.</summary>
     public void Dispose()
     {

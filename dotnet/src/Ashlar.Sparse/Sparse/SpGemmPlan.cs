@@ -5,7 +5,7 @@ namespace NVMathNet.Sparse;
 public sealed class SpGemmPlan<T> : IDisposable
     where T : unmanaged, INumberBase<T>
 {
-    private readonly NativeHandle _native;
+    private readonly SpGemmPlanCore<T> _core;
 
     /// <summary>Finds the pattern, and keeps the factors' memory alive.</summary>
     /// <param name="a">A.</param>
@@ -15,13 +15,8 @@ public sealed class SpGemmPlan<T> : IDisposable
     /// </exception>
     public SpGemmPlan(CsrMatrix<T> a, CsrMatrix<T> b)
     {
-        nint plan = Errors.Create(result =>
-        {
-            using Lease first = MatrixCore<T>.Lease(a), second = MatrixCore<T>.Lease(b);
-            return ashlar_spgemm_plan_create(first, second, result);
-        });
-        _native = new NativeHandle(plan, ashlar_spgemm_plan_destroy);
-        Matrix = new(new MatrixCore<T>(matrix => ashlar_spgemm_plan_matrix(plan, matrix)));
+        _core = new(a, b);
+        Matrix = new(_core.Product);
     }
 
     /// <summary>The matrix that the plan writes, and owns. Its values are zero until the first run.</summary>
@@ -35,18 +30,12 @@ public sealed class SpGemmPlan<T> : IDisposable
     /// <param name="stream">The stream, or null for the default.</param>
     /// <exception cref="InvalidOperationException">The offsets or columns of one of the three have been written since
     /// the plan was made.</exception>
-    public void Execute(T? alpha = null, CudaStream? stream = null)
-    {
-        using Lease self = _native.Lease("SpGemmPlan"), queue = CudaStream.Lease(stream);
-        AshlarScalar factor = Element<T>.Scalar(alpha ?? T.One);
-        int status = ashlar_spgemm_plan_execute(self, factor, queue);
-        Errors.Check(Errors.ShouldRetry(status) ? ashlar_spgemm_plan_execute(self, factor, queue) : status);
-    }
+    public void Execute(T? alpha = null, CudaStream? stream = null) => _core.Execute(alpha, stream);
 
     /// <summary>Disposes the plan and its matrix, but not the factors.</summary>
     public void Dispose()
     {
-        _native.Dispose();
+        _core.Dispose();
         Matrix.Dispose();
     }
 }

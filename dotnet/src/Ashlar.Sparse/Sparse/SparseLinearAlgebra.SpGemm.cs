@@ -1,3 +1,5 @@
+using System.Runtime.CompilerServices;
+
 namespace NVMathNet.Sparse;
 
 public static partial class SparseLinearAlgebra
@@ -14,11 +16,27 @@ public static partial class SparseLinearAlgebra
     /// A factor does not fit or is malformed, or the result would have more than 2^31 - 1 entries.
     /// </exception>
     public static CsrMatrix<T> SpGemm<T>(CsrMatrix<T> a, CsrMatrix<T> b, T? alpha = null, CudaStream? stream = null)
-        where T : unmanaged, INumberBase<T> => Multiply(a, b, null, alpha, stream);
+        where T : unmanaged, INumberBase<T> => new(Multiply(a, b, null, alpha, stream));
 
     /// <summary>
-    /// Does what <see cref="SpGemm"/> does. The size of the result has to be waited for, so the task is complete when
-    /// it is returned.
+    /// A new matrix in blocks that is alpha A B. Its blocks have the rows of A's and the columns of B's, and are laid
+    /// out as A's are.
+    /// </summary>
+    /// <typeparam name="T">The element type.</typeparam>
+    /// <param name="a">A.</param>
+    /// <param name="b">B, with as many rows as A has columns, in all and in a block.</param>
+    /// <param name="alpha">The factor of the product; null for 1.</param>
+    /// <param name="stream">The stream, or null for the default.</param>
+    /// <exception cref="ArgumentException">
+    /// A factor does not fit or is malformed, or the result would have more than 2^31 - 1 blocks.
+    /// </exception>
+    [OverloadResolutionPriority(-1)]
+    public static BsrMatrix<T> SpGemm<T>(BsrMatrix<T> a, BsrMatrix<T> b, T? alpha = null, CudaStream? stream = null)
+        where T : unmanaged, INumberBase<T> => new(Multiply(a, b, null, alpha, stream));
+
+    /// <summary>
+    /// Does what <c>SpGemm</c> does. The size of the result has to be waited for, so the task is complete when it is
+    /// returned.
     /// </summary>
     /// <typeparam name="T">The element type.</typeparam>
     /// <param name="a">A.</param>
@@ -42,15 +60,15 @@ public static partial class SparseLinearAlgebra
     public static CsrMatrix<T> MaskedSpGemm<T>(
         CsrMatrix<T> a, CsrMatrix<T> b, CsrMatrix<T> mask, CudaStream? stream = null)
         where T : unmanaged, INumberBase<T> =>
-            Multiply(a, b, mask ?? throw new ArgumentNullException(nameof(mask)), null, stream);
+            new(Multiply(a, b, mask ?? throw new ArgumentNullException(nameof(mask)), null, stream));
 
-    private static CsrMatrix<T> Multiply<T>(
-        CsrMatrix<T> a, CsrMatrix<T> b, CsrMatrix<T>? mask, T? alpha, CudaStream? stream)
-        where T : unmanaged, INumberBase<T> => new(new MatrixCore<T>(result =>
+    private static MatrixCore<T> Multiply<T>(
+        ISparseMatrix<T> a, ISparseMatrix<T> b, CsrMatrix<T>? mask, T? alpha, CudaStream? stream)
+        where T : unmanaged, INumberBase<T> => new(result =>
         {
             using Lease first = MatrixCore<T>.Lease(a), second = MatrixCore<T>.Lease(b);
             using Lease positions = mask is null ? default : MatrixCore<T>.Lease(mask);
             using Lease queue = CudaStream.Lease(stream);
             return ashlar_spgemm(first, second, positions, Element<T>.Scalar(alpha ?? T.One), queue, result);
-        }));
+        });
 }

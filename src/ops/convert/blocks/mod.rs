@@ -49,7 +49,7 @@ struct NewCsr<'a, T> {
 }
 
 /// Every value of every block as an entry.
-pub(super) fn expand<'a, T: Scalar>(
+pub(crate) fn expand<'a, T: Scalar>(
     cx: &Context<'_>,
     bsr: CanonicalRows<'a, T>,
 ) -> Result<CanonicalRows<'a, T>> {

@@ -1,8 +1,10 @@
 //! The launches of kernels/spgemm.
 
+mod blocks;
 mod pattern;
 mod values;
 
+pub(super) use blocks::BlockSchedule;
 pub(super) use pattern::{Bins, count};
 pub(super) use values::{Schedule, tiny_rows};
 

@@ -16,26 +16,33 @@ use crate::scalar::{ElementType, Scalar};
 const LONGEST_WHOLE: usize = 256;
 const PIECE: usize = 512;
 
-pub(in crate::ops::spgemm) struct Schedule {
+/// The rows of a product, sorted into those that a warp takes whole and those that are cut.
+pub(super) struct Pieces {
     /// Each piece's row and first entry.
     pieces: Array<[i32; 2]>,
     piece_count: usize,
+    piece: usize,
     longest_whole: usize,
-    is_masked: bool,
 }
 
-impl Schedule {
-    /// It reads only the product's offsets.
-    pub fn new(cx: &Context<'_>, product: Pattern<'_>, is_masked: bool) -> Result<Self> {
+impl Pieces {
+    /// Rows that are longer than `longest_whole` are cut into pieces of `piece`, which is no less. It
+    /// reads only the product's offsets.
+    pub fn new(
+        cx: &Context<'_>,
+        product: Pattern<'_>,
+        longest_whole: usize,
+        piece: usize,
+    ) -> Result<Self> {
         let rows = product.shape.block_rows;
-        // A row has no more pieces than multiples of the longest whole row.
-        let mut pieces = cx.array(product.blocks() / LONGEST_WHOLE)?;
+        // Each row that is cut may end in a piece that is not full.
+        let mut pieces = cx.array(product.blocks() / piece + product.blocks() / longest_whole)?;
         let [piece_count, longest_whole] = cx.counters(|found| {
             let cut = kernels::CutRows {
                 offsets: product.offsets,
                 rows,
-                longest_whole: LONGEST_WHOLE,
-                piece: PIECE,
+                longest_whole,
+                piece,
                 pieces: pieces.view_mut(),
                 found,
             };
@@ -44,9 +51,34 @@ impl Schedule {
         Ok(Self {
             pieces,
             piece_count: piece_count as usize,
+            piece,
             longest_whole: longest_whole as usize,
-            is_masked,
         })
+    }
+
+    /// The pieces, the tasks and a warp's capacity: for the cut rows, and then for the whole ones.
+    pub fn launches(
+        &self,
+        product: Pattern<'_>,
+        capacity_step: usize,
+    ) -> [(View<'_, [i32; 2]>, usize, usize); 2] {
+        let capacity = self.longest_whole.next_multiple_of(capacity_step);
+        [
+            (self.pieces.view(), self.piece_count, self.piece),
+            (View::default(), product.shape.block_rows, capacity),
+        ]
+    }
+}
+
+pub(in crate::ops::spgemm) struct Schedule {
+    pieces: Pieces,
+    is_masked: bool,
+}
+
+impl Schedule {
+    /// It reads only the product's offsets.
+    pub fn new(cx: &Context<'_>, product: Pattern<'_>, is_masked: bool) -> Result<Self> {
+        Pieces::new(cx, product, LONGEST_WHOLE, PIECE).map(|pieces| Self { pieces, is_masked })
     }
 
     /// Writes the values of the pattern that this was made for. With `bins`, it leaves out the tiny
@@ -60,13 +92,7 @@ impl Schedule {
         alpha: T::Sum,
         bins: Option<&Bins>,
     ) -> Result<()> {
-        let cut_rows = (self.pieces.view(), self.piece_count, PIECE);
-        let whole_rows = (
-            View::default(),
-            product.shape.block_rows,
-            self.longest_whole.next_multiple_of(WARP),
-        );
-        for (pieces, tasks, capacity) in [cut_rows, whole_rows] {
+        for (pieces, tasks, capacity) in self.pieces.launches(product, WARP) {
             let arguments = kernels::SparseProduct {
                 offsets: product.offsets,
                 columns: product.columns,

@@ -1,0 +1,121 @@
+//! Plain lists of numbers, which are parsed on all threads.
+//!
+//! Every line must have as many fields as the first, so that an adjacency list or a line of sizes is
+//! refused and not taken for edges.
+
+use super::Ids;
+use super::ids::id;
+use super::layout::{COMMENTS, Layout};
+use super::records::{Records, SPACES};
+use crate::error::Result;
+use crate::io::names::Names;
+use crate::io::quoted;
+use crate::io::text::{Cursor, Refusal, Text};
+
+/// Where NetworkX's dictionary of attributes starts, which counts as one field.
+pub(super) fn dictionary_start(line: &[u8], delimiter: u8) -> Option<usize> {
+    line.windows(2)
+        .position(|pair| pair == b" {")
+        .filter(|_| delimiter == SPACES && line.trim_ascii_end().ends_with(b"}"))
+}
+
+/// Whether a line holds numbers alone, apart from such a dictionary.
+pub(super) fn is_plain(line: &[u8], delimiter: u8) -> bool {
+    let line = &line[..dictionary_start(line, delimiter).unwrap_or(line.len())];
+    let is_break = |byte: &u8| *byte == delimiter || delimiter == SPACES && *byte == b'\t';
+    let is_in_number = |byte: &u8| byte.is_ascii_digit() || b"+-.,eE".contains(byte);
+    line.split(is_break)
+        .map(<[u8]>::trim_ascii)
+        .all(|field| field.iter().all(is_in_number) && (delimiter == SPACES || !field.is_empty()))
+}
+
+#[derive(Default)]
+struct Part {
+    ids: Ids,
+    has_other_weight: bool,
+}
+
+/// The edges from the current line on, and whether every third field is 1.
+pub(super) fn read(text: &mut Text<'_>, layout: &Layout) -> Result<(Ids, bool)> {
+    text.comments = COMMENTS;
+    let origin = text.origin;
+    let names = origin.names;
+    let mut all = Part::default();
+    let take = |part: &mut Part| {
+        let last = part.ids.len().saturating_sub(1);
+        all.has_other_weight |= part.has_other_weight;
+        all.ids
+            .append(&mut part.ids, origin)?
+            .map_err(|problem| Refusal::Record(last, problem))
+    };
+    text.records(|line, part| parse(layout, names, line, part), take)?;
+    Ok((all.ids, !all.has_other_weight))
+}
+
+#[inline(always)]
+fn parse(
+    layout: &Layout,
+    names: &Names,
+    line: &mut Cursor<'_>,
+    part: &mut Part,
+) -> Result<(), String> {
+    let whole = *line;
+    let mut ends = [None; 2];
+    let mut fields = 0;
+    loop {
+        let field = match (layout.delimiter, line.peek()) {
+            (_, b'"') => return parse_with_care(layout, names, whole.rest(), part),
+            (SPACES, b'{') => line.until(|_| false),
+            (SPACES, _) => line.word(),
+            (delimiter, _) => line.until(|byte| byte == delimiter).trim_ascii(),
+        };
+        if fields == layout.ends[0] || fields == layout.ends[1] {
+            ends[usize::from(fields == layout.ends[1])] = id(field);
+        }
+        part.has_other_weight |= fields == 2 && field != b"1";
+        fields += 1;
+        let has_more = match layout.delimiter {
+            SPACES => !line.at_end(),
+            delimiter => line.accept(delimiter),
+        };
+        if !has_more {
+            break;
+        }
+    }
+    match ends {
+        [Some(source), Some(target)] if fields == layout.fields => part.ids.push(source, target),
+        _ => return parse_with_care(layout, names, whole.rest(), part),
+    }
+    Ok(())
+}
+
+/// Takes a line that has quotes or is empty, or else says what is wrong with it.
+#[cold]
+fn parse_with_care(
+    layout: &Layout,
+    names: &Names,
+    line: &[u8],
+    part: &mut Part,
+) -> Result<(), String> {
+    let read_table = names.read_table;
+    let mut records = Records::new(layout.delimiter);
+    if !records.split(line) {
+        return Err(format!(
+            "a quoted field does not end on its line; {read_table} takes those"
+        ));
+    }
+    if records.is_empty() {
+        return Ok(());
+    }
+    let fields = Vec::from_iter(records.fields());
+    layout.expect_fields(fields.len())?;
+    let [source, target] = [("source", layout.ends[0]), ("target", layout.ends[1])].map(|(what, place)| {
+        id(fields[place]).ok_or_else(|| {
+            let field = quoted(fields[place]);
+            format!("the {what} is {field}, which is not a 64-bit integer; {read_table} takes vertices with names")
+        })
+    });
+    part.ids.push(source?, target?);
+    part.has_other_weight = true;
+    Ok(())
+}

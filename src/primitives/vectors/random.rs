@@ -1,0 +1,73 @@
+//! Seeded random values, which are the same on every device.
+
+use num_complex::Complex64;
+
+use super::raw::expect_scalars;
+use crate::device::cpu::for_each_chunk;
+use crate::device::cuda::kernels;
+use crate::device::{Access, Context, RawBuffer, Stream, ViewMut};
+use crate::error::Result;
+use crate::scalar::{ElementType, Scalar, with_scalar};
+
+const CHUNK: usize = 1 << 14;
+
+pub(crate) fn fill_random(x: &RawBuffer, seed: u64, stream: Option<&Stream>) -> Result<()> {
+    expect_scalars("x", x)?;
+    Context::run(
+        Stream::resolve(stream, x.device())?,
+        [Access::write(x)],
+        |cx| {
+            with_scalar!(x.element(), |T| set_random::<T>(
+                cx,
+                cx.write(x, x.len())?,
+                seed
+            ))
+        },
+    )
+}
+
+/// Makes each part of each element uniform from 0 to below 1. An element depends on the seed and
+/// its place alone.
+pub(crate) fn set_random<T: Scalar>(
+    cx: &Context<'_>,
+    target: ViewMut<'_, T>,
+    seed: u64,
+) -> Result<()> {
+    // Taking no more bits than the type holds keeps a value from rounding up to 1.
+    let bits = match T::TYPE {
+        ElementType::BF16 => 8,
+        ElementType::F16 => 11,
+        ElementType::F32 | ElementType::ComplexF32 => 24,
+        _ => 53,
+    };
+    let state = splitmix64(seed, 0);
+    if cx.is_gpu() {
+        let length = target.len();
+        return cx.launch(
+            length,
+            kernels::FillRandom {
+                state,
+                bits,
+                length,
+                target,
+            },
+        );
+    }
+    let fraction = |counter: usize| {
+        (splitmix64(state, counter as u64) >> (64 - bits)) as f64 / (1u64 << bits) as f64
+    };
+    for_each_chunk(target.host(), CHUNK, |range, chunk| {
+        for (i, value) in range.zip(chunk) {
+            *value = T::from_complex(Complex64::new(fraction(2 * i), fraction(2 * i + 1)));
+        }
+    });
+    Ok(())
+}
+
+/// Output number `counter` of Steele, Lea and Flood's generator.
+fn splitmix64(state: u64, counter: u64) -> u64 {
+    let z = state.wrapping_add((counter + 1).wrapping_mul(0x9e37_79b9_7f4a_7c15));
+    let z = (z ^ z >> 30).wrapping_mul(0xbf58_476d_1ce4_e5b9);
+    let z = (z ^ z >> 27).wrapping_mul(0x94d0_49bb_1331_11eb);
+    z ^ z >> 31
+}
