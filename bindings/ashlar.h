@@ -384,6 +384,21 @@
 #define ASHLAR_HEADER_ABSENT 2
 
 /**
+ * Table flag: sources and targets are different things, even where their ids are equal.
+ */
+#define ASHLAR_TABLE_BIPARTITE 1
+
+/**
+ * Table flag: vertices are names even where they look like numbers, as "007" does.
+ */
+#define ASHLAR_TABLE_NAMED_VERTICES 2
+
+/**
+ * Table flag: weights have a decimal comma, and no point.
+ */
+#define ASHLAR_TABLE_DECIMAL_COMMA 4
+
+/**
  * Matrix Market field: real or complex, as the element type is, in the fewest digits that read
  * back exactly.
  */
@@ -1055,9 +1070,9 @@ typedef struct AshlarEdgeTable {
    */
   int32_t delimiter;
   /**
-   * Unless it is 0, sources and targets are different things, even where their ids are equal.
+   * The sum of any ASHLAR_TABLE_ constants.
    */
-  int64_t bipartite;
+  int64_t flags;
 } AshlarEdgeTable;
 
 /**
@@ -2558,6 +2573,7 @@ int32_t ashlar_vector_divide(const struct AshlarBuffer *x,
 
 /**
  * Queues result(i) = the modulus of x(i).
+ * The lengths must be equal.
  */
 int32_t ashlar_vector_abs(const struct AshlarBuffer *x,
                           const struct AshlarBuffer *result,
@@ -2565,6 +2581,7 @@ int32_t ashlar_vector_abs(const struct AshlarBuffer *x,
 
 /**
  * Queues result(i) = the principal square root of x(i). That of a negative real is NaN.
+ * The lengths must be equal.
  */
 int32_t ashlar_vector_sqrt(const struct AshlarBuffer *x,
                            const struct AshlarBuffer *result,
@@ -2572,6 +2589,7 @@ int32_t ashlar_vector_sqrt(const struct AshlarBuffer *x,
 
 /**
  * Queues result(i) = 1 / x(i).
+ * The lengths must be equal.
  */
 int32_t ashlar_vector_reciprocal(const struct AshlarBuffer *x,
                                  const struct AshlarBuffer *result,
@@ -2579,6 +2597,7 @@ int32_t ashlar_vector_reciprocal(const struct AshlarBuffer *x,
 
 /**
  * Queues result(i) = the lesser of the real numbers x(i) and y(i), or NaN if either is.
+ * The lengths must be equal.
  */
 int32_t ashlar_vector_minimum(const struct AshlarBuffer *x,
                               const struct AshlarBuffer *y,
@@ -2587,6 +2606,7 @@ int32_t ashlar_vector_minimum(const struct AshlarBuffer *x,
 
 /**
  * Queues result(i) = the greater of the real numbers x(i) and y(i), or NaN if either is.
+ * The lengths must be equal.
  */
 int32_t ashlar_vector_maximum(const struct AshlarBuffer *x,
                               const struct AshlarBuffer *y,

@@ -23,6 +23,8 @@ HEADLINES = {
     "CSR product, transposed": ("csr-spmv-transposed",),
     "SpMM": ("spmm", "cpu-spmm"),
     "SpGEMM": ("spgemm",),
+    "SpGEMM in blocks": ("spgemm-blocks",),
+    "Sum of two matrices": ("sum",),
     "Triangular solve": ("trisolve",),
     "Conjugate gradients": ("cg",),
 }
@@ -80,6 +82,7 @@ def headlines(results: list[Result]) -> str:
 
 def losses(results: list[Result]) -> str:
     lost = [result for result in results if "peer_ms" in result and round(ratio(result), 2) < 1]
+    lost = [result for result in lost if result["suite"] != "dense-wide"]
     rows = [[case["suite"], case["case"], device(case), case["peer"], f"{ratio(case):.2f}"] for case in lost]
     return table(["Suite", "Case", "Device", "Peer", "Ratio"], rows, 4)
 
@@ -98,10 +101,26 @@ def ways(own: list[Result], name: str) -> str:
     return table(["Case", "Device", *(f"{way}, ms" for way in [name, *own[0]["ways"]])], rows, 2)
 
 
+def widths(own: list[Result]) -> str:
+    """Dense products are named operation-columns-layout-type. A row has one number of columns."""
+    cells: dict[tuple[str, str], dict[str, list[Result]]] = {}
+    for case in own:
+        operation, columns, _, element = case["case"].split("-")
+        cells.setdefault((device(case), columns), {}).setdefault(f"{operation}, {element}", []).append(case)
+
+    def cell(found: list[Result]) -> str:
+        return f"{geometric_mean(ratio(c, 'floor_ms') for c in found):.0%}, {geometric_mean(map(ratio, found)):.2f}"
+
+    rows = [[*key, *map(cell, row.values())] for key, row in cells.items()]
+    return table(["Device", "Columns", *next(iter(cells.values()))], rows)
+
+
 def cases(results: list[Result], suite: str) -> str:
     own = [result for result in results if result["suite"] == suite]
     if suite in OWN_WAYS:
         return ways(own, OWN_WAYS[suite])
+    if suite.startswith("dense"):
+        return widths(own)
     header, rows = ["Case"], {result["case"]: [result["case"]] for result in own}
     for (_, name), found in grouped(own).items():
         against = "peer_ms" if "peer_ms" in found[0] else "floor_ms"

@@ -1,4 +1,4 @@
-// Copies chosen entries of a matrix into rows of another. src/ops/algebra/select.rs states the choices.
+// Copies chosen entries of a matrix into rows of another. src/ops/algebra/select/mod.rs states the choices.
 //
 // A warp takes a row of the result, and walks its source 32 entries at a time. Entries keep their order.
 #pragma once

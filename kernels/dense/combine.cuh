@@ -108,18 +108,24 @@ struct Contribution {
 
     const int row = top + Own::row(0), column = first + Own::column(0, 0);
     Sum<T>* const corner = sums + p.c_layout.place(row, column);
+    // The usual case is compiled apart, without its tests.
     const auto keep = [&](bool starts_whole_rows) {
 #pragma unroll
       for (int i = 0; i < 4 * kStrips * kPatches; ++i) {
         const int strip = i / 4 % kStrips, n = i / 4 / kStrips;
-        const int down = n * kPatchRows + i % 4 / 2 * 8, across = strip * kStrip + i % 2;
+        const int down = n * kPatchRows + Own::rows_down(i % 4);
+        const int across = Own::columns_across(strip, i % 4);
         const Sum<T> sum = rounded<Sum<T>>(patches[n].sums[strip][i % 4]);
         Sum<T>& to = corner[p.c_layout.place(down, across)];
         if ((starts_whole_rows || down < rows - row) && (strip < kStrips - 1 || across < p.c_cols - column))
           to = starts_whole_rows || left == 0 ? sum : to + sum;
       }
     };
-    left == 0 && top + kWarpRows<T> <= rows ? keep(true) : keep(false);
+    if (left == 0 && top + kWarpRows<T> <= rows) {
+      keep(true);
+    } else {
+      keep(false);
+    }
   }
 
   template <int kCols>

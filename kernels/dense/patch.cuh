@@ -82,8 +82,12 @@ struct Patch {
   // By strip, and then by the number that `row` and `column` take.
   S sums[4][4] = {};
 
-  __device__ static int row(int i) { return threadIdx.x % kWarp / 4 + i / 2 * 8; }
-  __device__ static int column(int strip, int i) { return strip * kStrip + threadIdx.x % 4 * 2 + i % 2; }
+  __device__ static int row(int i) { return threadIdx.x % kWarp / 4 + rows_down(i); }
+  __device__ static int column(int strip, int i) { return threadIdx.x % 4 * 2 + columns_across(strip, i); }
+
+  // The same, from this lane's first sum. It has two neighbours in each of two rows that are half a patch apart.
+  __device__ static constexpr int rows_down(int i) { return i / 2 * (kPatchRows / 2); }
+  __device__ static constexpr int columns_across(int strip, int i) { return strip * kStrip + i % 2; }
 
   // Adds the products for four values of k from `first` on. `left(half, k)` is in this lane's upper or lower row, and
   // `right(k, strip, column)` in a column of a strip.

@@ -26,6 +26,8 @@ struct ASHLAR_ARGUMENTS BlockProduct {
   Flag is_a_column_major, is_b_column_major;  // the product's blocks are in A's order
 };
 
+__device__ inline void prefetch_to_l1(const void* address) { asm volatile("prefetch.global.L1 [%0];" ::"l"(address)); }
+
 // Adds a panel of a block of A times one column of a block of B to a column of sums. Sizes that are given as template
 // arguments are known to the compiler.
 template <int kHeight, int kDepth, class T>
@@ -101,6 +103,13 @@ spgemm_blocks(const BlockProduct<T>& p) {
         from = lower_bound(f.b_columns, from, to, columns[0]);
         to = lower_bound(f.b_columns, from, to, i64(columns[count - 1]) + 1);
       }
+    }
+    // The warp takes these rows one after another, and would wait for each in turn.
+    if (from < to) {
+      prefetch_to_l1(a_panel + (first + lane) * a_size);
+      prefetch_to_l1(f.b_columns + from);
+      prefetch_to_l1(p.b_values + from * b_size);
+      prefetch_to_l1(p.b_values + (from + 1) * b_size - 1);
     }
     for (unsigned owners = __ballot_sync(kAllLanes, from < to); owners; owners &= owners - 1) {
       const int owner = __ffs(owners) - 1;

@@ -35,6 +35,13 @@ pub const ASHLAR_HEADER_PRESENT: i32 = 1;
 /// Header: the first record is an edge.
 pub const ASHLAR_HEADER_ABSENT: i32 = 2;
 
+/// Table flag: sources and targets are different things, even where their ids are equal.
+pub const ASHLAR_TABLE_BIPARTITE: i32 = 1;
+/// Table flag: vertices are names even where they look like numbers, as "007" does.
+pub const ASHLAR_TABLE_NAMED_VERTICES: i32 = 2;
+/// Table flag: weights have a decimal comma, and no point.
+pub const ASHLAR_TABLE_DECIMAL_COMMA: i32 = 4;
+
 /// Where a table has its edges. Zero it, then set `struct_size` and what is not clear from the first
 /// lines.
 #[ffi]
@@ -51,8 +58,8 @@ pub struct AshlarEdgeTable {
     pub header: i32,
     /// An ASCII character. A space stands for any run of spaces and tabs.
     pub delimiter: i32,
-    /// Unless it is 0, sources and targets are different things, even where their ids are equal.
-    pub bipartite: i64,
+    /// The sum of any ASHLAR_TABLE_ constants.
+    pub flags: i64,
 }
 
 impl AshlarEdgeTable {
@@ -68,6 +75,14 @@ impl AshlarEdgeTable {
                 format!("is {}, which is no character", self.delimiter),
             )
         })?;
+        let flags = self.flags;
+        let known =
+            ASHLAR_TABLE_BIPARTITE | ASHLAR_TABLE_NAMED_VERTICES | ASHLAR_TABLE_DECIMAL_COMMA;
+        if flags & !i64::from(known) != 0 {
+            let problem = format!("is {flags}, which is not made of the ASHLAR_TABLE_ constants");
+            return Err(Error::range("flags", problem).into());
+        }
+        let has = |flag: i32| flags & i64::from(flag) != 0;
         Ok(EdgeTableOptions {
             source: column("source", self.source)?,
             target: column("target", self.target)?,
@@ -79,7 +94,9 @@ impl AshlarEdgeTable {
                 &[None, Some(true), Some(false)],
             )?,
             delimiter: (delimiter != '\0').then_some(delimiter),
-            bipartite: self.bipartite != 0,
+            bipartite: has(ASHLAR_TABLE_BIPARTITE),
+            named_vertices: has(ASHLAR_TABLE_NAMED_VERTICES),
+            decimal_comma: has(ASHLAR_TABLE_DECIMAL_COMMA),
         })
     }
 }

@@ -209,6 +209,7 @@ pub fn ashlar_vector_divide(
 }
 
 /// Queues result(i) = the modulus of x(i).
+/// The lengths must be equal.
 #[ffi]
 pub fn ashlar_vector_abs(
     x: *const AshlarBuffer,
@@ -219,6 +220,7 @@ pub fn ashlar_vector_abs(
 }
 
 /// Queues result(i) = the principal square root of x(i). That of a negative real is NaN.
+/// The lengths must be equal.
 #[ffi]
 pub fn ashlar_vector_sqrt(
     x: *const AshlarBuffer,
@@ -229,6 +231,7 @@ pub fn ashlar_vector_sqrt(
 }
 
 /// Queues result(i) = 1 / x(i).
+/// The lengths must be equal.
 #[ffi]
 pub fn ashlar_vector_reciprocal(
     x: *const AshlarBuffer,
@@ -239,6 +242,7 @@ pub fn ashlar_vector_reciprocal(
 }
 
 /// Queues result(i) = the lesser of the real numbers x(i) and y(i), or NaN if either is.
+/// The lengths must be equal.
 #[ffi]
 pub fn ashlar_vector_minimum(
     x: *const AshlarBuffer,
@@ -250,6 +254,7 @@ pub fn ashlar_vector_minimum(
 }
 
 /// Queues result(i) = the greater of the real numbers x(i) and y(i), or NaN if either is.
+/// The lengths must be equal.
 #[ffi]
 pub fn ashlar_vector_maximum(
     x: *const AshlarBuffer,

@@ -2,10 +2,17 @@
 
 use super::names::Names;
 
-/// By default a read may take so much, and so much more for each stored byte. Matrices from real
-/// problems take up to about 100 bytes for each gzipped one, and deflate can reach several thousand.
+/// By default a read may take so much, and so much more for each stored byte. Sparse matrices
+/// take up to about 100 bytes for each gzipped one, and deflate can reach several thousand.
 const FREE_BYTES: u64 = 128 << 20;
 const BYTES_PER_STORED_BYTE: u64 = 256;
+
+/// Arrays of one value repeated, as stencils' diagonals and simple loads are, shrink by a thousand.
+/// They are free up to so many bytes, where a header declares them in full.
+const FREE_ARRAY_BYTES: u64 = 512 << 20;
+
+/// A line that holds nothing takes about as long to pass over as so many bytes take to inflate.
+pub(super) const IDLE_LINE_BYTES: u64 = 64;
 
 #[derive(Clone, Copy, Default)]
 pub(super) struct Limit {
@@ -13,16 +20,31 @@ pub(super) struct Limit {
     pub max_bytes: Option<u64>,
     /// It lifts the default.
     pub trusts_sizes: bool,
+    /// The file holds an array that is free.
+    has_free_array: bool,
 }
 
 impl Limit {
+    /// The limit for a file that declares an array of values that needs so many bytes.
+    pub fn with_array(self, needed: u128) -> Self {
+        Self {
+            has_free_array: needed <= FREE_ARRAY_BYTES.into(),
+            ..self
+        }
+    }
+
     /// The default for so many stored bytes, unless it is not in force.
     fn default_for(self, stored: u64) -> Option<u64> {
         let is_in_force = self.max_bytes.is_none() && !self.trusts_sizes;
+        let free = if self.has_free_array {
+            FREE_ARRAY_BYTES
+        } else {
+            FREE_BYTES
+        };
         is_in_force.then(|| {
             stored
                 .saturating_mul(BYTES_PER_STORED_BYTE)
-                .saturating_add(FREE_BYTES)
+                .saturating_add(free)
         })
     }
 

@@ -9,6 +9,9 @@ pub(crate) struct Names {
     pub weight: &'static str,
     pub has_header: &'static str,
     pub delimiter: &'static str,
+    pub bipartite: &'static str,
+    pub named_vertices: &'static str,
+    pub decimal_comma: &'static str,
     pub text_format: &'static str,
     pub read_npz: &'static str,
 }
@@ -22,6 +25,9 @@ pub(crate) const RUST: Names = Names {
     weight: "EdgeTableOptions::weight",
     has_header: "EdgeTableOptions::has_header",
     delimiter: "EdgeTableOptions::delimiter",
+    bipartite: "EdgeTableOptions::bipartite",
+    named_vertices: "EdgeTableOptions::named_vertices",
+    decimal_comma: "EdgeTableOptions::decimal_comma",
     text_format: "EdgeListFormat::Text",
     read_npz: "read_npz",
 };
@@ -35,6 +41,9 @@ pub(crate) const C: Names = Names {
     weight: "AshlarEdgeTable.weight",
     has_header: "AshlarEdgeTable.header",
     delimiter: "AshlarEdgeTable.delimiter",
+    bipartite: "ASHLAR_TABLE_BIPARTITE",
+    named_vertices: "ASHLAR_TABLE_NAMED_VERTICES",
+    decimal_comma: "ASHLAR_TABLE_DECIMAL_COMMA",
     text_format: "ASHLAR_EDGES_TEXT",
     read_npz: "ashlar_npz_read",
 };
@@ -48,6 +57,9 @@ pub(crate) const CSHARP: Names = Names {
     weight: "EdgeTableOptions.Weight",
     has_header: "EdgeTableOptions.HasHeader",
     delimiter: "EdgeTableOptions.Delimiter",
+    bipartite: "EdgeTableOptions.Bipartite",
+    named_vertices: "EdgeTableOptions.NamedVertices",
+    decimal_comma: "EdgeTableOptions.DecimalComma",
     text_format: "EdgeListFormat.Text",
     read_npz: "Npz.Read",
 };

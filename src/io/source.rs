@@ -7,7 +7,7 @@ use std::io::{self, ErrorKind, Read, Seek, SeekFrom};
 use std::ops::ControlFlow;
 use std::path::{Path, PathBuf};
 
-use super::limit::Limit;
+use super::limit::{IDLE_LINE_BYTES, Limit};
 use super::names::{self, Names};
 use crate::error::{Error, Result, reserve};
 
@@ -128,7 +128,8 @@ impl<'a> Source<'a> {
         let origin = Origin {
             name,
             length,
-            limit,
+            limit: Cell::new(limit),
+            idle_lines: Cell::new(0),
             names,
             bytes_read: Cell::new(0),
             failure: Cell::new(None),
@@ -159,7 +160,8 @@ pub(super) struct Origin {
     pub name: PathBuf,
     pub length: Option<u64>,
     pub names: &'static Names,
-    limit: Limit,
+    limit: Cell<Limit>,
+    idle_lines: Cell<u64>,
     bytes_read: Cell<u64>,
     failure: Cell<Option<Error>>,
 }
@@ -177,22 +179,38 @@ impl Origin {
         self.invalid(line, format!("the file is damaged or cut short: {cause}"))
     }
 
+    /// Notes that the file holds an array of values, which needs so many bytes.
+    pub fn declare_array(&self, needed: u128) {
+        self.limit.set(self.limit.get().with_array(needed));
+    }
+
+    /// Counts more blank lines, comments or empty rows. The error is the problem.
+    pub fn allow_idle_lines(&self, more: u64) -> Result<(), String> {
+        self.idle_lines.set(self.idle_lines.get() + more);
+        let bytes = self.idle_lines.get() * IDLE_LINE_BYTES;
+        self.limit
+            .get()
+            .allow_expansion(bytes, self.bytes_read.get(), self.names)
+    }
+
     /// Refuses `what` if the limit for the whole file does not allow so many bytes. Where its length
     /// is unknown, what has been read counts. The error is the problem.
     pub fn allow(&self, needed: u128, what: impl Fn() -> String) -> Result<(), String> {
         let stored = self.bytes_read.get().max(self.length.unwrap_or(0));
-        self.limit.allow(needed, stored, self.names, what)
+        self.limit.get().allow(needed, stored, self.names, what)
     }
 
     /// The same for what the bytes that have been read so far gave.
     pub fn allow_so_far(&self, needed: u128, what: impl Fn() -> String) -> Result<(), String> {
         self.limit
+            .get()
             .allow(needed, self.bytes_read.get(), self.names, what)
     }
 
     /// Fails the read if the bytes that have been read so far may not expand to so many.
     pub fn allow_expansion(&self, expanded: u64) -> io::Result<()> {
         self.limit
+            .get()
             .allow_expansion(expanded, self.bytes_read.get(), self.names)
             .map_err(|problem| {
                 self.failure.set(Some(self.invalid(None, problem)));

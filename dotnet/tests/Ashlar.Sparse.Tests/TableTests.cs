@@ -10,7 +10,8 @@ public class TableTests
     public void ATableGivesNamesEndsAndWeights()
     {
         var table = new EdgeTableOptions { Source = "wer", Target = "was", Weight = "größe", Bipartite = true };
-        var list = EdgeList.ReadTable(Text("was;größe;wer\n\"a;b\";2.5;Zoë\n\"a;b\";1;Al\n"), table);
+        table = table with { DecimalComma = true };
+        var list = EdgeList.ReadTable(Text("was;größe;wer\n\"a;b\";2,5;Zoë\n\"a;b\";1;Al\n"), table);
         Assert.Equal(["Al", "Zoë", "a;b"], list.VertexNames);
         Assert.Equal([1, 0], list.Sources.ToArray());
         Assert.Equal([2, 2], list.Targets.ToArray());
@@ -21,6 +22,7 @@ public class TableTests
         var numbered = EdgeList.ReadTable(Text("5:3"), new() { HasHeader = false, Delimiter = ':' });
         Assert.Equal([3, 5], numbered.VertexIds.ToArray());
         Assert.Null(numbered.VertexNames);
+        Assert.Equal(["03", "5"], EdgeList.ReadTable(Text("5,03"), new() { NamedVertices = true }).VertexNames);
         Assert.Null(numbered.SourceVertexCount);
         Assert.Throws<ArgumentException>("table", () => EdgeList.ReadTable(Text("1,2"), new() { Source = "0" }));
     }

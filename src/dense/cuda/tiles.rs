@@ -42,7 +42,8 @@ impl Tile {
         } else {
             [tile_step, 1]
         };
-        // Threads share out the lines first, but a warp keeps to one. On an H200 that was up to a tenth faster than four lines to a warp.
+        // Threads share out the lines first, but a warp keeps to one. On an H200 that was up to a
+        // tenth faster than four lines to a warp.
         let lanes = match is_one_line {
             true => THREADS,
             false => (THREADS / lines.next_power_of_two())

@@ -3,7 +3,8 @@
 use std::sync::Arc;
 
 use super::read::{Listed, Notes, read, read_table};
-use super::table::{Table, Vertices};
+use super::spellings::Vertices;
+use super::table::Table;
 use super::{EdgeListFormat, EdgeTableOptions, renumber};
 use crate::device::{Context, Device};
 use crate::error::{Error, Result, append, collected, filled, reserve};
@@ -89,7 +90,7 @@ impl EdgeList {
                     "no weights were read; give {read_table} their column as {weight}"
                 )),
             },
-            warning: None,
+            warning: notes.warning,
         };
         let mut weights = None;
         match listed {

@@ -1,18 +1,23 @@
 //! Graphs as lists of edges.
 
 mod binary;
+mod column_names;
+mod header;
 mod ids;
 mod layout;
 mod list;
 mod numeric;
+mod preamble;
 mod read;
 mod records;
 pub(crate) mod renumber;
+mod spellings;
 mod table;
 
 pub use list::EdgeList;
 pub(crate) use read::Listed;
 
+use super::names::Names;
 use super::source::Origin;
 use crate::error::{Error, Result, append};
 use crate::matrix::MAX_INDEX;
@@ -54,6 +59,10 @@ pub struct EdgeTableOptions<'a> {
     /// Whether sources and targets are different things, such as users and films, even where their
     /// ids are equal.
     pub bipartite: bool,
+    /// Whether vertices are names even where they look like numbers, as `007` does.
+    pub named_vertices: bool,
+    /// Whether weights have a decimal comma, and no point.
+    pub decimal_comma: bool,
 }
 
 impl EdgeTableOptions<'_> {
@@ -75,12 +84,16 @@ impl EdgeTableOptions<'_> {
         }
     }
 
+    fn columns(&self) -> impl Iterator<Item = &str> {
+        [self.source, self.target, self.weight]
+            .into_iter()
+            .flatten()
+    }
+
     /// Whether it gives a column by something that is no number.
     fn has_names(&self) -> bool {
-        let mut given = [self.source, self.target, self.weight]
-            .into_iter()
-            .flatten();
-        given.any(|column| column.trim().parse::<usize>().is_err())
+        self.columns()
+            .any(|column| column.trim().parse::<usize>().is_err())
     }
 }
 
@@ -122,4 +135,20 @@ impl Ids {
 
 fn too_many_edges() -> String {
     format!("the file has more than {MAX_INDEX} edges")
+}
+
+fn offer_names(names: &Names) -> String {
+    format!(
+        "if vertices are names, tell {} with {}",
+        names.read_table, names.named_vertices
+    )
+}
+
+fn doubtful_comment(origin: &Origin, line: u64) -> Error {
+    let read_table = origin.names.read_table;
+    let problem = format!(
+        "the line may be a comment or an edge; remove it or put its first field in quotes. Below a \
+         header, {read_table} takes it for an edge unless a space follows its mark"
+    );
+    origin.invalid(Some(line), problem)
 }

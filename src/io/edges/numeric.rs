@@ -3,25 +3,19 @@
 //! Every line must have as many fields as the first, so that an adjacency list or a line of sizes is
 //! refused and not taken for edges.
 
-use super::Ids;
 use super::ids::id;
-use super::layout::{COMMENTS, Layout};
-use super::records::{Records, SPACES};
+use super::layout::Layout;
+use super::preamble::COMMENTS;
+use super::records::{Records, SPACES, dictionary_start};
+use super::{Ids, offer_names};
 use crate::error::Result;
 use crate::io::names::Names;
 use crate::io::quoted;
 use crate::io::text::{Cursor, Refusal, Text};
 
-/// Where NetworkX's dictionary of attributes starts, which counts as one field.
-pub(super) fn dictionary_start(line: &[u8], delimiter: u8) -> Option<usize> {
-    line.windows(2)
-        .position(|pair| pair == b" {")
-        .filter(|_| delimiter == SPACES && line.trim_ascii_end().ends_with(b"}"))
-}
-
 /// Whether a line holds numbers alone, apart from such a dictionary.
 pub(super) fn is_plain(line: &[u8], delimiter: u8) -> bool {
-    let line = &line[..dictionary_start(line, delimiter).unwrap_or(line.len())];
+    let line = &line[..dictionary_start(line).unwrap_or(line.len())];
     let is_break = |byte: &u8| *byte == delimiter || delimiter == SPACES && *byte == b'\t';
     let is_in_number = |byte: &u8| byte.is_ascii_digit() || b"+-.,eE".contains(byte);
     line.split(is_break)
@@ -33,6 +27,9 @@ pub(super) fn is_plain(line: &[u8], delimiter: u8) -> bool {
 struct Part {
     ids: Ids,
     has_other_weight: bool,
+    empty_rows: u64,
+    /// Made for the first line that needs it, since that takes microseconds.
+    records: Option<Records>,
 }
 
 /// The edges from the current line on, and whether every third field is 1.
@@ -44,6 +41,8 @@ pub(super) fn read(text: &mut Text<'_>, layout: &Layout) -> Result<(Ids, bool)> 
     let take = |part: &mut Part| {
         let last = part.ids.len().saturating_sub(1);
         all.has_other_weight |= part.has_other_weight;
+        let allowed = origin.allow_idle_lines(std::mem::take(&mut part.empty_rows));
+        allowed.map_err(|problem| Refusal::Record(0, problem))?;
         all.ids
             .append(&mut part.ids, origin)?
             .map_err(|problem| Refusal::Record(last, problem))
@@ -98,24 +97,44 @@ fn parse_with_care(
     part: &mut Part,
 ) -> Result<(), String> {
     let read_table = names.read_table;
-    let mut records = Records::new(layout.delimiter);
+    let records = part
+        .records
+        .get_or_insert_with(|| Records::new(layout.delimiter));
+    // Some lists separate the numbers of one line by tabs, and those of the next by spaces.
+    let tabbed;
+    let line = match layout.delimiter == b'\t' && !line.contains(&b'\t') {
+        true => {
+            tabbed = Vec::from_iter(Cursor(line).words()).join(&b'\t');
+            &tabbed
+        }
+        false => line,
+    };
     if !records.split(line) {
         return Err(format!(
             "a quoted field does not end on its line; {read_table} takes those"
         ));
     }
     if records.is_empty() {
+        part.empty_rows += 1;
         return Ok(());
     }
-    let fields = Vec::from_iter(records.fields());
-    layout.expect_fields(fields.len())?;
-    let [source, target] = [("source", layout.ends[0]), ("target", layout.ends[1])].map(|(what, place)| {
-        id(fields[place]).ok_or_else(|| {
-            let field = quoted(fields[place]);
-            format!("the {what} is {field}, which is not a 64-bit integer; {read_table} takes vertices with names")
-        })
-    });
+    layout.expect_fields(records)?;
+    let [source, target] =
+        [("source", layout.ends[0]), ("target", layout.ends[1])].map(|(what, place)| {
+            let field = records
+                .fields()
+                .nth(place)
+                .filter(|field| !field.is_empty());
+            let field = field.ok_or_else(|| format!("the {what} is missing"))?;
+            id(field).ok_or_else(|| {
+                format!(
+                    "the {what} is {}, which is not a 64-bit integer; {}",
+                    quoted(field),
+                    offer_names(names)
+                )
+            })
+        });
     part.ids.push(source?, target?);
-    part.has_other_weight = true;
+    part.has_other_weight |= records.fields().nth(2) != Some(b"1");
     Ok(())
 }

@@ -25,6 +25,18 @@ pub(super) struct Notes {
     pub has_ends_alone: bool,
     /// Its name and its form made it one of Graph Challenge's.
     pub was_reversed: bool,
+    pub warning: Option<String>,
+}
+
+impl Notes {
+    /// Of a text, which has no layout if it is empty.
+    fn of(layout: Option<&Layout>) -> Self {
+        Self {
+            has_ends_alone: layout.is_none_or(Layout::has_ends_alone),
+            was_reversed: false,
+            warning: layout.and_then(|layout| layout.warning.clone()),
+        }
+    }
 }
 
 impl Listed {
@@ -67,35 +79,21 @@ fn read_list(
     is_named_tsv: bool,
 ) -> Result<(Listed, Notes)> {
     let Some(mut layout) = Layout::read(text, &EdgeTableOptions::default())? else {
-        return Ok((
-            Listed::Ids(Default::default()),
-            Notes {
-                has_ends_alone: true,
-                was_reversed: false,
-            },
-        ));
+        return Ok((Listed::Ids(Default::default()), Notes::of(None)));
     };
     if has_target_first && layout.header.is_none() {
         layout.ends = [1, 0];
     }
-    let mut notes = Notes {
-        has_ends_alone: layout.fields == 2,
-        was_reversed: false,
-    };
+    let mut notes = Notes::of(Some(&layout));
     if !text.find_record()? || !numeric::is_plain(text.line().rest(), layout.delimiter) {
-        return Ok((
-            Listed::Table(table::read(text, &layout, false, false)?),
-            notes,
-        ));
+        return Ok((Listed::Table(table::read(text, &layout, None)?), notes));
     }
     let (Ids(mut ends), has_unit_weights) = numeric::read(text, &layout)?;
-    let is_bare = layout.header.is_none() && layout.comment.is_none();
+    let is_bare = layout.header.is_none() && layout.preamble.comments.is_empty();
     if is_named_tsv && is_bare && layout.fields == 3 && has_unit_weights {
         ends.reverse();
-        notes = Notes {
-            has_ends_alone: true,
-            was_reversed: true,
-        };
+        notes.has_ends_alone = true;
+        notes.was_reversed = true;
     }
     Ok((Listed::Ids(ends), notes))
 }
@@ -106,23 +104,12 @@ pub(super) fn read_table(
 ) -> Result<(Listed, Notes)> {
     source.read(|input, origin| {
         Text::read(input, origin, |text| {
-            let Some(layout) = Layout::read(text, options)? else {
-                return Ok((
-                    Listed::Ids(Default::default()),
-                    Notes {
-                        has_ends_alone: true,
-                        was_reversed: false,
-                    },
-                ));
+            let layout = Layout::read(text, options)?;
+            let listed = match &layout {
+                Some(layout) => Listed::Table(table::read(text, layout, Some(options))?),
+                None => Listed::Ids(Default::default()),
             };
-            let table = table::read(text, &layout, options.bipartite, true)?;
-            Ok((
-                Listed::Table(table),
-                Notes {
-                    has_ends_alone: layout.fields == 2,
-                    was_reversed: false,
-                },
-            ))
+            Ok((listed, Notes::of(layout.as_ref())))
         })
     })
 }

@@ -8,6 +8,16 @@ use crate::io::text::{MAX_LINE, Text};
 /// As a delimiter, this stands for any run of spaces and tabs.
 pub(super) const SPACES: u8 = b' ';
 
+pub(super) type Fields = Vec<Vec<u8>>;
+
+/// Where the dictionary of attributes starts, with which NetworkX ends a line.
+pub(super) fn dictionary_start(line: &[u8]) -> Option<usize> {
+    let is_start = |three: &[u8]| matches!(three, b" {'" | b" {}");
+    line.trim_ascii_end()
+        .ends_with(b"}")
+        .then(|| line.windows(3).position(is_start))?
+}
+
 pub(super) struct Records {
     pub delimiter: u8,
     reader: Reader,
@@ -19,6 +29,9 @@ pub(super) struct Records {
 }
 
 impl Records {
+    /// Such a dictionary is one field, which reads as this.
+    pub const DICTIONARY: &[u8] = b"{}";
+
     pub fn new(delimiter: u8) -> Self {
         Self {
             delimiter,
@@ -60,6 +73,12 @@ impl Records {
         is_complete
     }
 
+    /// The fields of one line. If it ends within quotes, that field is left empty.
+    pub fn fields_of(&mut self, line: &[u8]) -> Fields {
+        let open = (!self.split(line)).then(Vec::new);
+        self.fields().map(Vec::from).chain(open).collect()
+    }
+
     fn add_line(&mut self, line: &[u8]) -> bool {
         if self.delimiter == SPACES && line.contains(&b'\t') {
             let spaced = Vec::from_iter(
@@ -68,7 +87,12 @@ impl Records {
             );
             return self.add_line(&spaced);
         }
-        self.add(line) || self.add(b"\n")
+        match dictionary_start(line).filter(|_| self.delimiter == SPACES) {
+            Some(start) => {
+                self.add(&line[..=start]) || self.add(Self::DICTIONARY) || self.add(b"\n")
+            }
+            None => self.add(line) || self.add(b"\n"),
+        }
     }
 
     /// Says whether the record has ended.

@@ -1,15 +1,15 @@
-//! Tables whose fields may hold text. Each distinct end is kept as it is written, until the whole
-//! table shows whether they are numbers or names.
+//! Tables whose fields may hold text. Ends are kept as they are written, until the whole table shows
+//! whether they are numbers or names.
 
-use std::collections::HashMap;
-
-use super::ids::{id, is_failed_number};
-use super::layout::{COMMENTS, Layout};
-use super::records::Records;
-use super::too_many_edges;
-use crate::error::{Error, Result, collected, filled, reserve};
+use super::ids::id;
+use super::layout::Layout;
+use super::preamble::{COMMENTS, is_glued};
+use super::records::{Records, SPACES};
+use super::spellings::{Spellings, Vertices};
+use super::{EdgeTableOptions, doubtful_comment, too_many_edges};
+use crate::error::{Error, Result, collected, reserve};
+use crate::io::names::Names;
 use crate::io::quoted;
-use crate::io::source::Origin;
 use crate::io::text::{Cursor, Text, is_comment, real};
 use crate::matrix::MAX_INDEX;
 
@@ -40,60 +40,76 @@ impl Table {
     }
 }
 
-/// Distinct and sorted.
-pub(crate) enum Vertices {
-    Ids(Vec<i64>),
-    Names(Vec<String>),
+/// The lines of the first comments that could also be edges, between ids and between names.
+#[derive(Default)]
+struct DoubtfulComments {
+    among_ids: Option<u64>,
+    among_names: Option<u64>,
 }
 
-impl Vertices {
-    pub fn len(&self) -> usize {
-        match self {
-            Self::Ids(ids) => ids.len(),
-            Self::Names(names) => names.len(),
+impl DoubtfulComments {
+    fn note(&mut self, records: &mut Records, layout: &Layout, line: &[u8], number: u64) {
+        // Between spaces, a mark that stands alone is no field.
+        if (layout.delimiter != SPACES || is_glued(line))
+            && records.split(line)
+            && let Ok(ends) = ends_of(records, layout)
+        {
+            self.among_names.get_or_insert(number);
+            if ends.iter().all(|end| id(end).is_some()) {
+                self.among_ids.get_or_insert(number);
+            }
         }
     }
 }
 
-/// Distinct ends, each with its number in the order of arrival and its first line.
-#[derive(Default)]
-struct Spellings(HashMap<Box<[u8]>, (i32, u64)>);
-
-/// Reads the records from the current line on. Unless it `takes_mixtures`, ends must be all numbers
-/// or all names.
+/// Reads the records from the current line on. Without `options`, ends must be all numbers or all
+/// names, and no record starts with the mark of a comment.
 pub(super) fn read(
     text: &mut Text<'_>,
     layout: &Layout,
-    is_bipartite: bool,
-    takes_mixtures: bool,
+    options: Option<&EdgeTableOptions<'_>>,
 ) -> Result<Table> {
     let origin = text.origin;
+    let is_bipartite = options.is_some_and(|options| options.bipartite);
+    let has_decimal_comma = options.is_some_and(|options| options.decimal_comma);
+    let takes_marked_records = options.is_some() && layout.header.is_some();
     let mut records = Records::new(layout.delimiter);
     let mut spellings =
         Vec::from_iter((0..=usize::from(is_bipartite)).map(|_| Spellings::default()));
     let mut ends = [Vec::new(), Vec::new()];
     let mut weights = Vec::new();
     let mut bytes = 0;
-    let leading = layout.comment.as_ref().filter(|_| layout.header.is_none());
-    let mut doubtful_comment = leading
-        .filter(|(_, line)| may_be_edge(&mut records, layout, line))
-        .map(|(line, _)| *line);
-    text.comments = b"";
+    let mut doubtful = DoubtfulComments::default();
+    let leading = layout.preamble.comments.iter();
+    for comment in leading.filter(|comment| layout.header.is_none() && is_glued(&comment.line)) {
+        doubtful.note(&mut records, layout, &comment.line, comment.line_number);
+    }
     while text.find_record()? {
         let line = text.line_number();
         let start = text.line().rest().trim_ascii_start();
         if is_comment(Cursor(start), COMMENTS) {
-            doubtful_comment = doubtful_comment
-                .or_else(|| may_be_edge(&mut records, layout, start).then_some(line));
-            text.skip_line();
-            continue;
+            let is_record = takes_marked_records
+                && is_glued(start)
+                && records.split(start)
+                && layout.expect_fields(&records).is_ok();
+            if !is_record {
+                doubtful.note(&mut records, layout, start, line);
+                text.skip_idle_line()?;
+                continue;
+            }
         }
         records.read(text)?;
+        let refuse = |problem: String| origin.invalid(Some(line), problem);
+        // A record takes longer than its memory suggests, so it counts as an idle line too.
+        origin.allow_idle_lines(1).map_err(refuse)?;
         if records.is_empty() {
             continue;
         }
-        let refuse = |problem: String| origin.invalid(Some(line), problem);
-        let (own_ends, weight) = edge(&records, layout).map_err(refuse)?;
+        let own_ends = ends_of(&records, layout).map_err(refuse)?;
+        let weight = layout
+            .weight
+            .map(|place| weight_of(&records, place, has_decimal_comma, origin.names));
+        let weight = weight.transpose().map_err(refuse)?;
         for (end, field) in own_ends.into_iter().enumerate() {
             let known = &mut spellings[if is_bipartite { end } else { 0 }].0;
             let number = match known.get(field) {
@@ -123,7 +139,7 @@ pub(super) fn read(
 
     let mut vertices = Vec::new();
     for (side, known) in spellings.into_iter().enumerate() {
-        let (sorted, places) = known.sort(origin, takes_mixtures)?;
+        let (sorted, places) = known.sort(origin, options)?;
         let own = if is_bipartite {
             &mut ends[side..=side]
         } else {
@@ -134,13 +150,14 @@ pub(super) fn read(
             .for_each(|end| *end = places[*end as usize]);
         vertices.push(sorted);
     }
-    if doubtful_comment.is_some()
-        && vertices
-            .iter()
-            .any(|side| matches!(side, Vertices::Names(_)))
-    {
-        let problem = "the line may be a comment or an edge; put its first field in quotes, or a space after its mark";
-        return Err(origin.invalid(doubtful_comment, problem));
+    let has_ids = |side: &Vertices| matches!(side, Vertices::Ids(ids) if !ids.is_empty());
+    let doubtful = if vertices.iter().all(has_ids) {
+        doubtful.among_ids
+    } else {
+        doubtful.among_names
+    };
+    if let Some(line) = doubtful {
+        return Err(doubtful_comment(origin, line));
     }
     Ok(Table {
         ends,
@@ -149,94 +166,56 @@ pub(super) fn read(
     })
 }
 
-/// Whether a comment could be an edge from a name such as `#topic`.
-fn may_be_edge(records: &mut Records, layout: &Layout, line: &[u8]) -> bool {
-    let is_glued = line
-        .get(1)
-        .is_some_and(|next| !next.is_ascii_whitespace() && !COMMENTS.contains(next));
-    is_glued && records.split(line) && records.fields().count() == layout.fields
+fn field<'a>(records: &'a Records, what: &str, place: usize) -> Result<&'a [u8], String> {
+    let field = records
+        .fields()
+        .nth(place)
+        .filter(|field| !field.is_empty());
+    field.ok_or_else(|| format!("the {what} is missing"))
 }
 
-/// The ends and the weight of the last record. The error is the problem with it.
-fn edge<'a>(records: &'a Records, layout: &Layout) -> Result<([&'a [u8]; 2], Option<f64>), String> {
-    layout.expect_fields(records.fields().count())?;
-    let field = |what: &str, place: usize| {
-        records
-            .fields()
-            .nth(place)
-            .filter(|field| !field.is_empty())
-            .ok_or_else(|| format!("the {what} is missing"))
-    };
+/// The ends of the last record. The error is the problem with it.
+fn ends_of<'a>(records: &'a Records, layout: &Layout) -> Result<[&'a [u8]; 2], String> {
+    layout.expect_fields(records)?;
     let ends = [
-        field("source", layout.ends[0])?,
-        field("target", layout.ends[1])?,
+        field(records, "source", layout.ends[0])?,
+        field(records, "target", layout.ends[1])?,
     ];
-    if layout
-        .header
-        .as_ref()
-        .is_some_and(|names| layout.ends.map(|place| &names[place][..]) == ends)
-    {
+    let repeats = |header: &Vec<Vec<u8>>| layout.ends.map(|place| &header[place][..]) == ends;
+    if layout.header.as_ref().is_some_and(repeats) && id(ends[0]).is_none() {
         return Err("the line repeats the header".into());
     }
-    let Some(place) = layout.weight else {
-        return Ok((ends, None));
-    };
-    let written = field("weight", place)?;
-    match real(written).map_err(|problem| format!("the weight {problem}"))? {
-        weight if weight.is_nan() => Err(format!(
-            "the weight is {}, which is not a number",
-            quoted(written)
-        )),
-        weight => Ok((ends, Some(weight))),
-    }
+    Ok(ends)
 }
 
-impl Spellings {
-    /// The vertices, and the place among them of each spelling by its number.
-    fn sort(self, origin: &Origin, takes_mixtures: bool) -> Result<(Vertices, Vec<i32>)> {
-        let mut places = filled(0, self.0.len())?;
-        let others = self.0.iter().filter(|(text, _)| id(text).is_none());
-        let Some((first_other, &(_, line))) = others.clone().min_by_key(|(_, (number, _))| number)
-        else {
-            let mut ids = collected(self.0.keys().map(|text| id(text).unwrap_or_default()))?;
-            ids.sort_unstable();
-            ids.dedup();
-            for (text, &(number, _)) in &self.0 {
-                places[number as usize] =
-                    ids.partition_point(|&other| Some(other) < id(text)) as i32;
-            }
-            return Ok((Vertices::Ids(ids), places));
-        };
-        let not_an_id = format!("the vertex {} is not a 64-bit integer", quoted(first_other));
-        if others.clone().all(|(text, _)| is_failed_number(text)) {
-            return Err(origin.invalid(
-                Some(line),
-                format!("{not_an_id}, and looks like a missing or damaged one"),
-            ));
+fn weight_of(
+    records: &Records,
+    place: usize,
+    has_decimal_comma: bool,
+    names: &Names,
+) -> Result<f64, String> {
+    let written = field(records, "weight", place)?;
+    let refuse = |problem: &str| Err(format!("the weight is {}, {problem}", quoted(written)));
+    let option = names.decimal_comma;
+    let weight = match has_decimal_comma {
+        _ if written == Records::DICTIONARY => {
+            return refuse("a dictionary; save the graph with NetworkX's write_weighted_edgelist");
         }
-        if !takes_mixtures && others.count() < self.0.len() {
-            let problem = format!(
-                "{not_an_id}, but others are; {} takes them all as names",
-                origin.names.read_table
-            );
-            return Err(origin.invalid(Some(line), problem));
+        false if written.contains(&b',') => {
+            return refuse(&format!("and if that comma is decimal, set {option}"));
         }
-        let mut sorted = collected(self.0.into_iter())?;
-        sorted.sort_unstable();
-        let mut names = Vec::new();
-        reserve(&mut names, sorted.len())?;
-        for (text, (number, line)) in sorted {
-            places[number as usize] = names.len() as i32;
-            names.push(String::from_utf8(text.into()).map_err(|error| {
-                origin.invalid(
-                    Some(line),
-                    format!(
-                        "the name {} is not UTF-8; save the file as that",
-                        quoted(error.as_bytes())
-                    ),
-                )
-            })?);
+        false => real(written),
+        true if written.contains(&b'.') => {
+            return refuse(&format!("which has a point, though {option} is set"));
         }
-        Ok((Vertices::Names(names), places))
+        true => real(&Vec::from_iter(
+            written
+                .iter()
+                .map(|&byte| if byte == b',' { b'.' } else { byte }),
+        )),
+    };
+    match weight.map_err(|problem| format!("the weight {problem}"))? {
+        weight if weight.is_nan() => refuse("which is not a number"),
+        weight => Ok(weight),
     }
 }

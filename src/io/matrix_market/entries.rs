@@ -5,7 +5,6 @@ use num_complex::Complex64;
 use super::header::{Field, Header, MatrixMarketSymmetry as Symmetry};
 use crate::device::cpu::reserve_huge;
 use crate::error::{Result, append};
-use crate::io::limit::matrix_bytes;
 use crate::io::text::{Cursor, Refusal, Text};
 use crate::io::{nearest, quoted};
 use crate::matrix::MAX_INDEX;
@@ -33,7 +32,13 @@ impl<T: Scalar> Triplets<T> {
         beside: u128,
     ) -> Result<Self> {
         let origin = text.origin;
-        let needed = |entries: usize| beside + matrix_bytes::<T>(0, entries);
+        // Sorting entries that crowd into few rows takes two more copies of them.
+        let copies = if keeps_zeros { 1 } else { 3 };
+        let entry_bytes = (copies * (2 * size_of::<i32>() + size_of::<T>())) as u128;
+        let needed = |entries: usize| beside + entries as u128 * entry_bytes;
+        if header.is_array && keeps_zeros {
+            origin.declare_array(needed(header.rows * header.cols));
+        }
         let matrix_with = |entries: usize| {
             format!(
                 "a {} x {} matrix of {entries} value(s)",
@@ -98,7 +103,7 @@ impl<T: Scalar> Triplets<T> {
                 ));
             }
             let held = all.values.len();
-            let allowed = origin.allow_so_far(matrix_bytes::<T>(0, held), || matrix_with(held));
+            let allowed = origin.allow_so_far(held as u128 * entry_bytes, || matrix_with(held));
             allowed.map_err(|problem| Refusal::Record(count.saturating_sub(1), problem))?;
             part.rows.clear();
             part.columns.clear();

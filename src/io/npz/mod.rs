@@ -23,8 +23,8 @@ const FORMATS: [(Format, &str, [&str; 2]); 4] = [
 ];
 
 /// Reads a file from `scipy.sparse.save_npz` in the format that it has: CSR, CSC, COO or BSR.
-/// Diagonals become CSR. Its indices are sorted, its repeats summed, and its values converted to `T`. A stream is first read
-/// into memory.
+/// Diagonals become CSR. Its indices are sorted, its repeats summed, and its values converted to `T`.
+/// A stream is first read into memory.
 ///
 /// # Errors
 /// [`Error::InvalidFile`](crate::Error::InvalidFile) names the cause when the file is malformed, or

@@ -237,7 +237,10 @@ impl<'a, R: Read + Seek> Archive<'a, R> {
                 data.shape
             )));
         };
-        let needed = matrix_bytes::<T>(shape.rows(), count * length.max(1));
+        // The rows are held twice as they move to the device, and the diagonals take less than they do.
+        let values = (count * length.max(1)) as u128 * (size_of::<T>() + size_of::<i32>()) as u128;
+        let needed = 2 * (matrix_bytes::<T>(shape.rows(), 0) + values);
+        origin.declare_array(needed);
         let what = || {
             format!(
                 "a {} x {} matrix of {count} diagonals",

@@ -42,6 +42,7 @@ struct ParsedChunk<P> {
     chunk: Vec<u8>,
     part: P,
     lines: u64,
+    records: u64,
     problem: Option<String>,
 }
 
@@ -102,6 +103,15 @@ impl Text<'_> {
         self.lines_before += 1;
     }
 
+    /// Skips a line that holds nothing. Such lines count against the read's limit.
+    pub fn skip_idle_line(&mut self) -> Result<()> {
+        self.origin
+            .allow_idle_lines(1)
+            .map_err(|problem| self.invalid(problem))?;
+        self.skip_line();
+        Ok(())
+    }
+
     /// Moves on until the current line is neither blank nor a comment; false at the end of the
     /// file.
     pub fn find_record(&mut self) -> Result<bool> {
@@ -109,7 +119,7 @@ impl Text<'_> {
             if is_record(&mut self.line(), self.comments) {
                 return Ok(true);
             }
-            self.skip_line();
+            self.skip_idle_line()?;
         }
         Ok(false)
     }
@@ -165,9 +175,14 @@ impl Text<'_> {
                     chunk,
                     part,
                     lines,
+                    records,
                     problem,
                 } = &mut *lock(&read[slot]);
-                (*lines, *problem) = walk(chunk, comments, |cursor| parse(cursor, part));
+                let mut count = 0;
+                (*lines, *problem) = walk(chunk, comments, |cursor| {
+                    parse(cursor, part).map(|()| count += 1)
+                });
+                *records = count;
             });
             outcome?;
             (parsed, read) = (read, parsed);
@@ -183,7 +198,13 @@ impl Text<'_> {
         take: impl FnOnce(&mut P) -> Result<(), Refusal>,
     ) -> Result<()> {
         let (lines, problem) = match take(&mut slot.part) {
-            Ok(()) => (slot.lines, slot.problem.take()),
+            Ok(()) => {
+                let too_idle = self
+                    .origin
+                    .allow_idle_lines(slot.lines - slot.records)
+                    .err();
+                (slot.lines, slot.problem.take().or(too_idle))
+            }
             Err(Refusal::Other(error)) => return Err(error),
             Err(Refusal::Record(record, problem)) => {
                 let mut earlier = 0..record;

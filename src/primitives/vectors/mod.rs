@@ -1,8 +1,9 @@
 //! Operations on whole vectors, for iterations of your own that stay on the device.
 //!
-//! The first vector gives the length, and the others may be longer. A result may be one of the
-//! inputs, but may not overlap one in any other way. Reductions wait for the device, sum to about
-//! double precision, and repeat to the bit.
+//! The first vector gives the length. The others may be longer, except in [`abs`], [`sqrt`],
+//! [`reciprocal`], [`minimum`] and [`maximum`]. A result may be one of the inputs, but may not overlap
+//! one in any other way. Reductions wait for the device, sum to about double precision, and repeat
+//! to the bit.
 
 pub(crate) mod convert;
 mod cpu;

@@ -72,6 +72,16 @@ impl Map {
         }
         y.expect("y", device, element, len)?;
         result.expect(output, device, element, len)?;
+        let takes_longer = matches!(
+            self,
+            Self::Fill | Self::Scale | Self::Axpby | Self::Multiply | Self::Divide
+        );
+        for (parameter, other) in [("y", y), (output, result)] {
+            if !takes_longer && other.len() != len {
+                let problem = format!("has {} elements, but x has {len}", other.len());
+                return Err(Error::argument(parameter, problem));
+            }
+        }
         expect_same_or_apart(output, result, ("x", x, len))?;
         expect_same_or_apart(output, result, ("y", y, len))?;
         element.expect_factor(

@@ -63,6 +63,10 @@ fn a_stream_that_expands_without_end_is_refused_early() {
         (&entries[..], &b"1 1\n"[..], MATRIX),
         ("", b"1 1\n", EDGES),
         ("", b"\0", RECORDS),
+        (&entries[..], b"\n", MATRIX),
+        ("", b"#\n", EDGES),
+        ("1,2\n", b",\n", EDGES),
+        ("1,2\n", b",\n", TABLE),
     ] {
         let bytes = expanding(head, line, 1000);
         let mut rest = &bytes[..];
@@ -104,4 +108,25 @@ fn the_limit_is_moved_and_lifted() {
             "Source::with_max_bytes is 16",
         );
     }
+}
+
+#[test]
+fn arrays_that_shrink_by_a_thousand_are_read() {
+    const ONES: usize = 6 << 20;
+    let bytes = expanding(
+        &format!("%%MatrixMarket matrix array real general\n{ONES} 1\n"),
+        b"1\n",
+        3,
+    );
+    let ones = read_matrix_market_dense::<f64>(device(), source(&bytes)).unwrap();
+    assert_eq!(
+        ashlar::vectors::sum(&ones.buffer(), None).unwrap(),
+        ONES as f64
+    );
+    let more = expanding(
+        "%%MatrixMarket matrix array real general\n20000 20000\n",
+        b"1\n",
+        200,
+    );
+    assert_fails(DENSE(source(&more)), "the limit for");
 }

@@ -59,6 +59,14 @@ fn a_file_with_one_reading_is_read() {
         ("a.csv", "#time,source,target\n100,1,2\n"),
         ("a.csv", "1,2,\"two\nlines\"\n"),
         ("a.csv", "1e+00,2.000000\n"),
+        ("a.txt", "# columns: time source target\n100 1 2\n"),
+        ("a.csv", "# time src dst\n# made by a program\n100,1,2\n"),
+        ("a.txt", "# target source\n# ------\n2 1\n"),
+        ("a.txt", "# made by hand\n1 2 3\n"),
+        ("a.txt", "\"from\" \"to\"\n\"7\" 1 2\n"),
+        ("a.csv", "source,target,\n1,2,\n#3,4\n"),
+        ("a.csv", "from;to;note, if any\n1;2;\n"),
+        ("a.txt", "1\t\t2\n"),
     ] {
         assert_eq!(edges(read(name, text)), ["1>2"], "{text}");
         assert_eq!(
@@ -101,15 +109,161 @@ fn a_file_with_two_readings_is_refused_with_its_first_line_and_the_option_to_set
         ),
         ("alice bob\n", "EdgeTableOptions::has_header"),
         ("404 Not Found\n", "EdgeTableOptions::has_header"),
+        ("receiver,sender\n2,1\n", "EdgeTableOptions::source"),
+        (":END_ID,:START_ID\n2,1\n", "EdgeTableOptions::source"),
+        ("id,weight\n1,70\n", "EdgeTableOptions::source"),
+        ("\"1\" 10 20\n", "EdgeTableOptions::source"),
+        ("1,x\n1,2\n", "EdgeTableOptions::has_header"),
+        ("1,\n1,2\n", "EdgeTableOptions::has_header"),
+        ("Smith, J;Doe, A\n", "EdgeTableOptions::delimiter"),
         ("1:2\n", "EdgeTableOptions::delimiter"),
     ] {
         assert_fails(read("a.csv", text), option);
         assert_fails(read("a.csv", text), text.lines().next().unwrap());
     }
+    for text in [
+        "# dst_id src_id\n# ---\n2 1\n",
+        "#day,user,item\n100,1,2\n",
+        "# time user item\n100 1 2\n",
+    ] {
+        assert_fails(read("a.txt", text), "in another order");
+    }
     assert_fails(
-        read("a.txt", "# to from\n# dst_id src_id\n2 1\n"),
-        "in another order",
+        read("a.txt", "% bip unweighted\n1 1\n"),
+        "EdgeTableOptions::bipartite",
     );
+    assert_fails(
+        read_table(",0,1\n0,10,20\n", columns(&["1", "2"])),
+        "EdgeTableOptions::has_header",
+    );
+}
+
+#[test]
+fn two_unknown_names_keep_their_order_with_a_warning() {
+    let list = read("a.csv", "follower,followee\n1,2\n").unwrap();
+    assert!(list.warning().unwrap().contains("EdgeTableOptions::source"));
+    assert_eq!(edges(Ok(list)), ["1>2"]);
+    for text in ["V1,V2\n1,2\n", "src_id,dst_id\n1,2\n"] {
+        assert_eq!(read("a.csv", text).unwrap().warning(), None);
+    }
+}
+
+#[test]
+fn a_record_that_looks_like_a_comment_is_never_lost() {
+    for (text, expected) in [
+        (
+            "source,target\n#ai,#ml\n#ml,#dl\n",
+            &["#ai>#ml", "#ml>#dl"][..],
+        ),
+        (
+            "channel,source,target\n#general,1,2\n# a note\ndm,2,3\n",
+            &["1>2", "2>3"],
+        ),
+        ("colour,source,target\n#ff0000,1,2\n", &["1>2"]),
+    ] {
+        assert_eq!(edges(read_table(text, |_| {})), expected);
+        assert_fails(
+            read("a.csv", text),
+            "line 2: the line may be a comment or an edge",
+        );
+    }
+    for text in [
+        "source,target\nalice,bob\n% growth,bob\n",
+        "#ai,#ml\n#ml,#dl\n",
+    ] {
+        assert_fails(read_table(text, |_| {}), "may be a comment or an edge");
+    }
+    assert_fails(
+        read_table("#general,1,2\ndm,2,3\n", columns(&["1", "2"])),
+        "may be a comment or an edge",
+    );
+}
+
+#[test]
+fn an_empty_cell_between_tabs_keeps_its_place() {
+    assert_fails(
+        read_table("1\t2\t\t7.0\n", columns(&["0", "1", "2"])),
+        "the weight is missing",
+    );
+    assert_fails(
+        read("a.tsv", "1.0\t2\t\t7\n\t3\t5.0\t8\n"),
+        "line 2: the source is missing",
+    );
+    assert_fails(
+        read("a.tsv", "1\t2\t\n\t3\t5\n"),
+        "line 2: the source is missing",
+    );
+    assert_eq!(
+        edges(read_table("10 20 Main St\t1\t2\n", columns(&["1", "2"]))),
+        ["1>2"]
+    );
+    for text in [
+        "1\t2\t4.0\n2\t3\t\n",
+        "1\t2\t3\n2\t3\t2020-01-01 10:00\n",
+        "1\t2\t\n2\t3\n",
+        "1\t2\n2\t3\t\n",
+    ] {
+        assert_eq!(edges(read("a.tsv", text)), ["1>2", "2>3"], "{text}");
+    }
+}
+
+#[test]
+fn a_header_in_a_comment_costs_no_edge() {
+    let with_header = |options: &mut EdgeTableOptions<'_>| options.has_header = Some(true);
+    assert_eq!(
+        edges(read_table("#source,target\nal,bo\n", with_header)),
+        ["al>bo"]
+    );
+    assert_eq!(edges(read_table("#a,b\n1,2\n", with_header)), ["1>2"]);
+    assert_fails(
+        read_table("#a,b\nal,bo\n", with_header),
+        "this line or the comment before it",
+    );
+    let proteins = "#node1\tnode2\tscore\nTP53\tMDM2\t0.9\n";
+    assert_eq!(
+        edges(read_table(proteins, columns(&["node2", "node1", "score"]))),
+        ["MDM2>TP53"]
+    );
+}
+
+#[test]
+fn files_of_networkx_r_and_spreadsheets_are_read() {
+    let networkx = "al bo {'weight': 4, 'kind': 'x'}\nbo cy {}\n";
+    assert_eq!(edges(read("a.txt", networkx)), ["al>bo", "bo>cy"]);
+    assert_fails(
+        read_table(networkx, columns(&["0", "1", "2"])),
+        "write_weighted_edgelist",
+    );
+
+    let titled = "Edges of 2024;;\n\n\"a\";\"b\";\"w\"\n1;2;0,5\n";
+    let with_commas = |options: &mut EdgeTableOptions<'_>| {
+        columns(&["a", "b", "w"])(options);
+        options.decimal_comma = true;
+    };
+    assert_eq!(
+        weighted(&read_table(titled, with_commas).unwrap(), false),
+        [(0, 1, 0.5)]
+    );
+    assert_fails(read_table("a;b;w\n1;2;1.234\n", with_commas), "has a point");
+    assert_fails(read_table("5;6;7\na;b;w\n1;2;3\n", with_commas), "line 1");
+    assert_fails(
+        read_table("a;b;W\n1;2;3\n", with_commas),
+        "another letter case",
+    );
+}
+
+#[test]
+fn what_looks_like_numbers_can_be_names() {
+    for (text, expected) in [
+        ("u,v\n007,7\n", "007>7"),
+        ("u,v\n0704.0001,3\n", "0704.0001>3"),
+    ] {
+        assert_fails(read_table(text, |_| {}), "EdgeTableOptions::named_vertices");
+        assert_eq!(
+            edges(read_table(text, |options| options.named_vertices = true)),
+            [expected]
+        );
+    }
 }
 
 #[test]
@@ -221,7 +375,7 @@ fn a_bad_table_is_refused_with_its_line_and_cause() {
         (b"a,b,w\n1,2,3\n1,,3\n", "line 3: the target is missing"),
         (b"a,b,w\n1,2,3\n1,NA,3\n", "line 3: the vertex `NA`"),
         (b"a,b,w\n1,2,\n", "line 2: the weight is missing"),
-        (b"a;b;w\n1;2;0,5\n", "line 2: the weight"),
+        (b"a;b;w\n1;2;0,5\n", "EdgeTableOptions::decimal_comma"),
         (b"a,b,w\n1,2,NaN\n", "not a number"),
         (
             b"a,b,w\n1,2,3\na,b,w\n",
@@ -231,12 +385,8 @@ fn a_bad_table_is_refused_with_its_line_and_cause() {
             b"a,b,w\n1,2,3\n\"x,2,3\n4,5,6\n",
             "line 3: a quoted field does not end",
         ),
-        (b"a b w\n\"1\" 1 2 3\n", "row.names = FALSE"),
+        (b"a b w\n1 1 2 3\n", "row.names = FALSE"),
         (b"a,b,w\nZo\xeb,x,3\n", "line 2: the name"),
-        (
-            b"a,b,w\nx,y,1\n#tag,y,1\n",
-            "line 3: the line may be a comment or an edge",
-        ),
     ] {
         assert_fails(read_table(text, columns(&["a", "b", "w"])), expected);
     }

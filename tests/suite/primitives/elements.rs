@@ -29,6 +29,7 @@ fn functions_match_plain_arithmetic<T: Scalar>() {
     expect(|x| x.norm().into());
     sqrt(&result, &result, None).unwrap();
     expect(|x| x.norm().sqrt().into());
+    assert_fails(abs(&x.slice(0, 9).unwrap(), &result, None), "but x has 9");
     let exact: f64 = xs.iter().map(|x| x.to_complex().norm()).sum();
     assert!((norm1(&x, None).unwrap() - exact).abs() < 1e-7 * exact);
 }

@@ -4,8 +4,9 @@ namespace NVMathNet;
 
 /// <summary>
 /// Operations on whole vectors of float, double, Half or Complex, for iterations of your own that stay on the device.
-/// The first vector gives the length, and the others may be longer. A result may be one of the inputs, but may not
-/// overlap one in any other way. Reductions wait for the device, sum to about double precision, and repeat to the bit.
+/// The first vector gives the length. The others may be longer, except in Abs, Sqrt, Reciprocal, Minimum and Maximum.
+/// A result may be one of the inputs, but may not overlap one in any other way. Reductions wait for the device, sum to
+/// about double precision, and repeat to the bit.
 /// </summary>
 public static unsafe partial class VectorOps
 {

@@ -167,7 +167,9 @@ public sealed unsafe class EdgeList
                     false => ASHLAR_HEADER_ABSENT,
                 },
                 delimiter = table.Delimiter ?? 0,
-                bipartite = table.Bipartite ? 1 : 0,
+                flags = (table.Bipartite ? ASHLAR_TABLE_BIPARTITE : 0)
+                    | (table.NamedVertices ? ASHLAR_TABLE_NAMED_VERTICES : 0)
+                    | (table.DecimalComma ? ASHLAR_TABLE_DECIMAL_COMMA : 0),
             };
             nint address = (nint)(&native);
             return new(channel.Read(options, (file, list) => ashlar_edge_list_read_table(file, address, list), ct));

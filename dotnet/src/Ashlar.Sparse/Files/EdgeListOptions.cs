@@ -47,4 +47,10 @@ public sealed record EdgeTableOptions
 
     /// <summary>Whether sources and targets are different things, even where their ids are equal.</summary>
     public bool Bipartite { get; init; }
+
+    /// <summary>Whether vertices are names even where they look like numbers, as 007 does.</summary>
+    public bool NamedVertices { get; init; }
+
+    /// <summary>Whether weights have a decimal comma, and no point.</summary>
+    public bool DecimalComma { get; init; }
 }
