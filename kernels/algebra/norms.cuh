@@ -1,4 +1,4 @@
-// Norms that are the largest of some sizes. A warp takes a row of canonical rows.
+// Norms that are the largest of some sizes. A warp takes a span of a canonical row.
 //
 // Sizes meet in an integer maximum of their bits, where a NaN is the largest. Columns are summed in fixed point, with
 // integer atomics. So neither depends on the order of arrival.
@@ -6,6 +6,7 @@
 
 #include "common/arithmetic.cuh"
 #include "common/canonical.cuh"
+#include "common/row_spans.cuh"
 
 namespace ashlar {
 
@@ -15,10 +16,11 @@ enum class Measure : int { Entry, RowSum, ColumnSum, Asymmetry };
 template <class T>
 struct ASHLAR_ARGUMENTS RowMeasure {
   Canonical<T> matrix;
+  RowSpans spans;
+  double* span_sums;
   u64* largest;        // zero at first
   u64* column_sums;    // two halves for each, of 32 bits of fraction; zeros at first
   double column_unit;  // a power of two that is above half of every modulus
-  i64 rows;
   int measure;
 };
 
@@ -38,14 +40,16 @@ __device__ inline double asymmetry(Wide a, Wide b) {
 template <class T>
 ASHLAR_FAMILY(256)
 measure_rows(const RowMeasure<T>& p) {
-  const i64 row = item() / kWarp;
-  if (row >= p.rows) return;
+  const i64 number = item() / kWarp;
+  if (number >= p.spans.count) return;
+  const Span span = p.spans.at(number);
+  const int row = span.row;
   const Measure measure = Measure(p.measure);
   const int first_block = p.matrix.first_block(row);
-  const unsigned length = p.matrix.length(row);
+  const unsigned end = span.end(p.matrix.length(row));
   double sum = 0;
   u64 most = 0;
-  for (unsigned entry = threadIdx.x % kWarp; entry < length; entry += kWarp) {
+  for (unsigned entry = span.first + threadIdx.x % kWarp; entry < end; entry += kWarp) {
     const T value = p.matrix.value(row, first_block, entry);
     if (measure == Measure::Asymmetry) {
       T mirrored{};
@@ -61,8 +65,20 @@ measure_rows(const RowMeasure<T>& p) {
       most = max(most, size_bits(modulus(value)));
     }
   }
-  if (measure == Measure::RowSum) most = size_bits(sum_lanes(sum, kWarp));
-  if (measure != Measure::ColumnSum) raise_largest(p.largest, most);
+  if (measure == Measure::RowSum) {
+    sum = sum_lanes(sum, kWarp);
+    if (threadIdx.x % kWarp == 0) p.span_sums[number] = sum;
+  } else if (measure != Measure::ColumnSum) {
+    raise_largest(p.largest, most);
+  }
+}
+
+ASHLAR_KERNEL ashlar_largest_row(RowSpans spans, const double* span_sums, u64* largest) {
+  double sum = 0;
+  if (item() < spans.rows) {
+    for (int span = spans.start(item()), end = spans.start(item() + 1); span < end; ++span) sum += span_sums[span];
+  }
+  raise_largest(largest, size_bits(sum));
 }
 
 ASHLAR_KERNEL ashlar_largest_column(const u64* column_sums, i64 cols, double column_unit, u64* largest) {

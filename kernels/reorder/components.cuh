@@ -1,11 +1,10 @@
-// Connected components, by a forest that all threads join at once. A warp takes a row.
+// Connected components, by a forest that all threads join at once. A warp takes a span of a row.
 //
 // A root is only ever hung below a lower vertex. So however the threads meet, each tree ends with its lowest vertex as
 // its root.
 #pragma once
 
-#include "common/items.cuh"
-#include "common/warp.cuh"
+#include "common/row_spans.cuh"
 
 namespace ashlar {
 
@@ -28,15 +27,16 @@ __device__ inline void join(int* parents, int a, int b) {
 }
 
 // Each vertex is its own parent at first. A block joins all of its rows to all of its columns.
-ASHLAR_KERNEL ashlar_join_rows(const int* offsets, const int* columns, i64 rows, int height, int width, int* parents) {
-  const i64 row = item() / kWarp;
-  if (row >= rows) return;
-  const int first = offsets[row / height];
+ASHLAR_KERNEL ashlar_join_rows(RowSpans spans, const int* offsets, const int* columns, int height, int width,
+                               int* parents) {
+  if (item() / kWarp >= spans.count) return;
+  const Span span = spans.at(item() / kWarp);
+  const int first = offsets[span.row / height];
+  const unsigned length = unsigned(offsets[span.row / height + 1] - first) * width;
   // The first row of a block row meets all of its columns. The others need only one.
-  const i64 length = i64(offsets[row / height + 1] - first) * width,
-            end = row % height == 0 ? length : min(length, 1LL);
-  for (i64 entry = threadIdx.x % kWarp; entry < end; entry += kWarp)
-    join(parents, row, columns[first + unsigned(entry) / width] * width + unsigned(entry) % width);
+  const unsigned end = span.end(span.row % height == 0 ? length : min(length, 1u));
+  for (unsigned entry = span.first + threadIdx.x % kWarp; entry < end; entry += kWarp)
+    join(parents, span.row, columns[first + entry / width] * width + entry % width);
 }
 
 ASHLAR_KERNEL ashlar_label_roots(int* parents, i64 vertices, int* labels) {

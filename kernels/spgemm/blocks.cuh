@@ -104,8 +104,8 @@ spgemm_blocks(const BlockProduct<T>& p) {
         to = lower_bound(f.b_columns, from, to, i64(columns[count - 1]) + 1);
       }
     }
-    // The warp takes these rows one after another, and would wait for each in turn.
-    if (from < to) {
+    // The warp takes these rows one after another. On an H200, this helps only those of one block.
+    if (to - from == 1) {
       prefetch_to_l1(a_panel + (first + lane) * a_size);
       prefetch_to_l1(f.b_columns + from);
       prefetch_to_l1(p.b_values + from * b_size);

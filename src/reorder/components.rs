@@ -1,13 +1,13 @@
 //! Connected components, by a forest in which every parent is lower than its child.
 
 use crate::device::cuda::kernels;
-use crate::device::cuda::table::WARP;
-use crate::device::{Array, Context, Stream};
+use crate::device::{Array, Context, Stream, View};
 use crate::error::Result;
 use crate::matrix::{Format, Pattern, Storage};
 use crate::ops::canonical::square_rows;
 use crate::ops::convert::converting;
 use crate::primitives::indices::{count_from, span};
+use crate::primitives::row_spans::RowSpans;
 use crate::scalar::with_scalar;
 
 pub(crate) fn components(a: &Storage, stream: Option<&Stream>) -> Result<Vec<i32>> {
@@ -29,15 +29,18 @@ pub(super) fn labels(cx: &Context<'_>, pattern: Pattern<'_>) -> Result<Array<i32
         label_on_host(pattern, parents.host_mut());
         return Ok(parents);
     }
+    let height = pattern.shape.row_block_dim;
+    let width = pattern.shape.col_block_dim;
+    let spans = RowSpans::new(cx, pattern.offsets, [height, width], View::default(), rows)?;
     let join = kernels::JoinRows {
+        spans: spans.on_gpu(),
         offsets: pattern.offsets,
         columns: pattern.columns,
-        rows,
-        height: pattern.shape.row_block_dim,
-        width: pattern.shape.col_block_dim,
+        height,
+        width,
         parents: parents.view_mut(),
     };
-    cx.launch(rows * WARP, join)?;
+    cx.launch(spans.threads(), join)?;
     let mut labels = cx.array(rows)?;
     cx.launch(
         rows,

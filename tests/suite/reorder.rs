@@ -126,3 +126,20 @@ fn a_matrix_that_is_not_square_is_refused() {
     assert_fails(connected_components(&a, None), "square");
     assert_fails(reverse_cuthill_mckee(&a, None), "square");
 }
+
+#[test]
+fn a_hub_joins_all_of_its_long_row() {
+    let edges = Vec::from_iter(
+        (0..9000)
+            .step_by(2)
+            .map(|i| (4000, i))
+            .chain((3..2001).step_by(2).map(|i| (1, i))),
+    );
+    let label = |i: i32| if i % 2 == 0 || i < 2001 { i % 2 } else { i };
+    assert!(
+        connected_components(&graph(9000, &edges), None)
+            .unwrap()
+            .into_iter()
+            .eq((0..9000).map(label))
+    );
+}

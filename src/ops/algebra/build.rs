@@ -109,6 +109,10 @@ pub(crate) fn block(
                 .iter()
                 .map(|&matrix| numbered_rows::<T>(cx, matrix, false));
             let sources = sources.collect::<Result<Vec<_>>>()?;
+            let entries = sources
+                .iter()
+                .map(|source| source.values.view().len() as u128);
+            expect_fits("blocks", entries.sum(), "entries")?;
             let mut sources = sources.iter();
             let mut bands = Vec::new();
             for (row, &rows) in blocks.iter().zip(&heights) {

@@ -3,12 +3,12 @@
 use super::{numbered_rows, reading};
 use crate::arithmetic::{greater, modulus};
 use crate::device::cpu::{map_parts, ranges};
-use crate::device::cuda::table::WARP;
 use crate::device::cuda::{instance, kernels};
-use crate::device::{Context, OptionalArray, Stream};
+use crate::device::{Context, OptionalArray, Stream, View};
 use crate::error::{Error, Result, filled};
 use crate::matrix::{BlockRows, Format, Storage};
 use crate::ops::canonical::{HostEntries, gpu_entries};
+use crate::primitives::row_spans::RowSpans;
 use crate::primitives::vectors::typed;
 use crate::scalar::{Scalar, with_scalar};
 
@@ -97,31 +97,46 @@ fn largest<T: Scalar>(cx: &Context<'_>, matrix: BlockRows<'_, T>, measure: Measu
         column_unit = f64::from_bits(entry.max(f64::MIN_POSITIVE).to_bits() & EXPONENT);
         column_sums = Some(cx.zeros(2 * cols)?);
     }
+    let block = [matrix.shape.row_block_dim, matrix.shape.col_block_dim];
+    let spans = RowSpans::new(cx, matrix.offsets, block, View::default(), rows)?;
+    let mut span_sums = (measure == Measure::RowSum)
+        .then(|| cx.array(spans.count))
+        .transpose()?;
     let [bits] = cx.counters(|mut largest| {
         let arguments = kernels::RowMeasure {
             matrix: gpu_entries(matrix),
+            spans: spans.on_gpu(),
+            span_sums: span_sums.view_mut(),
             largest: largest.by_ref(),
             column_sums: column_sums.view_mut(),
             column_unit,
-            rows,
             measure: measure as usize,
         };
         cx.launch_kernel(
             instance::<T>(kernels::MEASURE_ROWS),
-            rows * WARP,
+            spans.threads(),
             &arguments,
         )?;
-        column_sums.view().present().map_or(Ok(()), |column_sums| {
-            cx.launch(
+        match measure {
+            Measure::RowSum => cx.launch(
+                rows,
+                kernels::LargestRow {
+                    spans: spans.on_gpu(),
+                    span_sums: span_sums.view(),
+                    largest,
+                },
+            ),
+            Measure::ColumnSum => cx.launch(
                 cols,
                 kernels::LargestColumn {
-                    column_sums,
+                    column_sums: column_sums.view(),
                     cols,
                     column_unit,
                     largest,
                 },
-            )
-        })
+            ),
+            Measure::Entry | Measure::Asymmetry => Ok(()),
+        }
     })?;
     Ok(f64::from_bits(bits))
 }

@@ -1,13 +1,14 @@
 //! The launches of kernels/algebra/select.cuh.
 
-use super::Band;
-use crate::device::cuda::table::WARP;
+use super::{Band, Piece};
 use crate::device::cuda::{instance, kernels};
-use crate::device::{Context, ViewMut};
+use crate::device::{Array, Context, View, ViewMut};
 use crate::error::{Result, collected};
 use crate::ops::canonical::gpu_entries;
 use crate::primitives::compress::{Compressed, Entries};
 use crate::primitives::indices::{Gather, rows_from_offsets};
+use crate::primitives::row_spans::RowSpans;
+use crate::primitives::scan;
 use crate::scalar::Scalar;
 
 /// A sort needs several times the memory of its entries, so rows are sorted in so many batches,
@@ -15,62 +16,110 @@ use crate::scalar::Scalar;
 const SORT_BATCHES: usize = 8;
 const LEAST_BATCH: usize = 1 << 20;
 
+/// What counting found of one piece: its spans, and the scan of their entries.
+pub(super) struct Counted {
+    spans: RowSpans,
+    places: Array<i32>,
+}
+
+impl Counted {
+    fn pass(&self, cx: &Context<'_>, cursors: ViewMut<'_, i32>) -> Result<()> {
+        let rows = cursors.len();
+        cx.launch(
+            rows,
+            kernels::PassSelected {
+                spans: self.spans.on_gpu(),
+                places: self.places.view(),
+                cursors,
+            },
+        )
+    }
+}
+
+/// The arguments that counting and filling share.
+fn entry_choice<'a, T: Scalar>(
+    piece: &Piece<'a, T>,
+    spans: &'a RowSpans,
+) -> kernels::EntryChoice<'a, T> {
+    let [keeps_lower, keeps_diagonal, keeps_upper] = piece.choice.sides;
+    kernels::EntryChoice {
+        source: gpu_entries(piece.source),
+        spans: spans.on_gpu(),
+        source_rows: piece.choice.rows,
+        map_offsets: piece.choice.map_offsets,
+        new_columns: piece.choice.new_columns,
+        least_modulus: piece.choice.least_modulus,
+        counts: ViewMut::default(),
+        places: View::default(),
+        cursors: View::default(),
+        columns: ViewMut::default(),
+        values: ViewMut::default(),
+        first_column: piece.first_column,
+        keeps_lower,
+        keeps_diagonal,
+        keeps_upper,
+    }
+}
+
+/// Adds each row's entries to its count. It gives what `fill` needs, piece by piece.
 pub(super) fn count<T: Scalar>(
     cx: &Context<'_>,
     bands: &[Band<'_, T>],
-    counts: ViewMut<'_, i32>,
-) -> Result<()> {
-    walk(cx, bands, counts, ViewMut::default(), ViewMut::default())
+    mut counts: ViewMut<'_, i32>,
+) -> Result<Vec<Counted>> {
+    let mut all = Vec::new();
+    for band in bands {
+        let mut counts = counts.take_front(band.rows);
+        for piece in &band.pieces {
+            let source = piece.source;
+            let block = [source.shape.row_block_dim, source.shape.col_block_dim];
+            let spans = RowSpans::new(cx, source.offsets, block, piece.choice.rows, band.rows)?;
+            let mut places = cx.zeros(spans.count + 1)?;
+            let choice = kernels::EntryChoice {
+                counts: places.view_mut(),
+                ..entry_choice(piece, &spans)
+            };
+            cx.launch_kernel(
+                instance::<T>(kernels::SELECT_ENTRIES),
+                spans.threads(),
+                &choice,
+            )?;
+            scan::exclusive(cx, places.view_mut())?;
+            let counted = Counted { spans, places };
+            counted.pass(cx, counts.by_ref())?;
+            all.push(counted);
+        }
+    }
+    Ok(all)
 }
 
 pub(super) fn fill<T: Scalar>(
     cx: &Context<'_>,
     bands: &[Band<'_, T>],
+    counted: Vec<Counted>,
     pattern: &mut Compressed,
-    values: ViewMut<'_, T>,
+    mut values: ViewMut<'_, T>,
 ) -> Result<()> {
     let mut cursors = cx.array(pattern.offsets.len())?;
     cx.copy(pattern.offsets.view(), cursors.view_mut())?;
-    walk(
-        cx,
-        bands,
-        cursors.view_mut(),
-        pattern.columns.view_mut(),
-        values,
-    )
-}
-
-fn walk<T: Scalar>(
-    cx: &Context<'_>,
-    bands: &[Band<'_, T>],
-    mut cursors: ViewMut<'_, i32>,
-    mut columns: ViewMut<'_, i32>,
-    mut values: ViewMut<'_, T>,
-) -> Result<()> {
+    let mut cursors = cursors.view_mut();
+    let mut counted = counted.into_iter();
     for band in bands {
         let mut cursors = cursors.take_front(band.rows);
-        for piece in &band.pieces {
-            let [keeps_lower, keeps_diagonal, keeps_upper] = piece.choice.sides;
+        for (piece, counted) in band.pieces.iter().zip(&mut counted) {
             let choice = kernels::EntryChoice {
-                source: gpu_entries(piece.source),
-                source_rows: piece.choice.rows,
-                map_offsets: piece.choice.map_offsets,
-                new_columns: piece.choice.new_columns,
-                least_modulus: piece.choice.least_modulus,
-                cursors: cursors.by_ref(),
-                columns: columns.by_ref(),
+                places: counted.places.view(),
+                cursors: cursors.view(),
+                columns: pattern.columns.view_mut(),
                 values: values.by_ref(),
-                rows: band.rows,
-                first_column: piece.first_column,
-                keeps_lower,
-                keeps_diagonal,
-                keeps_upper,
+                ..entry_choice(piece, &counted.spans)
             };
             cx.launch_kernel(
                 instance::<T>(kernels::SELECT_ENTRIES),
-                band.rows * WARP,
+                counted.spans.threads(),
                 &choice,
             )?;
+            counted.pass(cx, cursors.by_ref())?;
         }
     }
     Ok(())

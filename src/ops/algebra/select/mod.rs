@@ -70,8 +70,9 @@ pub(super) fn collect<T: Scalar>(
 ) -> Result<CanonicalRows<'static, T>> {
     let rows = bands.iter().map(|band| band.rows).sum();
     let mut offsets = cx.result_of_zeros(rows + 1)?;
+    let mut counted = Vec::new();
     match cx.is_gpu() {
-        true => cuda::count(cx, bands, offsets.view_mut())?,
+        true => counted = cuda::count(cx, bands, offsets.view_mut())?,
         false => cpu::count(bands, offsets.host_mut()),
     }
     let Some(total) = scan::checked(cx, offsets.view_mut())? else {
@@ -89,7 +90,7 @@ pub(super) fn collect<T: Scalar>(
         .flat_map(|band| &band.pieces)
         .any(|piece| piece.choice.reorders);
     if cx.is_gpu() {
-        cuda::fill(cx, bands, &mut pattern, values.view_mut())?;
+        cuda::fill(cx, bands, counted, &mut pattern, values.view_mut())?;
         if reorders {
             cuda::sort_rows(cx, cols, &mut pattern, values.view_mut())?;
         }

@@ -99,5 +99,5 @@ fn results_past_the_limit_are_refused() {
     assert_fails(kronecker(&row, &row, None), "2500000000 columns");
     assert_fails(identity::<f32>(device(), 1 << 31, None), "2147483648");
     let line = vec![Some(&square as &dyn SparseMatrix<f32>); 200];
-    assert_fails(block(&vec![&line[..]; 200], None), "entries");
+    assert_fails(block(&vec![&line[..]; 200], None), "2500000000 entries");
 }
