@@ -48,6 +48,22 @@ const OTHER_NAMES: [&str; 9] = [
     "index",
 ];
 
+/// The columns that have a name or, if none has, that have it in another letter case.
+pub(super) fn places_of(header: &Fields, name: &str) -> Vec<usize> {
+    let name = name.trim().as_bytes();
+    let is_present = header.iter().any(|own| own == name);
+    let matches = |own: &[u8]| {
+        if is_present {
+            own == name
+        } else {
+            own.eq_ignore_ascii_case(name)
+        }
+    };
+    (0..header.len())
+        .filter(|&place| matches(&header[place]))
+        .collect()
+}
+
 fn plain(name: &[u8]) -> Vec<u8> {
     name.iter()
         .filter(|byte| byte.is_ascii_alphanumeric())

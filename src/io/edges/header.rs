@@ -1,7 +1,7 @@
 //! Finds a table's delimiter and its header. Where the first line allows two readings, the error is
 //! the problem.
 
-use super::column_names::usual_ends;
+use super::column_names::{places_of, usual_ends};
 use super::ids::{id, is_failed_number};
 use super::preamble::{Preamble, is_glued};
 use super::records::{Fields, Records, SPACES, dictionary_start};
@@ -137,7 +137,7 @@ fn is_edge(fields: &Fields, options: &EdgeTableOptions<'_>) -> bool {
 
 /// Whether a header has the columns that the options name, or else the usual ones.
 fn has_wanted_names(header: &Fields, options: &EdgeTableOptions<'_>) -> bool {
-    let has = |wanted: &str| header.iter().any(|name| name == wanted.trim().as_bytes());
+    let has = |wanted: &str| !places_of(header, wanted).is_empty();
     // A number is a name only where there is known to be a header.
     let are_names = options.has_names()
         || options.has_header == Some(true)

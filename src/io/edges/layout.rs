@@ -1,6 +1,6 @@
 //! Where a text has its edges. If its first lines allow two readings, it is refused.
 
-use super::column_names::{confirm_order, deny_order, usual_ends};
+use super::column_names::{confirm_order, deny_order, places_of, usual_ends};
 use super::header::{self, Header, ask_for_columns, ask_for_header, delimiter_of};
 use super::ids::id;
 use super::preamble::{COMMENTS, Preamble};
@@ -215,17 +215,15 @@ impl Layout {
         names: &Names,
     ) -> Result<(), String> {
         let place = |option: &str, wanted: &str| {
-            let wanted = wanted.trim().as_bytes();
-            let mut places = (0..header.len()).filter(|&place| header[place] == wanted);
-            let problem = match (places.next(), places.next()) {
-                (Some(place), None) => return Ok(place),
-                (Some(_), Some(_)) => "two columns have that name",
-                _ if header.iter().any(|name| name.eq_ignore_ascii_case(wanted)) => {
-                    "the header has that in another letter case"
-                }
-                _ => "the header has no such column",
+            let problem = match places_of(&header, wanted)[..] {
+                [place] => return Ok(place),
+                [] => "the header has no such column",
+                _ => "two columns have that name",
             };
-            Err(format!("{option} is {}, but {problem}", quoted(wanted)))
+            Err(format!(
+                "{option} is {}, but {problem}",
+                quoted(wanted.as_bytes())
+            ))
         };
         self.ends = match options.source.zip(options.target) {
             Some((source, target)) => [place(names.source, source)?, place(names.target, target)?],

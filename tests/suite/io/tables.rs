@@ -246,10 +246,6 @@ fn files_of_networkx_r_and_spreadsheets_are_read() {
     );
     assert_fails(read_table("a;b;w\n1;2;1.234\n", with_commas), "has a point");
     assert_fails(read_table("5;6;7\na;b;w\n1;2;3\n", with_commas), "line 1");
-    assert_fails(
-        read_table("a;b;W\n1;2;3\n", with_commas),
-        "another letter case",
-    );
 }
 
 #[test]
@@ -276,6 +272,7 @@ fn given_columns_are_read() {
             ["a", "c"],
         ),
         ("\u{feff}größe,zu\n10,100000", ["größe", "zu"]),
+        ("X,x,Y\n1,10,100000\n", ["x", "y"]),
         ("x 100000 10\n", ["2", "1"]),
     ] {
         assert_eq!(
