@@ -163,7 +163,8 @@ fn shared_memory_paths_of_dense_products() {
 #[test]
 fn operands_that_do_not_fit_are_refused_and_nothing_is_written() {
     let ones = |rows, cols| upload::<f32>(&Dense::from_fn(rows, cols, |_, _| Complex64::ONE), 0);
-    let (a, c) = (ones(5, 2), ones(5, 2));
+    let a = ones(5, 2);
+    let c = ones(5, 2);
     assert_fails(multiply(&a, &ones(3, 2), &c, 1.0, 0.0, None), "3 x 2");
     assert_fails(multiply_adjoint(&a, &a, &c, 1.0, 0.0, None), "5 x 2");
     assert_fails(multiply(&c, &ones(2, 2), &c, 1.0, 0.0, None), "overlap");

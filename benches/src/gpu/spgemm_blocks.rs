@@ -99,7 +99,8 @@ impl Gpu {
             is_peer: false,
         }];
         if let Some(cusparse) = &self.cusparse {
-            let (a, b) = (Matrix::of_csr(&a.to_csr()?), Matrix::of_csr(&b.to_csr()?));
+            let a = Matrix::of_csr(&a.to_csr()?);
+            let b = Matrix::of_csr(&b.to_csr()?);
             let (ms, product) = self.peer_product(cusparse, &a, &b)?;
             ways.push(Way {
                 name: "cusparse-compute",

@@ -2,7 +2,7 @@
 
 use crate::device::Context;
 use crate::device::cuda::kernels::TileLayout;
-use crate::device::cuda::table::WARP;
+use crate::device::cuda::table::{MAX_THREADS, WARP};
 use crate::matrix::Dense;
 
 /// The most columns of a tile that is read.
@@ -13,8 +13,6 @@ pub(super) const STAGES: usize = 2;
 
 /// The bytes of the widest load.
 const RUN_BYTES: usize = 16;
-
-const THREADS: usize = 256;
 
 pub(super) struct Tile {
     pub layout: TileLayout,
@@ -31,9 +29,10 @@ impl Tile {
             true => (cols, rows, matrix.col_step),
             false => (rows, cols, matrix.row_step),
         };
-        // Lines that are an odd number of fours apart keep a warp's reads on different banks.
+        // Contiguous rows are copied as one line, unless their length would cause bank conflicts.
         let is_one_line =
             !is_column_major && step == cols && (cols <= 8 || !cols.is_multiple_of(8)) && cols > 0;
+        // Other lines are padded to an odd multiple of four elements, which avoids those conflicts.
         let unit = if run == 1 { 1 } else { run.max(4) };
         let padded = (length.div_ceil(unit) | 1) * unit + step % run;
         let tile_step = if is_one_line { cols } else { padded };
@@ -45,8 +44,8 @@ impl Tile {
         // Threads share out the lines first, but a warp keeps to one. On an H200 that was up to a
         // tenth faster than four lines to a warp.
         let lanes = match is_one_line {
-            true => THREADS,
-            false => (THREADS / lines.next_power_of_two())
+            true => MAX_THREADS,
+            false => (MAX_THREADS / lines.next_power_of_two())
                 .max(WARP)
                 .min(length.div_ceil(run).next_power_of_two()),
         };

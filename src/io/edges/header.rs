@@ -3,7 +3,7 @@
 
 use super::column_names::{places_of, usual_ends};
 use super::ids::{id, is_failed_number};
-use super::preamble::{Preamble, is_glued};
+use super::preamble::{Preamble, has_text_at_mark};
 use super::records::{Fields, Records, SPACES, dictionary_start};
 use super::{EdgeTableOptions, numeric};
 use crate::io::names::Names;
@@ -92,7 +92,7 @@ pub(super) fn find(
         let last = preamble
             .comments
             .back()
-            .filter(|comment| is_glued(&comment.line));
+            .filter(|comment| has_text_at_mark(&comment.line));
         return match last.and_then(|comment| comment.names(records, first.len())) {
             None => Ok(Header::FirstRecord),
             Some((header, _)) if is_edge(first, options) => Ok(Header::Comment(header)),

@@ -16,8 +16,9 @@ const MOST_TITLES: usize = 16;
 
 pub(super) struct Layout {
     pub delimiter: u8,
-    /// Those of the first line, and those up to its last that is not empty.
+    /// The number of fields on the first line.
     pub fields: usize,
+    /// The same without the empty ones at its end.
     pub filled_fields: usize,
     /// The fields of the source and of the target.
     pub ends: [usize; 2],
@@ -79,17 +80,18 @@ impl Layout {
                 format!("{problem}. The line is {}", quoted_line(&line)),
             )
         };
-        let (mut records, mut first, place) = match Self::survey(&line, &preamble, options, names) {
-            Ok(found) => found,
-            Err(problem) => {
-                text.skip_line();
-                return Err(refuse(problem));
-            }
-        };
+        let (mut records, mut first, place) =
+            match Self::parse_first_line(&line, &preamble, options, names) {
+                Ok(found) => found,
+                Err(problem) => {
+                    text.skip_line();
+                    return Err(refuse(problem));
+                }
+            };
         if matches!(place, Header::FirstRecord | Header::AboveIds) {
             records.read(text)?;
             first = records.fields().map(Vec::from).collect();
-            // Only ids can follow such a header, so what is marked as a comment is one.
+            // Under a header that needs ids below it, a line that starts with # or % is a comment.
             text.comments = if matches!(place, Header::AboveIds) {
                 COMMENTS
             } else {
@@ -144,7 +146,7 @@ impl Layout {
     }
 
     /// A reader for the records, the fields of the first, and the place of the header.
-    fn survey(
+    fn parse_first_line(
         line: &[u8],
         preamble: &Preamble,
         options: &EdgeTableOptions<'_>,

@@ -121,11 +121,7 @@ fn parse_with_care(
     layout.expect_fields(records)?;
     let [source, target] =
         [("source", layout.ends[0]), ("target", layout.ends[1])].map(|(what, place)| {
-            let field = records
-                .fields()
-                .nth(place)
-                .filter(|field| !field.is_empty());
-            let field = field.ok_or_else(|| format!("the {what} is missing"))?;
+            let field = records.expect_field(what, place)?;
             id(field).ok_or_else(|| {
                 format!(
                     "the {what} is {}, which is not a 64-bit integer; {}",

@@ -23,7 +23,7 @@ pub(super) struct Comment {
 }
 
 /// Whether a comment's text follows its mark at once, as in a name such as `#topic`.
-pub(super) fn is_glued(comment: &[u8]) -> bool {
+pub(super) fn has_text_at_mark(comment: &[u8]) -> bool {
     comment
         .get(1)
         .is_some_and(|next| !next.is_ascii_whitespace() && !COMMENTS.contains(next))
@@ -108,7 +108,8 @@ impl Preamble {
     /// may be the header of an empty table.
     pub fn doubtful_line(&self) -> Option<u64> {
         let has_fields = |comment: &&Comment| {
-            is_glued(&comment.line) && comment.line.iter().any(|byte| b",;|\t".contains(byte))
+            has_text_at_mark(&comment.line)
+                && comment.line.iter().any(|byte| b",;|\t".contains(byte))
         };
         self.comments
             .iter()

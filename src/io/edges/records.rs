@@ -126,6 +126,12 @@ impl Records {
         fields.filter(|field| self.delimiter != SPACES || !field.is_empty())
     }
 
+    /// One field of the last record, which `what` names if it is missing or empty.
+    pub fn expect_field(&self, what: &str, place: usize) -> Result<&[u8], String> {
+        let field = self.fields().nth(place).filter(|field| !field.is_empty());
+        field.ok_or_else(|| format!("the {what} is missing"))
+    }
+
     /// Spreadsheets save an empty row as its delimiters.
     pub fn is_empty(&self) -> bool {
         self.fields().all(<[u8]>::is_empty)

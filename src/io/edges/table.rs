@@ -3,7 +3,7 @@
 
 use super::ids::id;
 use super::layout::Layout;
-use super::preamble::{COMMENTS, is_glued};
+use super::preamble::{COMMENTS, has_text_at_mark};
 use super::records::{Records, SPACES};
 use super::spellings::{Spellings, Vertices};
 use super::{EdgeTableOptions, doubtful_comment, too_many_edges};
@@ -50,7 +50,7 @@ struct DoubtfulComments {
 impl DoubtfulComments {
     fn note(&mut self, records: &mut Records, layout: &Layout, line: &[u8], number: u64) {
         // Between spaces, a mark that stands alone is no field.
-        if (layout.delimiter != SPACES || is_glued(line))
+        if (layout.delimiter != SPACES || has_text_at_mark(line))
             && records.split(line)
             && let Ok(ends) = ends_of(records, layout)
         {
@@ -81,7 +81,9 @@ pub(super) fn read(
     let mut bytes = 0;
     let mut doubtful = DoubtfulComments::default();
     let leading = layout.preamble.comments.iter();
-    for comment in leading.filter(|comment| layout.header.is_none() && is_glued(&comment.line)) {
+    for comment in
+        leading.filter(|comment| layout.header.is_none() && has_text_at_mark(&comment.line))
+    {
         doubtful.note(&mut records, layout, &comment.line, comment.line_number);
     }
     while text.find_record()? {
@@ -89,7 +91,7 @@ pub(super) fn read(
         let start = text.line().rest().trim_ascii_start();
         if is_comment(Cursor(start), COMMENTS) {
             let is_record = takes_marked_records
-                && is_glued(start)
+                && has_text_at_mark(start)
                 && records.split(start)
                 && layout.expect_fields(&records).is_ok();
             if !is_record {
@@ -166,20 +168,12 @@ pub(super) fn read(
     })
 }
 
-fn field<'a>(records: &'a Records, what: &str, place: usize) -> Result<&'a [u8], String> {
-    let field = records
-        .fields()
-        .nth(place)
-        .filter(|field| !field.is_empty());
-    field.ok_or_else(|| format!("the {what} is missing"))
-}
-
 /// The ends of the last record. The error is the problem with it.
 fn ends_of<'a>(records: &'a Records, layout: &Layout) -> Result<[&'a [u8]; 2], String> {
     layout.expect_fields(records)?;
     let ends = [
-        field(records, "source", layout.ends[0])?,
-        field(records, "target", layout.ends[1])?,
+        records.expect_field("source", layout.ends[0])?,
+        records.expect_field("target", layout.ends[1])?,
     ];
     let repeats = |header: &Vec<Vec<u8>>| layout.ends.map(|place| &header[place][..]) == ends;
     if layout.header.as_ref().is_some_and(repeats) && id(ends[0]).is_none() {
@@ -194,25 +188,25 @@ fn weight_of(
     has_decimal_comma: bool,
     names: &Names,
 ) -> Result<f64, String> {
-    let written = field(records, "weight", place)?;
+    let written = records.expect_field("weight", place)?;
     let refuse = |problem: &str| Err(format!("the weight is {}, {problem}", quoted(written)));
     let option = names.decimal_comma;
-    let weight = match has_decimal_comma {
-        _ if written == Records::DICTIONARY => {
-            return refuse("a dictionary; save the graph with NetworkX's write_weighted_edgelist");
-        }
-        false if written.contains(&b',') => {
-            return refuse(&format!("and if that comma is decimal, set {option}"));
-        }
-        false => real(written),
-        true if written.contains(&b'.') => {
-            return refuse(&format!("which has a point, though {option} is set"));
-        }
-        true => real(&Vec::from_iter(
-            written
-                .iter()
-                .map(|&byte| if byte == b',' { b'.' } else { byte }),
-        )),
+    if written == Records::DICTIONARY {
+        return refuse("a dictionary; save the graph with NetworkX's write_weighted_edgelist");
+    }
+    if has_decimal_comma && written.contains(&b'.') {
+        return refuse(&format!("which has a point, though {option} is set"));
+    }
+    if !has_decimal_comma && written.contains(&b',') {
+        return refuse(&format!("and if that comma is decimal, set {option}"));
+    }
+    let weight = if has_decimal_comma {
+        let with_point = written
+            .iter()
+            .map(|&byte| if byte == b',' { b'.' } else { byte });
+        real(&Vec::from_iter(with_point))
+    } else {
+        real(written)
     };
     match weight.map_err(|problem| format!("the weight {problem}"))? {
         weight if weight.is_nan() => refuse("which is not a number"),

@@ -12,6 +12,7 @@ use crate::matrix::{BsrShape, Format, Storage, check_size};
 use crate::ops::convert::CanonicalRows;
 use crate::primitives::compress::Compressed;
 use crate::primitives::indices::count_from;
+use crate::primitives::vectors::raw::expect_scalars;
 use crate::primitives::vectors::typed::{Map, Operand};
 use crate::scalar::{ElementType, Scalar, with_scalar};
 
@@ -32,11 +33,8 @@ pub(crate) fn identity(
 }
 
 pub(crate) fn diagonal(values: &RawBuffer, stream: Option<&Stream>) -> Result<Arc<Storage>> {
+    expect_scalars("values", values)?;
     let element = values.element();
-    if !element.is_scalar() {
-        let problem = format!("holds {element}, but must hold real or complex numbers");
-        return Err(Error::argument("values", problem));
-    }
     let n = expect_fits("values", values.len() as u128, "rows")?;
     Context::run_and_wait(
         Stream::resolve(stream, values.device())?,

@@ -10,7 +10,7 @@ use crate::primitives::check::first_out_of_range;
 use crate::primitives::indices::{Gather, Scatter, count_from};
 use crate::scalar::{Element, ElementType, Scalar, with_number, with_scalar};
 
-pub(super) fn expect_scalars(parameter: &'static str, vector: &RawBuffer) -> Result<()> {
+pub(crate) fn expect_scalars(parameter: &'static str, vector: &RawBuffer) -> Result<()> {
     match vector.element() {
         element if element.is_scalar() => Ok(()),
         other => Err(Error::argument(

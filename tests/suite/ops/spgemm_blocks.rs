@@ -22,7 +22,8 @@ fn check<T: Scalar>(a: &Sample<T>, b: &Sample<T>) {
     expected
         .values_mut()
         .for_each(|value| *value *= alpha.to_complex());
-    let (a, b) = (a.upload(), b.upload());
+    let a = a.upload();
+    let b = b.upload();
     let product = spgemm_bsr(&a, &b, alpha, None).unwrap();
     assert_eq!(product.shape().order, a.shape().order);
     assert_holds_blocks(&product, expected.clone(), &what);

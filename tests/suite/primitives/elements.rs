@@ -10,7 +10,8 @@ use crate::support::{Random, assert_fails, bits, buffer, for_each_scalar};
 fn functions_match_plain_arithmetic<T: Scalar>() {
     let mut xs = Random(210).integers::<T>(5001);
     xs.retain(|x| *x != T::zero());
-    let (x, result) = (buffer(&xs), buffer(&xs));
+    let x = buffer(&xs);
+    let result = buffer(&xs);
     let expect = |function: fn(Complex64) -> Complex64| {
         let rounding = (T::from_complex(0.1.into()).to_complex().re - 0.1)
             .abs()
@@ -70,7 +71,9 @@ fn extremes_are_found_anywhere_and_show_nans<T: Scalar>() {
         let ys = random.integers::<T>(len);
         let place = random.below(len - 1);
         (xs[place], xs[len - 1]) = (value(-9.0), value(8.0));
-        let (x, y, result) = (buffer(&xs), buffer(&ys), buffer(&xs));
+        let x = buffer(&xs);
+        let y = buffer(&ys);
+        let result = buffer(&xs);
         assert_eq!(
             (min(&x, None).unwrap(), max(&x, None).unwrap()),
             (value(-9.0), value(8.0))

@@ -78,7 +78,8 @@ for_each_scalar!(a_kronecker_product_has_every_pair);
 
 #[test]
 fn blocks_that_do_not_fit_are_refused() {
-    let (a, b) = (full(2, 3), full(4, 3));
+    let a = full(2, 3);
+    let b = full(4, 3);
     assert_fails(
         block(&[&[Some(&a), Some(&b)]], None),
         "4 rows at [0][1], but one of 2 at [0][0]",
