@@ -24,12 +24,6 @@ struct ASHLAR_ARGUMENTS RowMeasure {
   int measure;
 };
 
-// The whole warp calls it.
-__device__ inline void raise_largest(u64* largest, u64 bits) {
-  for (int distance = kWarp / 2; distance > 0; distance /= 2) bits = max(bits, exchange(bits, distance));
-  if (threadIdx.x % kWarp == 0 && bits > __ldcg(largest)) atomicMax(largest, bits);
-}
-
 __device__ inline u64 size_bits(double size) { return __double_as_longlong(size) & ~(1ull << 63); }
 
 // |a - conj(b)|, which is zero for equal infinities too.

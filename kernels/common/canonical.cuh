@@ -38,6 +38,12 @@ struct ASHLAR_ARGUMENTS Canonical {
     return (block - first) * width + (block < end && columns[block] == column / width ? column % width : 0);
   }
 
+  __device__ bool has(int row, int column) const {
+    const int end = offsets[row / height + 1];
+    const int block = lower_bound(columns, first_block(row), end, column / width);
+    return block < end && columns[block] == column / width;
+  }
+
   // Whether the entry is stored. If so, it goes to `found`.
   __device__ bool find(int row, int column, T& found) const {
     const int entry = entries_before(row, column);

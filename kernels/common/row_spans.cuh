@@ -7,11 +7,11 @@
 
 namespace ashlar {
 
-// A warp walks so many entries in about the time of a few launches.
+// A warp walks so many entries in about the time of a few launches. Mirrors `SPAN_ENTRIES` on the host.
 constexpr int kSpanEntries = 512;
 
 // The entries of a row from `first` on.
-struct Span {
+struct ASHLAR_DATA Span {
   int row;
   unsigned first;
 

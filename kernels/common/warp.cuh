@@ -1,4 +1,4 @@
-// Sums across the lanes of a warp. Every lane of the warp must make each call. The order of additions
+// Reductions across the lanes of a warp. Every lane of the warp must make each call. The order of additions
 // depends on the arguments alone.
 #pragma once
 
@@ -34,6 +34,12 @@ template <class S>
 __device__ inline S sum_lanes(S value, int lanes) {
   for (int distance = lanes / 2; distance > 0; distance /= 2) value = value + exchange(value, distance);
   return value;
+}
+
+// Raises a maximum in global memory to the largest of the warp's keys.
+__device__ inline void raise_largest(u64* largest, u64 key) {
+  for (int distance = kWarp / 2; distance > 0; distance /= 2) key = max(key, exchange(key, distance));
+  if (threadIdx.x % kWarp == 0 && key > __ldcg(largest)) atomicMax(largest, key);
 }
 
 // The log2 of the most lanes, up to a warp, that each of `outputs` sums can have in this thread block.

@@ -65,8 +65,7 @@ ASHLAR_KERNEL ashlar_greatest_element(const void* x, ElementTag type, i64 length
       most = max(most, value != value ? ~0ull : bits >> 63 ? ~bits : bits | 1ull << 63);
     }
   });
-  for (int distance = kWarp / 2; distance > 0; distance /= 2) most = max(most, exchange(most, distance));
-  if (threadIdx.x % kWarp == 0) atomicMax(greatest, most);
+  raise_largest(greatest, most);
 }
 
 // A scatter takes three launches, so that the last of equal indices wins whatever the order of arrival. The first

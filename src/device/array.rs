@@ -44,6 +44,11 @@ impl<T: Pod> Array<T> {
         self.len * size_of::<T>()
     }
 
+    /// Leaves out the elements from `len` on. Their memory stays until the array is dropped.
+    pub fn truncate(&mut self, len: usize) {
+        self.len = self.len.min(len);
+    }
+
     pub fn view(&self) -> View<'_, T> {
         let memory = self.memory();
         // SAFETY: the array owns these elements, and the view borrows it.

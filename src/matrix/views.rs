@@ -19,6 +19,11 @@ impl<'a> Pattern<'a> {
         self.columns.len()
     }
 
+    /// The single entries that the blocks hold.
+    pub fn entries(&self) -> usize {
+        self.blocks() * self.shape.block_size()
+    }
+
     /// The offsets and the columns of a pattern on the CPU.
     pub fn host(&self) -> (&'a [i32], &'a [i32]) {
         (self.offsets.host(), self.columns.host())

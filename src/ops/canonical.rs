@@ -5,8 +5,8 @@ use std::ops::Range;
 
 use super::convert::CanonicalRows;
 use super::rearrange::find_block_dim;
-use crate::device::Context;
 use crate::device::cuda::kernels;
+use crate::device::{Context, View};
 use crate::error::{Error, Result};
 use crate::matrix::{BlockRows, BsrShape, MAX_INDEX, Pattern, Storage};
 use crate::primitives::check::inspect_offsets;
@@ -50,6 +50,11 @@ pub(crate) fn gpu_entries<T: Element>(rows: BlockRows<'_, T>) -> kernels::Canoni
         col_step,
         size: rows.shape.square_size(),
     }
+}
+
+/// The same without values.
+pub(crate) fn gpu_pattern(pattern: Pattern<'_>) -> kernels::Canonical<'_, u8> {
+    gpu_entries(pattern.with_values(View::default()))
 }
 
 /// The rows as the CPU reads them.

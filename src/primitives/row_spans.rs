@@ -6,6 +6,9 @@ use crate::device::cuda::table::WARP;
 use crate::device::{Array, Context, OptionalArray, View};
 use crate::error::{Error, Result};
 
+/// Mirrors `kSpanEntries`.
+pub(crate) const SPAN_ENTRIES: usize = 512;
+
 pub(crate) struct RowSpans {
     /// There is none if each row is one span.
     starts: Option<Array<i32>>,

@@ -4,7 +4,7 @@ use crate::device::cuda::kernels;
 use crate::device::{Array, Context, Stream, View};
 use crate::error::Result;
 use crate::matrix::{Format, Pattern, Storage};
-use crate::ops::canonical::square_rows;
+use crate::ops::algebra::numbered_rows;
 use crate::ops::convert::converting;
 use crate::primitives::indices::{count_from, span};
 use crate::primitives::row_spans::RowSpans;
@@ -14,7 +14,7 @@ pub(crate) fn components(a: &Storage, stream: Option<&Stream>) -> Result<Vec<i32
     a.expect_exactly_square("a")?;
     converting(a, stream, |cx| {
         with_scalar!(a.element(), |T| {
-            let rows = square_rows::<T>(cx, a, a.format == Format::Csc)?;
+            let rows = numbered_rows::<T>(cx, ("a", a), a.format == Format::Csc)?;
             cx.download(labels(cx, rows.view().pattern())?.view())
         })
     })

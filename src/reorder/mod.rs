@@ -5,6 +5,7 @@
 
 mod components;
 mod cuthill_mckee;
+mod search;
 
 pub(crate) use components::components;
 pub(crate) use cuthill_mckee::order;

@@ -1,10 +1,12 @@
 //! Orders and components of a matrix's graph.
 
+use std::collections::BTreeSet;
+
 use ashlar::reorder::{connected_components, reverse_cuthill_mckee};
 use ashlar::{BlockOrder, CsrMatrix, SparseMatrix};
 use proptest::prelude::*;
 
-use crate::support::{Random, assert_fails, device, seeded};
+use crate::support::{Random, assert_fails, device, require_gpu, seeded};
 
 type Edges = [(usize, usize)];
 
@@ -39,6 +41,57 @@ fn lowest_labels(vertices: usize, edges: &Edges) -> Vec<i32> {
     labels
 }
 
+/// The reverse Cuthill-McKee order as it is defined, with no thought for speed.
+fn defined_order(vertices: usize, edges: &Edges) -> Vec<i32> {
+    let mut neighbours = vec![BTreeSet::new(); vertices];
+    for &(i, j) in edges.iter().filter(|(i, j)| i != j) {
+        neighbours[i].insert(j);
+        neighbours[j].insert(i);
+    }
+    let rank = |vertex: &usize| (neighbours[*vertex].len(), *vertex);
+    let levels_from = |root: usize| {
+        let mut seen = BTreeSet::from([root]);
+        let mut levels = vec![vec![root]];
+        loop {
+            let mut next = Vec::new();
+            for &parent in levels.last().unwrap() {
+                let mut children = Vec::from_iter(neighbours[parent].iter().copied());
+                children.retain(|&child| seen.insert(child));
+                children.sort_by_key(rank);
+                next.extend(children);
+            }
+            if next.is_empty() {
+                return levels;
+            }
+            levels.push(next);
+        }
+    };
+    let mut left = BTreeSet::from_iter(0..vertices);
+    let mut order = Vec::new();
+    while let Some(&lowest) = left.first() {
+        let mut levels = levels_from(lowest);
+        for _ in 1..8 {
+            let depth = levels.len();
+            levels = levels_from(levels[depth - 1].iter().copied().min_by_key(rank).unwrap());
+            if levels.len() == depth {
+                break;
+            }
+        }
+        for vertex in levels.concat() {
+            left.remove(&vertex);
+            order.push(vertex as i32);
+        }
+    }
+    order.reverse();
+    order
+}
+
+#[track_caller]
+fn assert_has_defined_order(vertices: usize, edges: &Edges) {
+    let order = reverse_cuthill_mckee(&graph(vertices, edges), None).unwrap();
+    assert!(order == defined_order(vertices, edges));
+}
+
 /// The bandwidth under an order, which must be a permutation.
 fn bandwidth(order: &[i32], edges: &Edges) -> usize {
     let mut places = vec![None; order.len()];
@@ -63,12 +116,67 @@ proptest! {
         let formats: [&dyn SparseMatrix<f32>; 3] = [&a, &a.to_csc().unwrap(), &a.to_coo().unwrap()];
         for a in formats {
             prop_assert_eq!(&connected_components(a, None).unwrap(), &labels);
-            // A component's vertices are together.
-            let order = reverse_cuthill_mckee(a, None).unwrap();
-            let runs = order.chunk_by(|&i, &j| labels[i as usize] == labels[j as usize]);
-            prop_assert_eq!(runs.count(), (0..60).filter(|&i| labels[i] == i as i32).count());
-            prop_assert!(order.len() == 60 && bandwidth(&order, &edges) < 60);
+            prop_assert_eq!(reverse_cuthill_mckee(a, None).unwrap(), defined_order(60, &edges));
         }
+    }
+
+    #[test]
+    fn blocks_that_are_not_square_are_ordered_as_their_entries(
+        corners in prop::collection::vec((0..60usize, 0..60usize), 0..25),
+        (height, width) in prop::sample::select(vec![(3, 2), (1, 4), (5, 1)]),
+    ) {
+        let a = graph(60, &corners).to_bsr(height, width, BlockOrder::ColumnMajor).unwrap();
+        let edges = Vec::from_iter(corners.iter().flat_map(|&(i, j)| {
+            let [top, left] = [i - i % height, j - j % width];
+            (0..height * width).map(move |place| (top + place / width, left + place % width))
+        }));
+        prop_assert_eq!(reverse_cuthill_mckee(&a, None).unwrap(), defined_order(60, &edges));
+    }
+}
+
+#[test]
+fn graphs_without_edges_have_an_order() {
+    for vertices in [0, 1, 5000] {
+        assert_has_defined_order(vertices, &[]);
+    }
+    assert_has_defined_order(3, &[(0, 0), (2, 2)]);
+}
+
+/// Three components, each with a hub in a row and one in a column, and levels of thousands.
+fn check_hubs_and_wide_levels() {
+    const VERTICES: usize = 15_000;
+    let mut random = Random(361);
+    let mut edges = Vec::new();
+    for vertex in 0..VERTICES {
+        let component = vertex % 3;
+        edges.push((vertex, 3 * random.below(VERTICES / 3) + component));
+        match random.below(4) {
+            0 => edges.push((30 + component, vertex)),
+            1 => edges.push((vertex, 600 + component)),
+            _ => {}
+        }
+    }
+    assert_has_defined_order(VERTICES, &edges);
+}
+
+#[test]
+fn hubs_and_wide_levels_keep_the_defined_order() {
+    check_hubs_and_wide_levels();
+}
+
+#[test]
+#[ignore = "needs a GPU"]
+fn shared_memory_paths_of_orders() {
+    require_gpu();
+    check_hubs_and_wide_levels();
+}
+
+/// A GPU looks for the end of a search every 64 levels, and gives a thin graph up at 1,024.
+#[test]
+fn paths_of_any_depth_keep_the_defined_order() {
+    for vertices in [64, 65, 1024, 1025] {
+        let edges = shuffled(vertices, (1..vertices).map(|i| (i - 1, i)));
+        assert_has_defined_order(vertices, &edges);
     }
 }
 

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use num_traits::One;
 
-use super::select::{Band, Choice, Piece, collect};
+use super::select::{Band, Choice, Selection, collect};
 use super::{expect_fits, numbered_rows, reading};
 use crate::device::{Access, Array, Context, Device, RawBuffer, Stream};
 use crate::error::{Error, Result};
@@ -114,11 +114,11 @@ pub(crate) fn block(
             let mut sources = sources.iter();
             let mut bands = Vec::new();
             for (row, &rows) in blocks.iter().zip(&heights) {
-                let mut pieces = Vec::new();
+                let mut selections = Vec::new();
                 let mut first_column = 0;
                 for (block, width) in row.iter().zip(&widths) {
                     if let Some(source) = block.and_then(|_| sources.next()) {
-                        pieces.push(Piece {
+                        selections.push(Selection {
                             source: source.view(),
                             choice: Choice::default(),
                             first_column,
@@ -126,7 +126,7 @@ pub(crate) fn block(
                     }
                     first_column += width;
                 }
-                bands.push(Band { rows, pieces });
+                bands.push(Band { rows, selections });
             }
             collect(cx, "blocks", &bands, cols)?.publish(cx, Format::Csr)
         })

@@ -43,7 +43,7 @@ fn reading<R>(
 }
 
 /// A matrix's canonical rows in its own blocks, whose single entries can be numbered.
-fn numbered_rows<'a, T: Scalar>(
+pub(crate) fn numbered_rows<'a, T: Scalar>(
     cx: &'a Context<'_>,
     (parameter, matrix): (&'static str, &Storage),
     transposed: bool,
@@ -52,7 +52,7 @@ fn numbered_rows<'a, T: Scalar>(
         let problem = format!("has more than {MAX_INDEX} rows or columns");
         return Err(Error::argument(parameter, problem));
     }
-    CanonicalRows::of(cx, matrix, transposed)
+    CanonicalRows::in_little_memory(cx, matrix, transposed)
 }
 
 /// Refuses a result that would have too many of something.

@@ -3,6 +3,7 @@
 //! A result is a new, finished matrix with sorted, unique columns. Repeats are summed in the order
 //! they were stored, and stored zeros are kept.
 
+mod batches;
 mod block_size;
 mod blocks;
 pub(crate) mod dense;

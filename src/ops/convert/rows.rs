@@ -3,12 +3,13 @@
 
 use std::sync::Arc;
 
+use super::batches::BatchSort;
 use super::sorting::{SortedBlocks, Sorting};
 use crate::device::{Array, Context, CowArray, OptionalArray};
 use crate::error::Result;
 use crate::matrix::check::{Valid, mark_canonical, validate_once};
 use crate::matrix::{BlockRows, BsrShape, Format, Parts, Pattern, Storage};
-use crate::primitives::compress::Compressed;
+use crate::primitives::compress::{Compressed, LEAST_BATCH};
 use crate::primitives::indices::{offsets_from_rows, rows_from_offsets};
 use crate::scalar::Scalar;
 
@@ -60,7 +61,27 @@ impl<'a, T: Scalar> CanonicalRows<'a, T> {
         Self::from_stored(cx, matrix.format, matrix.view(cx)?, valid, transposed)
     }
 
-    /// The same for valid arrays, as `format` stores them.
+    /// The same, for rows that are only read. It spends time to save memory.
+    pub fn in_little_memory(
+        cx: &'a Context<'_>,
+        matrix: &Storage,
+        transposed: bool,
+    ) -> Result<Self> {
+        let valid = validate_once(cx, matrix)?;
+        let format = matrix.format;
+        let stored = matrix.view(cx)?;
+        match Sorting::needed(format, valid, transposed) {
+            Some(sorting) if cx.is_gpu() && stored.blocks() > LEAST_BATCH => BatchSort {
+                format,
+                stored,
+                sorting,
+            }
+            .run(cx),
+            _ => Self::from_stored(cx, format, stored, valid, transposed),
+        }
+    }
+
+    /// The rows of valid arrays, as `format` stores them.
     pub fn from_stored(
         cx: &Context<'_>,
         format: Format,
@@ -68,8 +89,7 @@ impl<'a, T: Scalar> CanonicalRows<'a, T> {
         valid: Valid,
         transposed: bool,
     ) -> Result<Self> {
-        let transposes = transposed != (format == Format::Csc);
-        if valid.is_canonical && !transposes {
+        let Some(sorting) = Sorting::needed(format, valid, transposed) else {
             let mut rows = Self::borrowed(stored);
             if format == Format::Coo {
                 rows.offsets = CowArray::Owned(offsets_from_rows(
@@ -79,11 +99,6 @@ impl<'a, T: Scalar> CanonicalRows<'a, T> {
                 )?);
             }
             return Ok(rows);
-        }
-        let sorting = Sorting {
-            transposes,
-            has_sorted_rows: valid.is_canonical || format != Format::Coo,
-            has_no_repeats: valid.is_canonical,
         };
         let rows = row_of_each_block(cx, format, stored.pattern())?;
         SortedBlocks::new(cx, stored, rows, sorting)?.sum_repeats(cx, stored.values)

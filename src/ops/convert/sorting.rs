@@ -3,7 +3,8 @@
 use super::CanonicalRows;
 use crate::device::{Array, Context, CowArray, OptionalArray, View};
 use crate::error::Result;
-use crate::matrix::{BlockOrder, BlockRows, BsrShape};
+use crate::matrix::check::Valid;
+use crate::matrix::{BlockOrder, BlockRows, BsrShape, Format};
 use crate::primitives::combine::Combine;
 use crate::primitives::compress::{Compressed, Entries, can_carry};
 use crate::scalar::Scalar;
@@ -14,6 +15,36 @@ pub(crate) struct Sorting {
     pub transposes: bool,
     pub has_sorted_rows: bool,
     pub has_no_repeats: bool,
+}
+
+impl Sorting {
+    /// What a valid matrix needs for its rows, or those of its transpose, to be canonical.
+    pub fn needed(format: Format, valid: Valid, transposed: bool) -> Option<Self> {
+        let transposes = transposed != (format == Format::Csc);
+        (transposes || !valid.is_canonical).then_some(Self {
+            transposes,
+            has_sorted_rows: valid.is_canonical || format != Format::Coo,
+            has_no_repeats: valid.is_canonical,
+        })
+    }
+
+    pub fn shape_of_result(self, stored: BsrShape) -> BsrShape {
+        match self.transposes {
+            true => stored.transposed().with_order(stored.order),
+            false => stored,
+        }
+    }
+
+    /// The rows, the columns and the shape are those of the result.
+    fn entries(self, shape: BsrShape, [rows, columns]: [View<'_, i32>; 2]) -> Entries<'_> {
+        Entries {
+            rows,
+            columns,
+            row_count: shape.block_rows,
+            col_count: shape.block_cols,
+            has_sorted_columns: self.transposes && self.has_sorted_rows,
+        }
+    }
 }
 
 /// Rows with sorted columns, in which repeats lie side by side.
@@ -38,21 +69,12 @@ impl<T: Scalar> SortedBlocks<T> {
         rows: CowArray<'_, i32>,
         sorting: Sorting,
     ) -> Result<Self> {
-        let (shape, rows, columns) = match sorting.transposes {
-            true => (
-                source.shape.transposed().with_order(source.shape.order),
-                source.columns,
-                rows.view(),
-            ),
-            false => (source.shape, rows.view(), source.columns),
+        let shape = sorting.shape_of_result(source.shape);
+        let indices = match sorting.transposes {
+            true => [source.columns, rows.view()],
+            false => [rows.view(), source.columns],
         };
-        let entries = Entries {
-            rows,
-            columns,
-            row_count: shape.block_rows,
-            col_count: shape.block_cols,
-            has_sorted_columns: sorting.transposes && sorting.has_sorted_rows,
-        };
+        let entries = sorting.entries(shape, indices);
         if shape.block_size() == 1 && can_carry::<T>(cx) {
             let (pattern, values) = entries.sort_with_values(cx, source.values)?;
             return Ok(Self {
@@ -63,6 +85,26 @@ impl<T: Scalar> SortedBlocks<T> {
             });
         }
         let (pattern, positions) = entries.sort_with_positions(cx)?;
+        Ok(Self {
+            shape,
+            sorting,
+            pattern,
+            values: SortedValues::Positions(positions),
+        })
+    }
+
+    /// Sorts some blocks of a source, given their rows and columns in the result, and their
+    /// `positions` in the source.
+    pub fn of_chosen(
+        cx: &Context<'_>,
+        shape: BsrShape,
+        indices: [View<'_, i32>; 2],
+        positions: View<'_, i32>,
+        sorting: Sorting,
+    ) -> Result<Self> {
+        let (pattern, positions) = sorting
+            .entries(shape, indices)
+            .sort_with_values(cx, positions)?;
         Ok(Self {
             shape,
             sorting,

@@ -5,10 +5,10 @@ use crate::device::cuda::kernels::{self, RowTask};
 use crate::device::cuda::table::WARP;
 use crate::device::cuda::time_slice::{SLICE_NANOSECONDS, finish_tickets};
 use crate::device::cuda::{Shape, instance};
-use crate::device::{Array, Context, View, ViewMut};
+use crate::device::{Array, Context, ViewMut};
 use crate::error::Result;
 use crate::matrix::{BlockRows, Dense, Pattern};
-use crate::ops::canonical::{gpu_entries, natural_block_dim};
+use crate::ops::canonical::{gpu_entries, gpu_pattern, natural_block_dim};
 use crate::primitives::sort;
 use crate::scalar::Scalar;
 
@@ -50,7 +50,7 @@ impl Schedule {
             .unwrap_or(1);
         let groups = pattern.shape.square_size().div_ceil(group);
         let triangle = || kernels::TriangleAnalysis {
-            matrix: gpu_entries(pattern.with_values(View::default())),
+            matrix: gpu_pattern(pattern),
             group,
             groups,
             is_upper,

@@ -3,11 +3,18 @@
 mod cpu;
 mod cuda;
 
+use std::ops::Range;
+
 use super::check::{RowIndex, is_canonical};
 use super::sort::Payload;
 use crate::device::{Array, Context, View};
 use crate::error::Result;
 use crate::scalar::Element;
+
+/// A sort on a GPU needs several times the memory of its entries. Where that matters, rows are sorted
+/// in so many batches, unless those would be too small to fill the GPU.
+const SORT_BATCHES: usize = 8;
+pub(crate) const LEAST_BATCH: usize = 1 << 20;
 
 /// A row and a column for each entry, all in range.
 #[derive(Clone, Copy)]
@@ -37,6 +44,24 @@ pub(crate) struct Runs {
 /// Whether the sort can move values of `T` itself. Others follow it by their positions.
 pub(crate) fn can_carry<T>(cx: &Context<'_>) -> bool {
     !cx.is_gpu() || matches!(size_of::<T>(), 4 | 8)
+}
+
+/// Cuts rows into batches that are sorted one after another.
+pub(crate) fn sort_batches(offsets: &[i32]) -> Vec<Range<usize>> {
+    let rows = offsets.len() - 1;
+    let most = (offsets[rows] as usize)
+        .div_ceil(SORT_BATCHES)
+        .max(LEAST_BATCH);
+    let mut batches = Vec::new();
+    let mut first = 0;
+    while first < rows {
+        let fitting =
+            offsets[first + 1..].partition_point(|&end| (end - offsets[first]) as usize <= most);
+        let end = first + fitting.max(1);
+        batches.push(first..end);
+        first = end;
+    }
+    batches
 }
 
 /// The sorts leave repeats side by side, in the order that they came.

@@ -1,6 +1,6 @@
 //! A task takes some rows of a band.
 
-use super::{Band, Piece};
+use super::{Band, Selection};
 use crate::arithmetic::modulus;
 use crate::device::View;
 use crate::device::cpu::{for_each_chunk, map_parts, split_at_offsets};
@@ -12,7 +12,7 @@ use crate::scalar::Scalar;
 
 const TASK_ROWS: usize = 1 << 10;
 
-impl<T: Scalar> Piece<'_, T> {
+impl<T: Scalar> Selection<'_, T> {
     /// Calls `take` with each chosen value of a row, and the columns that it goes to.
     #[inline(always)]
     fn visit(&self, row: usize, mut take: impl FnMut(&[i32], T)) {
@@ -46,8 +46,8 @@ pub(super) fn count<T: Scalar>(bands: &[Band<'_, T>], mut counts: &mut [i32]) {
             .expect("each row has a count");
         for_each_chunk(own, TASK_ROWS, |rows, counts| {
             for (row, count) in rows.zip(counts) {
-                for piece in &band.pieces {
-                    piece.visit(row, |columns, _| *count += columns.len() as i32);
+                for selection in &band.selections {
+                    selection.visit(row, |columns, _| *count += columns.len() as i32);
                 }
             }
         });
@@ -79,10 +79,10 @@ pub(super) fn fill<T: Scalar>(
             let mut entries = Vec::new();
             for row in part {
                 let start = end;
-                for piece in &band.pieces {
-                    piece.visit(row, |new_columns, value| {
+                for selection in &band.selections {
+                    selection.visit(row, |new_columns, value| {
                         for column in new_columns {
-                            columns[end] = piece.first_column as i32 + column;
+                            columns[end] = selection.first_column as i32 + column;
                             values[end] = value;
                             end += 1;
                         }

@@ -1,22 +1,17 @@
 //! The launches of kernels/algebra/select.cuh.
 
-use super::{Band, Piece};
+use super::{Band, Selection};
 use crate::device::cuda::{instance, kernels};
 use crate::device::{Array, Context, View, ViewMut};
 use crate::error::{Result, collected};
 use crate::ops::canonical::gpu_entries;
-use crate::primitives::compress::{Compressed, Entries};
+use crate::primitives::compress::{Compressed, Entries, sort_batches};
 use crate::primitives::indices::{Gather, rows_from_offsets};
 use crate::primitives::row_spans::RowSpans;
 use crate::primitives::scan;
 use crate::scalar::Scalar;
 
-/// A sort needs several times the memory of its entries, so rows are sorted in so many batches,
-/// unless those would be too small to fill the GPU.
-const SORT_BATCHES: usize = 8;
-const LEAST_BATCH: usize = 1 << 20;
-
-/// What counting found of one piece: its spans, and the scan of their entries.
+/// What counting found of one selection: its spans, and the scan of their entries.
 pub(super) struct Counted {
     spans: RowSpans,
     places: Array<i32>,
@@ -38,30 +33,30 @@ impl Counted {
 
 /// The arguments that counting and filling share.
 fn entry_choice<'a, T: Scalar>(
-    piece: &Piece<'a, T>,
+    selection: &Selection<'a, T>,
     spans: &'a RowSpans,
 ) -> kernels::EntryChoice<'a, T> {
-    let [keeps_lower, keeps_diagonal, keeps_upper] = piece.choice.sides;
+    let [keeps_lower, keeps_diagonal, keeps_upper] = selection.choice.sides;
     kernels::EntryChoice {
-        source: gpu_entries(piece.source),
+        source: gpu_entries(selection.source),
         spans: spans.on_gpu(),
-        source_rows: piece.choice.rows,
-        map_offsets: piece.choice.map_offsets,
-        new_columns: piece.choice.new_columns,
-        least_modulus: piece.choice.least_modulus,
+        source_rows: selection.choice.rows,
+        map_offsets: selection.choice.map_offsets,
+        new_columns: selection.choice.new_columns,
+        least_modulus: selection.choice.least_modulus,
         counts: ViewMut::default(),
         places: View::default(),
         cursors: View::default(),
         columns: ViewMut::default(),
         values: ViewMut::default(),
-        first_column: piece.first_column,
+        first_column: selection.first_column,
         keeps_lower,
         keeps_diagonal,
         keeps_upper,
     }
 }
 
-/// Adds each row's entries to its count. It gives what `fill` needs, piece by piece.
+/// Adds each row's entries to its count. It gives what `fill` needs, selection by selection.
 pub(super) fn count<T: Scalar>(
     cx: &Context<'_>,
     bands: &[Band<'_, T>],
@@ -70,14 +65,14 @@ pub(super) fn count<T: Scalar>(
     let mut all = Vec::new();
     for band in bands {
         let mut counts = counts.take_front(band.rows);
-        for piece in &band.pieces {
-            let source = piece.source;
+        for selection in &band.selections {
+            let source = selection.source;
             let block = [source.shape.row_block_dim, source.shape.col_block_dim];
-            let spans = RowSpans::new(cx, source.offsets, block, piece.choice.rows, band.rows)?;
+            let spans = RowSpans::new(cx, source.offsets, block, selection.choice.rows, band.rows)?;
             let mut places = cx.zeros(spans.count + 1)?;
             let choice = kernels::EntryChoice {
                 counts: places.view_mut(),
-                ..entry_choice(piece, &spans)
+                ..entry_choice(selection, &spans)
             };
             cx.launch_kernel(
                 instance::<T>(kernels::SELECT_ENTRIES),
@@ -106,13 +101,13 @@ pub(super) fn fill<T: Scalar>(
     let mut counted = counted.into_iter();
     for band in bands {
         let mut cursors = cursors.take_front(band.rows);
-        for (piece, counted) in band.pieces.iter().zip(&mut counted) {
+        for (selection, counted) in band.selections.iter().zip(&mut counted) {
             let choice = kernels::EntryChoice {
                 places: counted.places.view(),
                 cursors: cursors.view(),
                 columns: pattern.columns.view_mut(),
                 values: values.by_ref(),
-                ..entry_choice(piece, &counted.spans)
+                ..entry_choice(selection, &counted.spans)
             };
             cx.launch_kernel(
                 instance::<T>(kernels::SELECT_ENTRIES),
@@ -132,16 +127,12 @@ pub(super) fn sort_rows<T: Scalar>(
     pattern: &mut Compressed,
     mut values: ViewMut<'_, T>,
 ) -> Result<()> {
-    let batch = values.len().div_ceil(SORT_BATCHES).max(LEAST_BATCH);
     let offsets = cx.download(pattern.offsets.view())?;
-    let mut offsets = &offsets[..];
     let mut columns = pattern.columns.view_mut();
-    while values.len() > 0 {
-        let start = offsets[0];
-        let row_count = offsets[1..]
-            .partition_point(|&end| (end - start) as usize <= batch)
-            .max(1);
-        let own_offsets = collected(offsets[..=row_count].iter().map(|offset| offset - start))?;
+    for batch in sort_batches(&offsets) {
+        let row_count = batch.len();
+        let offsets = &offsets[batch.start..=batch.end];
+        let own_offsets = collected(offsets.iter().map(|offset| offset - offsets[0]))?;
         let count = own_offsets[row_count] as usize;
         let own_columns = columns.take_front(count);
         let own_values = values.take_front(count);
@@ -163,7 +154,6 @@ pub(super) fn sort_rows<T: Scalar>(
         }
         .run(cx, own_values.view(), moved.view_mut())?;
         cx.copy(moved.view(), own_values)?;
-        offsets = &offsets[row_count..];
     }
     Ok(())
 }

@@ -49,16 +49,16 @@ impl Default for Choice<'_> {
 }
 
 /// Canonical rows, some of whose entries go to a range of the result's columns.
-pub(super) struct Piece<'a, T> {
+pub(super) struct Selection<'a, T> {
     pub source: BlockRows<'a, T>,
     pub choice: Choice<'a>,
     pub first_column: usize,
 }
 
-/// Some rows of the result, with their pieces from left to right.
+/// Some rows of the result, with their selections from left to right.
 pub(super) struct Band<'a, T> {
     pub rows: usize,
-    pub pieces: Vec<Piece<'a, T>>,
+    pub selections: Vec<Selection<'a, T>>,
 }
 
 /// The matrix of these bands, from top to bottom. If it is too large, `parameter` is blamed.
@@ -87,8 +87,8 @@ pub(super) fn collect<T: Scalar>(
     let mut values = cx.result(total)?;
     let reorders = bands
         .iter()
-        .flat_map(|band| &band.pieces)
-        .any(|piece| piece.choice.reorders);
+        .flat_map(|band| &band.selections)
+        .any(|selection| selection.choice.reorders);
     if cx.is_gpu() {
         cuda::fill(cx, bands, counted, &mut pattern, values.view_mut())?;
         if reorders {
@@ -112,12 +112,12 @@ fn choose(
 ) -> Result<Arc<Storage>> {
     with_scalar!(a.element(), |T| {
         let source = numbered_rows::<T>(cx, ("a", a), false)?;
-        let pieces = vec![Piece {
+        let selections = vec![Selection {
             source: source.view(),
             choice,
             first_column: 0,
         }];
-        collect(cx, "a", &[Band { rows, pieces }], cols)?.publish(cx, Format::Csr)
+        collect(cx, "a", &[Band { rows, selections }], cols)?.publish(cx, Format::Csr)
     })
 }
 

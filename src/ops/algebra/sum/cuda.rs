@@ -34,7 +34,7 @@ fn sum_patterns<'a>([large, small]: [Pattern<'a>; 2]) -> kernels::SumPatterns<'a
     }
 }
 
-fn larger_first<X>(is_first_larger: bool, [a, b]: [X; 2]) -> [X; 2] {
+pub(super) fn larger_first<X>(is_first_larger: bool, [a, b]: [X; 2]) -> [X; 2] {
     if is_first_larger { [a, b] } else { [b, a] }
 }
 

@@ -2,17 +2,18 @@
 
 mod cpu;
 mod cuda;
+mod cuda_entries;
 pub(crate) mod plan;
 
 use std::sync::Arc;
 
 use num_complex::Complex64;
 
-use super::{expect_fits, reading};
+use super::{expect_fits, numbered_rows, reading};
 use crate::device::{Context, Stream, ViewMut};
 use crate::error::{Error, Result};
-use crate::matrix::{BlockRows, Format, Pattern, Storage};
-use crate::ops::convert::{CanonicalRows, entry_rows, expand};
+use crate::matrix::{BlockRows, BsrShape, Format, Pattern, Storage};
+use crate::ops::convert::{CanonicalRows, expand};
 use crate::primitives::compress::Compressed;
 use crate::scalar::{Scalar, with_scalar};
 
@@ -71,38 +72,46 @@ fn expect_same_sizes(a: &Storage, b: &Storage) -> Result<()> {
 }
 
 fn have_same_blocks(a: &Storage, b: &Storage) -> bool {
-    let blocks = |matrix: &Storage| {
-        (
-            matrix.format,
-            matrix.shape.row_block_dim,
-            matrix.shape.col_block_dim,
-        )
-    };
-    a.format == Format::Bsr && blocks(a) == blocks(b)
+    [a.format, b.format] == [Format::Bsr; 2] && are_alike([a.shape, b.shape])
 }
 
-/// Both matrices in canonical rows with blocks of one shape: their own, or else single entries.
+/// Whether blocks have one shape. A format without blocks has those of 1 x 1.
+fn are_alike([a, b]: [BsrShape; 2]) -> bool {
+    a.row_block_dim == b.row_block_dim && a.col_block_dim == b.col_block_dim
+}
+
+/// Blocks that are alike are kept, in the first term's order. Others give single entries.
+fn shape_of_sum(shapes: [BsrShape; 2]) -> BsrShape {
+    match are_alike(shapes) {
+        true => shapes[0],
+        false => BsrShape::csr(shapes[0].rows(), shapes[0].cols()),
+    }
+}
+
+/// Both matrices in canonical rows, each in its own blocks.
 fn terms<'a, T: Scalar>(
     cx: &'a Context<'_>,
     a: &Storage,
     b: &Storage,
 ) -> Result<[CanonicalRows<'a, T>; 2]> {
-    Ok(match have_same_blocks(a, b) {
-        true => [
-            CanonicalRows::of(cx, a, false)?,
-            CanonicalRows::of(cx, b, false)?,
-        ],
-        false => [entry_rows(cx, a, false)?, entry_rows(cx, b, false)?],
-    })
+    let term = |parameter, matrix| {
+        if are_alike([a.shape, b.shape]) {
+            return CanonicalRows::in_little_memory(cx, matrix, false);
+        }
+        let rows = numbered_rows(cx, (parameter, matrix), false)?;
+        let entries = rows.values.view().len() as u128;
+        expect_fits(parameter, entries, "or more entries").map(|_| rows)
+    };
+    Ok([term("a", a)?, term("b", b)?])
 }
 
-/// The sum, in the first term's block order, and the union that gives its values again.
+/// The sum, and the union that gives its values again.
 fn sum<T: Scalar>(
     cx: &Context<'_>,
     terms: [BlockRows<'_, T>; 2],
     factors: [T::Sum; 2],
 ) -> Result<(Union, CanonicalRows<'static, T>)> {
-    let shape = terms[0].shape;
+    let shape = shape_of_sum(terms.map(|term| term.shape));
     let patterns = terms.map(|term| term.pattern());
     let mut offsets = cx.result(shape.block_rows + 1)?;
     let (union, blocks) = Union::new(cx, patterns, offsets.view_mut())?;
@@ -125,6 +134,7 @@ fn sum<T: Scalar>(
 enum Union {
     Cpu(cpu::Union),
     Cuda(cuda::Union),
+    CudaEntries(cuda_entries::Union),
 }
 
 impl Union {
@@ -134,22 +144,21 @@ impl Union {
         patterns: [Pattern<'_>; 2],
         offsets: ViewMut<'_, i32>,
     ) -> Result<(Self, usize)> {
-        let noun = if patterns[0].shape.block_size() == 1 {
-            "entries"
-        } else {
-            "blocks"
-        };
+        let shapes = patterns.map(|pattern| pattern.shape);
+        let block_size = shape_of_sum(shapes).block_size();
+        let noun = if block_size == 1 { "entries" } else { "blocks" };
         let check = |blocks: usize| expect_fits("b", blocks as u128, noun);
+        if cx.is_gpu() && !are_alike(shapes) {
+            let (union, entries) = cuda_entries::Union::new(cx, patterns, offsets)?;
+            return Ok((Self::CudaEntries(union), check(entries)?));
+        }
         if cx.is_gpu() {
             let (union, blocks) = cuda::Union::new(cx, patterns, offsets)?;
             return Ok((Self::Cuda(union), check(blocks)?));
         }
         let counts = offsets.host();
         let blocks = check(cpu::count(patterns, counts))?;
-        Ok((
-            Self::Cpu(cpu::Union::new(counts, patterns[0].shape.block_size())),
-            blocks,
-        ))
+        Ok((Self::Cpu(cpu::Union::new(counts, block_size)), blocks))
     }
 
     /// Writes the sum's values, and its columns unless they are absent. It allocates nothing.
@@ -163,6 +172,7 @@ impl Union {
     ) -> Result<()> {
         match self {
             Self::Cuda(union) => union.run(cx, terms, factors, columns, values),
+            Self::CudaEntries(union) => union.run(cx, terms, factors, columns, values),
             Self::Cpu(union) => {
                 union.run(terms, factors, columns.host(), values.host());
                 Ok(())

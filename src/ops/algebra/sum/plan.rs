@@ -45,8 +45,7 @@ impl<T: Scalar> MatrixSum<T> {
     }
 
     /// Queues the replacing of the matrix's values with those of alpha A + beta B, from the terms'
-    /// values as they are now. A term that is in another format than the sum, or is unsorted, is
-    /// converted each time.
+    /// values as they are now. A term that is CSC or COO, or is unsorted, is converted each time.
     ///
     /// # Errors
     /// [`Error::InvalidOperation`](crate::Error::InvalidOperation) if the offsets or columns of any
@@ -87,7 +86,8 @@ impl RawMatrixSum {
                 (union, rows.publish(cx, format)?)
             });
             let is_direct = |term: &Storage| -> Result<bool> {
-                Ok(term.format == format && validate_once(cx, term)?.is_canonical)
+                let has_rows = matches!(term.format, Format::Csr | Format::Bsr);
+                Ok(has_rows && validate_once(cx, term)?.is_canonical)
             };
             cx.synchronize()?;
             Ok(Self {

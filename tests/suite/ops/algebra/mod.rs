@@ -3,6 +3,7 @@
 mod building;
 mod parts;
 mod sums;
+mod unsorted;
 mod values;
 
 use ashlar::BlockOrder::{ColumnMajor, RowMajor};

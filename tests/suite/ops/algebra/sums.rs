@@ -6,7 +6,7 @@ use ashlar::{AnyMatrix, Complex64, Scalar, vectors};
 
 use super::{full, matrix, samples};
 use crate::support::entries::{Entries, assert_holds, assert_holds_blocks, summed};
-use crate::support::shapes::Sample;
+use crate::support::shapes::{Sample, row_lengths};
 use crate::support::{Random, assert_fails, device, for_each_scalar, require_gpu};
 
 fn factors<T: Scalar>() -> [T::Sum; 2] {
@@ -63,11 +63,57 @@ fn a_sum_has_the_union_of_the_patterns<T: Scalar>() {
 }
 for_each_scalar!(a_sum_has_the_union_of_the_patterns);
 
+/// Each kind of row lengths, beside short rows in blocks of another shape.
+fn check_unlike_blocks<T: Scalar>(budget: usize) {
+    let mut random = Random(305);
+    let [alpha, beta] = factors::<T>();
+    let pairs = [
+        [(3, 3, RowMajor), (1, 1, RowMajor)],
+        [(2, 3, ColumnMajor), (3, 2, RowMajor)],
+        [(1, 1, ColumnMajor), (6, 1, ColumnMajor)],
+    ];
+    for [own, other] in pairs {
+        for (number, (name, mut lengths)) in row_lengths(budget).into_iter().enumerate() {
+            lengths.resize(lengths.len().next_multiple_of(6), 0);
+            let cols = 6 * lengths.iter().max().unwrap().div_ceil(3).max(1);
+            let a = Sample::<T>::new(own, &lengths, &mut random).spread(cols / own.1, &mut random);
+            let other_rows = lengths.len() * own.0 / other.0;
+            let lengths = Vec::from_iter((0..other_rows).map(|row| row * number % 7));
+            let b = Sample::new(other, &lengths, &mut random).spread(cols / other.1, &mut random);
+            for [a, b] in [[&a, &b], [&b, &a]] {
+                let sum = add(alpha, &a.upload(), beta, &b.upload(), None).unwrap();
+                assert_holds(&sum, oracle([alpha, beta], [a, b]), name);
+            }
+        }
+    }
+}
+
+fn unlike_blocks_give_single_entries<T: Scalar>() {
+    check_unlike_blocks::<T>(1200);
+}
+for_each_scalar!(unlike_blocks_give_single_entries);
+
+#[test]
+fn a_plan_reads_sorted_terms_of_unlike_blocks_as_they_are_now() {
+    let mut random = Random(306);
+    let mut a = Sample::<f64>::new((3, 2, ColumnMajor), &[4, 0, 9, 1], &mut random);
+    let b = Sample::<f64>::new((1, 1, RowMajor), &[3; 12], &mut random).spread(14, &mut random);
+    let first = a.upload().to_csr().unwrap();
+    let first = first.to_bsr(3, 2, ColumnMajor).unwrap();
+    let plan = MatrixSum::new(&first, &b.upload().to_csr().unwrap()).unwrap();
+    vectors::scale(5.0, &first.values(), None).unwrap();
+    a.values.iter_mut().for_each(|value| *value *= 5.0);
+    plan.execute(2.0, -3.0, None).unwrap();
+    let sum = plan.matrix().to_csr().unwrap();
+    assert_holds(&sum, oracle([2.0, -3.0], [&a, &b]), "new values");
+}
+
 #[test]
 #[ignore = "needs a GPU"]
 fn shared_memory_paths_of_sums() {
     require_gpu();
     check::<f64>(3000);
+    check_unlike_blocks::<f64>(600);
 }
 
 #[test]
