@@ -22,8 +22,8 @@ type Result<T> = std::result::Result<T, Box<dyn std::error::Error>>;
 const USAGE: &str = "usage: ashlar-bench [--json FILE] [--only TEXT] [SUITE | MATRIX.mtx[.gz]]...
 
   SUITE        on a GPU: bsr-spmv, bsr-spmv-other, csr-spmv, csr-spmv-planned, csr-spmv-transposed,
-               convert, spmm, spmm-tensor, spmm-blocks, sddmm, spgemm, spgemm-blocks, sum, dense,
-               triangles, trisolve, cg;
+               convert, spmm, spmm-tensor, spmm-blocks, sddmm, spgemm, spgemm-blocks, sum, algebra,
+               dense, triangles, trisolve, cg;
                on the CPU: cpu-bsr, cpu-csr, cpu-spmm; on the preferred device: preconditioners,
                columns, saddle-point, real-spmv (needs ASHLAR_TEST_DATA)
   MATRIX       a real Matrix Market file, timed in f64 with its suggested block,

@@ -1,5 +1,6 @@
 //! Measurements on a GPU, beside cuSPARSE.
 
+mod algebra;
 mod convert;
 mod cusparse;
 mod cusparse_convert;
@@ -34,11 +35,12 @@ const PTX: &str = include_str!(concat!(env!("OUT_DIR"), "/kernels.ptx"));
 type Suite = fn(&Gpu, &mut Runner) -> Result<()>;
 
 /// The suites that time something other than the product with a vector.
-pub const SUITES: [(&str, Suite); 12] = [
+pub const SUITES: [(&str, Suite); 13] = [
     ("convert", Gpu::convert),
     ("spgemm", Gpu::spgemm),
     ("spgemm-blocks", Gpu::spgemm_blocks),
     ("sum", Gpu::sum),
+    ("algebra", Gpu::algebra),
     ("dense", Gpu::dense_products),
     ("triangles", Gpu::triangles),
     ("spmm", Gpu::spmm),
