@@ -100,8 +100,13 @@ impl<'a, T: Scalar> CanonicalRows<'a, T> {
             }
             return Ok(rows);
         };
-        let rows = row_of_each_block(cx, format, stored.pattern())?;
-        SortedBlocks::new(cx, stored, rows, sorting)?.sum_repeats(cx, stored.values)
+        let sorted = if cx.is_gpu() || sorting.transposes || format == Format::Coo {
+            let rows = row_of_each_block(cx, format, stored.pattern())?;
+            SortedBlocks::new(cx, stored, rows, sorting)?
+        } else {
+            SortedBlocks::within_rows(cx, stored, sorting)?
+        };
+        sorted.sum_repeats(cx, stored.values)
     }
 
     /// The transpose, in the same block order.

@@ -6,7 +6,7 @@ use crate::error::Result;
 use crate::matrix::check::Valid;
 use crate::matrix::{BlockOrder, BlockRows, BsrShape, Format};
 use crate::primitives::combine::Combine;
-use crate::primitives::compress::{Compressed, Entries, can_carry};
+use crate::primitives::compress::{Compressed, Entries, can_carry, sort_within_rows};
 use crate::scalar::Scalar;
 
 /// What a sort is to do, and what it may assume.
@@ -90,6 +90,39 @@ impl<T: Scalar> SortedBlocks<T> {
             sorting,
             pattern,
             values: SortedValues::Positions(positions),
+        })
+    }
+
+    /// On the CPU, for a source whose rows stay as they are.
+    pub fn within_rows(
+        cx: &Context<'_>,
+        source: BlockRows<'_, T>,
+        sorting: Sorting,
+    ) -> Result<Self> {
+        let BlockRows {
+            shape,
+            offsets,
+            columns,
+            values,
+        } = source;
+        let (pattern, values) = if shape.block_size() == 1 {
+            let values = values.host();
+            let mut moved = cx.result(values.len())?;
+            let value_of = |entry: usize| values[entry];
+            let pattern = sort_within_rows(cx, offsets, columns, moved.host_mut(), value_of)?;
+            (pattern, SortedValues::Moved(moved))
+        } else {
+            let mut positions = cx.array(columns.len())?;
+            let position_of = |block| block as i32;
+            let pattern =
+                sort_within_rows(cx, offsets, columns, positions.host_mut(), position_of)?;
+            (pattern, SortedValues::Positions(positions))
+        };
+        Ok(Self {
+            shape,
+            sorting,
+            pattern,
+            values,
         })
     }
 

@@ -2,9 +2,9 @@
 //! straight into the result's arrays. Each bucket is then sorted in a core's cache.
 
 use super::{Compressed, Entries, Runs};
-use crate::device::Context;
 use crate::device::cpu::{Scattered, map_parts, ranges, split_at_offsets};
-use crate::error::{Result, append, filled};
+use crate::device::{Context, View};
+use crate::error::{Result, append, filled, reserve};
 use crate::primitives::indices::{row_parts, span, split_by_rows};
 use crate::primitives::scan::exclusive_on_host;
 
@@ -115,11 +115,10 @@ fn sort_bucket<W: Copy>(
     row_ends.fill(0);
     rows.iter().for_each(|&row| row_ends[usize::from(row)] += 1);
     exclusive_on_host(row_ends);
-    // A key is a column and then a place in the bucket, so repeats keep their order.
     let mut keys = filled(0u64, rows.len())?;
-    for ((&row, &column), place) in rows.iter().zip(&*columns).zip(0u64..) {
+    for (place, (&row, &column)) in rows.iter().zip(&*columns).enumerate() {
         let cursor = &mut row_ends[usize::from(row)];
-        keys[*cursor as usize] = (column as u64) << 32 | place;
+        keys[*cursor as usize] = key(column, place);
         *cursor += 1;
     }
     if !has_sorted_columns {
@@ -129,10 +128,62 @@ fn sort_bucket<W: Copy>(
     let mut dealt = Vec::new();
     append(&mut dealt, payload)?;
     for ((column, payload), key) in columns.iter_mut().zip(payload).zip(keys) {
-        *column = (key >> 32) as i32;
-        *payload = dealt[key as u32 as usize];
+        *column = column_of(key);
+        *payload = dealt[place_of(key)];
     }
     Ok(())
+}
+
+/// Like `sort`, for entries that lie in their rows already. Its scratch is a row for each thread.
+pub(crate) fn sort_within_rows<W: Copy + Send>(
+    cx: &Context<'_>,
+    offsets: View<'_, i32>,
+    columns: View<'_, i32>,
+    payload: &mut [W],
+    payload_of: impl Fn(usize) -> W + Sync,
+) -> Result<Compressed> {
+    let mut sorted = Compressed {
+        offsets: cx.duplicate(offsets)?,
+        columns: cx.result(columns.len())?,
+    };
+    let offsets = offsets.host();
+    let from_columns = columns.host();
+    let parts = row_parts(offsets);
+    let column_parts = split_by_rows(sorted.columns.host_mut(), offsets, &parts, 1);
+    let payload_parts = split_by_rows(payload, offsets, &parts, 1);
+    map_parts(
+        parts.iter().zip(column_parts.zip(payload_parts)),
+        |(part, (columns, payload))| {
+            let mut targets = columns.iter_mut().zip(payload);
+            let mut keys = Vec::new();
+            for row in part.clone() {
+                let entries = span(offsets, row);
+                reserve(&mut keys, entries.len())?;
+                keys.extend(entries.map(|entry| key(from_columns[entry], entry)));
+                keys.sort_unstable();
+                for (key, (column, payload)) in keys.drain(..).zip(&mut targets) {
+                    *column = column_of(key);
+                    *payload = payload_of(place_of(key));
+                }
+            }
+            Ok(())
+        },
+    )
+    .collect::<Result<()>>()?;
+    Ok(sorted)
+}
+
+/// A column and then a place, so that repeats keep their order in a sort.
+fn key(column: i32, place: usize) -> u64 {
+    (column as u64) << 32 | place as u64
+}
+
+fn column_of(key: u64) -> i32 {
+    (key >> 32) as i32
+}
+
+fn place_of(key: u64) -> usize {
+    key as u32 as usize
 }
 
 pub(super) fn runs(cx: &Context<'_>, from_offsets: &[i32], from_columns: &[i32]) -> Result<Runs> {

@@ -5,6 +5,8 @@ mod cuda;
 
 use std::ops::Range;
 
+pub(crate) use cpu::sort_within_rows;
+
 use super::check::{RowIndex, is_canonical};
 use super::sort::Payload;
 use crate::device::{Array, Context, View};
