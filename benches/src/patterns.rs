@@ -52,6 +52,8 @@ pub enum Generator {
     LowerRmat(u32),
     /// So many rows and columns, with a tenth of each row chosen at random.
     Pruned(u64),
+    /// 2^18 rows, with so many entries on each side of the diagonal.
+    Band(u64),
 }
 
 /// The SplitMix64 finaliser. kernels.cu has the same.
@@ -74,6 +76,7 @@ impl Generator {
             Self::Circuit => "circuit".into(),
             Self::Pruned(_) => "pruned".into(),
             Self::Wide => "wide".into(),
+            Self::Band(reach) => format!("band{reach}"),
         }
     }
 
@@ -85,6 +88,7 @@ impl Generator {
             Self::Fem3(side) => mesh(side, 3, 3),
             Self::Uniform => uniform(1 << 22, 1 << 22, 16),
             Self::Circuit => circuit(),
+            Self::Band(reach) => band(1 << 18, reach),
             Self::Pruned(size) => pruned(size),
             Self::ThinUniform => uniform(1 << 20, 1 << 20, 8),
             Self::LowerRmat(scale) => rmat(scale).filtered(|row, column| column < row),
@@ -171,6 +175,14 @@ fn pruned(size: u64) -> Pattern {
             .into_iter()
             .take((size as usize + 5) / 10)
             .map(move |column| (row, column))
+    };
+    from_entries(size, size, (0..size).into_par_iter().flat_map_iter(row))
+}
+
+fn band(size: u64, reach: u64) -> Pattern {
+    let row = |row: u64| {
+        let columns = row.saturating_sub(reach)..size.min(row + reach + 1);
+        columns.map(move |column| (row, column))
     };
     from_entries(size, size, (0..size).into_par_iter().flat_map_iter(row))
 }

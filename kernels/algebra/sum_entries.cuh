@@ -2,7 +2,7 @@
 //
 // Each entry is looked up in its row of the other term, which counts the other's entries before it. Its place in the
 // sum is that count plus its own number, less the entries before it that both terms have. Those are marked in the
-// smaller. Work is shared out by entries, whatever the rows' lengths.
+// smaller term. Work is shared out by entries, whatever the rows' lengths.
 #pragma once
 
 #include "algebra/sum.cuh"
@@ -15,7 +15,7 @@ struct Comparison {
   int row, column;
   int entry, other_entry;  // along the row; the other's is its first that is not further left
   int others_before;       // in the whole matrix
-  bool is_shared;
+  bool is_common;
 };
 
 // `number` counts the entries of all rows, and the entry lies in `block_row`.
@@ -27,12 +27,12 @@ __device__ inline Comparison compare_entry(const Canonical<T>& own, const Canoni
   const int row = top + within / length, entry = within % length;
   const int column = own.column(own.offsets[block_row], entry);
   const int other_entry = other.entries_before(row, column);
-  const bool is_shared = other_entry < other.length(row) && other.column(other.first_block(row), other_entry) == column;
-  return {row, column, entry, other_entry, int(other.entries_above(row)) + other_entry, is_shared};
+  const bool is_common = other_entry < other.length(row) && other.column(other.first_block(row), other_entry) == column;
+  return {row, column, entry, other_entry, int(other.entries_above(row)) + other_entry, is_common};
 }
 
-// The smaller has `entries`, at least one.
-ASHLAR_KERNEL ashlar_mark_shared_entries(Canonical<char> large, Canonical<char> small, int rows, int entries,
+// The smaller term has `entries`, at least one.
+ASHLAR_KERNEL ashlar_mark_common_entries(Canonical<char> large, Canonical<char> small, int rows, int entries,
                                          unsigned* bits, int* counts) {
   int block_rows[kTileDepth];
   find_tile_rows(small.offsets, rows / small.height, entries, block_rows, small.height * small.width);
@@ -40,7 +40,7 @@ ASHLAR_KERNEL ashlar_mark_shared_entries(Canonical<char> large, Canonical<char> 
   for (int d = 0; d < kTileDepth; ++d) {
     const i64 number = tile_entry(d);
     mark(bits, counts, entries, number,
-         number < entries && compare_entry(small, large, block_rows[d], number).is_shared);
+         number < entries && compare_entry(small, large, block_rows[d], number).is_common);
   }
 }
 
@@ -61,15 +61,15 @@ struct ASHLAR_ARGUMENTS EntrySum {
   alignas(16) Sum<T> other_factor;
   alignas(16) Canonical<T> own;
   Canonical<T> other;
-  const unsigned* shared_bits;
-  const int* shared_starts;
+  const unsigned* common_bits;
+  const int* common_starts;
   int* columns;  // null if they are known
   T* values;
   int rows, entries;  // of `own`, which has an entry
   Flag is_smaller;
 };
 
-// It is launched for each term. The larger's launch writes the entries that both have.
+// It is launched for each term. The larger term's launch writes the entries that both have.
 template <class T>
 ASHLAR_FAMILY(256)
 sum_entries(const EntrySum<T>& p) {
@@ -78,12 +78,12 @@ sum_entries(const EntrySum<T>& p) {
 #pragma unroll
   for (int d = 0; d < kTileDepth; ++d) {
     const i64 number = tile_entry(d);
-    if (number >= p.entries || (p.is_smaller && is_marked(p.shared_bits, number))) continue;
+    if (number >= p.entries || (p.is_smaller && is_marked(p.common_bits, number))) continue;
     const Comparison found = compare_entry(p.own, p.other, block_rows[d], number);
-    const int shared_before = marks_before(p.shared_bits, p.shared_starts, p.is_smaller ? number : found.others_before);
-    const i64 place = number + found.others_before - shared_before;
+    const int common_before = marks_before(p.common_bits, p.common_starts, p.is_smaller ? number : found.others_before);
+    const i64 place = number + found.others_before - common_before;
     Sum<T> sum = times(p.own_factor, widen(p.own.value(found.row, p.own.first_block(found.row), found.entry)));
-    if (found.is_shared) {
+    if (found.is_common) {
       const T partner = p.other.value(found.row, p.other.first_block(found.row), found.other_entry);
       sum = add_unfused(sum, times(p.other_factor, widen(partner)));
     }

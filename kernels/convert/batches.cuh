@@ -14,6 +14,7 @@ struct ASHLAR_ARGUMENTS StoredPattern {
   Flag is_coo, transposes;
 
   // The canonical row of each of this thread's blocks, or the column. The whole thread block calls them.
+  // At most one of the two searches the offsets, so they need no barrier between them.
   __device__ void find_rows(int (&found)[kTileDepth]) const { find_stored(!transposes, found); }
   __device__ void find_columns(int (&found)[kTileDepth]) const { find_stored(transposes, found); }
 

@@ -30,15 +30,15 @@ ASHLAR_KERNEL ashlar_move_roots(const u64* farthest, const int* by_rank, i64 ver
   *any_moved = 1;
 }
 
-// Lowers each of a level's `parents` to the place of that parent. A warp takes one of the level's spans.
+// For each vertex of a level, finds its parent's place in the order. A warp takes one of the level's spans.
 ASHLAR_KERNEL ashlar_find_parents(Graph graph, const Span* spans, i64 count, const int* levels, int level,
-                                  const int* places, int* parents) {
+                                  const int* places, int* parent_places) {
   if (item() / kWarp >= count) return;
   const Span span = spans[item() / kWarp];
   const unsigned end = span.end(graph.neighbours(span.row));
   for (unsigned number = span.first + threadIdx.x % kWarp; number < end; number += kWarp) {
     const int vertex = graph.neighbour(span.row, number);
-    if (levels[vertex] < level) atomicMin(parents + span.row, places[vertex]);
+    if (levels[vertex] < level) atomicMin(parent_places + span.row, places[vertex]);
   }
 }
 
@@ -56,23 +56,23 @@ struct ASHLAR_ARGUMENTS LevelOrder {
 };
 
 // A warp takes a member, and counts those that come before it.
-ASHLAR_KERNEL ashlar_order_narrow_level(LevelOrder level, const int* parents) {
+ASHLAR_KERNEL ashlar_order_narrow_level(LevelOrder unordered, const int* parent_places) {
   const int member = item() / kWarp;
-  if (member >= level.count) return;
-  const int parent = parents[level.members[member]];
+  if (member >= unordered.count) return;
+  const int parent = parent_places[unordered.members[member]];
   int before = 0;
 #pragma unroll 4
-  for (int other = threadIdx.x % kWarp; other < level.count; other += kWarp) {
-    const int other_parent = parents[level.members[other]];
+  for (int other = threadIdx.x % kWarp; other < unordered.count; other += kWarp) {
+    const int other_parent = parent_places[unordered.members[other]];
     before += other_parent < parent || (other_parent == parent && other < member);
   }
   before = sum_lanes(before, kWarp);
-  if (threadIdx.x % kWarp == 0) level.put(member, before);
+  if (threadIdx.x % kWarp == 0) unordered.put(member, before);
 }
 
 // `sorted` lists the members' numbers by their parents.
-ASHLAR_KERNEL ashlar_order_wide_level(LevelOrder level, const int* sorted) {
-  if (item() < level.count) level.put(sorted[item()], item());
+ASHLAR_KERNEL ashlar_order_wide_level(LevelOrder unordered, const int* sorted) {
+  if (item() < unordered.count) unordered.put(sorted[item()], item());
 }
 
 }  // namespace ashlar

@@ -46,6 +46,7 @@ ASHLAR_KERNEL ashlar_search_level(Search search, int level) {
     const unsigned end = span.end(search.graph.neighbours(span.row));
     for (unsigned number = span.first + threadIdx.x % kWarp; number < end; number += kWarp) {
       const int vertex = search.graph.neighbour(span.row, number);
+      // The plain read may be stale, and only spares most atomics. The exchange decides.
       const bool is_new = search.levels[vertex] < 0 && atomicCAS(search.levels + vertex, -1, level + 1) < 0;
       if (is_new) search.enqueue(vertex, level + 1, next);
     }

@@ -171,13 +171,22 @@ fn shared_memory_paths_of_orders() {
     check_hubs_and_wide_levels();
 }
 
-/// A GPU looks for the end of a search every 64 levels, and gives a thin graph up at 1,024.
+/// A GPU looks for the end of a search every 64 levels, and gives a thin graph up at 128.
 #[test]
 fn paths_of_any_depth_keep_the_defined_order() {
-    for vertices in [64, 65, 1024, 1025] {
+    for vertices in [64, 65, 128, 129] {
         let edges = shuffled(vertices, (1..vertices).map(|i| (i - 1, i)));
         assert_has_defined_order(vertices, &edges);
     }
+}
+
+/// Its 150 levels are wide enough to stay on a GPU.
+#[test]
+fn a_long_band_keeps_the_defined_order() {
+    const VERTICES: usize = 7_200;
+    let below = |i: usize| (i.saturating_sub(48)..i).map(move |j| (i, j));
+    let edges = shuffled(VERTICES, (0..VERTICES).flat_map(below));
+    assert_has_defined_order(VERTICES, &edges);
 }
 
 #[test]

@@ -17,6 +17,9 @@ impl Gpu {
         let solid = matrix(Generator::Fem3(50))?;
         let mesh = matrix(Generator::Mesh27(100))?;
         let graph = matrix(Generator::Rmat(20))?;
+        // These lie on either side of the width below which the host finds the order.
+        let thin = matrix(Generator::Band(24))?;
+        let thick = matrix(Generator::Band(40))?;
         let blocks = solid.to_bsr(3, 3, BlockOrder::RowMajor)?;
         let terms = [
             ("fem3-bsr", AnyMatrix::Bsr(blocks)),
@@ -31,7 +34,14 @@ impl Gpu {
                     .add("algebra", self.measure_shift(case, &a)?)?;
             }
         }
-        for (name, a) in [("fem3", &solid), ("mesh27", &mesh), ("rmat20", &graph)] {
+        let graphs = [
+            ("fem3", &solid),
+            ("mesh27", &mesh),
+            ("rmat20", &graph),
+            ("band24", &thin),
+            ("band40", &thick),
+        ];
+        for (name, a) in graphs {
             let case = format!("{name}-order");
             if case.contains(&runner.only) {
                 runner.report.add("algebra", self.measure_order(case, a)?)?;

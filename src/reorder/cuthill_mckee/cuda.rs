@@ -11,11 +11,11 @@ use crate::primitives::sort;
 use crate::reorder::components;
 use crate::reorder::search::{Graph, Search};
 
-/// A level costs a few launches however small it is. So a graph that has more than so many, and
-/// fewer than so many entries to each, is left to the host. Both are estimates, from a launch's few
-/// microseconds and the host's ten or so nanoseconds an entry.
-const FEW_LEVELS: usize = 1024;
-const LEAST_LEVEL_ENTRIES: usize = 512;
+/// A level costs at least four launches however small it is. So a graph that has more than so many,
+/// and fewer than so many entries to each, is left to the host. Both are estimates, from a launch's
+/// few microseconds and the host's ten or so nanoseconds an entry.
+const FEW_LEVELS: usize = 128;
+const LEAST_LEVEL_ENTRIES: usize = 2048;
 
 /// Up to so many vertices, comparing every pair in one launch stands in for a sort's dozen.
 const NARROW_LEVEL: usize = 4096;
@@ -100,9 +100,9 @@ fn order_levels(
 
     let mut order = cx.array(vertices)?;
     let mut places = cx.array(vertices)?;
-    // The roots keep this, which is past every place.
-    let mut parents = cx.array(vertices)?;
-    count_from(cx, vertices as i32, 0, parents.view_mut())?;
+    // Each starts past every place, and a root's stays there.
+    let mut parent_places = cx.array(vertices)?;
+    count_from(cx, vertices as i32, 0, parent_places.view_mut())?;
     for (level, spans) in spans.into_iter().enumerate() {
         let find = kernels::FindParents {
             graph: graph.on_gpu(),
@@ -111,27 +111,34 @@ fn order_levels(
             levels: search.levels.view(),
             level,
             places: places.view(),
-            parents: parents.view_mut(),
+            parent_places: parent_places.view_mut(),
         };
         cx.launch(spans.len() * WARP, find)?;
         let members = members.view().slice(span(&starts, level));
-        let level = kernels::LevelOrder {
+        let unordered = kernels::LevelOrder {
             members,
             count: members.len(),
             first: starts[level] as usize,
             order: order.view_mut(),
             places: places.view_mut(),
         };
-        let parents = parents.view();
+        let parent_places = parent_places.view();
         if members.len() <= NARROW_LEVEL {
             cx.launch(
                 members.len() * WARP,
-                kernels::OrderNarrowLevel { level, parents },
+                kernels::OrderNarrowLevel {
+                    unordered,
+                    parent_places,
+                },
             )?;
         } else {
-            let sorted = sort::stable(cx, gathered(cx, members, parents)?.view(), vertices + 1)?;
+            let sorted = sort::stable(
+                cx,
+                gathered(cx, members, parent_places)?.view(),
+                vertices + 1,
+            )?;
             let sorted = sorted.partners.view();
-            cx.launch(members.len(), kernels::OrderWideLevel { level, sorted })?;
+            cx.launch(members.len(), kernels::OrderWideLevel { unordered, sorted })?;
         }
     }
     Ok(order)

@@ -208,19 +208,17 @@ impl Union {
         for_each_part(self.parts.len(), targets, |part, (columns, values)| {
             let mut block = 0;
             for row in self.parts[part].clone() {
-                merge(terms, row, |column, a_block, b_block| {
+                merge(terms, row, |column, in_a, in_b| {
                     if let Some(target) = columns.get_mut(block) {
                         *target = column;
                     }
                     if size == 1 {
-                        values[block] = sum(a_block, b_block);
+                        values[block] = sum(in_a, in_b);
                     } else {
                         for r in 0..a.shape.row_block_dim {
                             for c in 0..a.shape.col_block_dim {
-                                let a_place =
-                                    a_block.map(|block| block * size + a.shape.place(r, c));
-                                let b_place =
-                                    b_block.map(|block| block * size + b.shape.place(r, c));
+                                let a_place = in_a.map(|block| block * size + a.shape.place(r, c));
+                                let b_place = in_b.map(|block| block * size + b.shape.place(r, c));
                                 values[block * size + a.shape.place(r, c)] = sum(a_place, b_place);
                             }
                         }

@@ -13,7 +13,7 @@ use crate::scalar::Scalar;
 pub(super) struct Union {
     is_first_larger: bool,
     /// The smaller term's entries that the larger has too.
-    shared: Marks,
+    common: Marks,
 }
 
 impl Union {
@@ -27,11 +27,11 @@ impl Union {
         let is_first_larger = patterns[0].entries() >= patterns[1].entries();
         let [large, small] = larger_first(is_first_larger, patterns);
         let rows = large.shape.rows();
-        let shared = Marks::new(cx, small.entries(), |bits, counts| {
+        let common = Marks::new(cx, small.entries(), |bits, counts| {
             if small.entries() == 0 {
                 return cx.zero(bits);
             }
-            let mark = kernels::MarkSharedEntries {
+            let mark = kernels::MarkCommonEntries {
                 large: gpu_pattern(large),
                 small: gpu_pattern(small),
                 rows,
@@ -45,15 +45,15 @@ impl Union {
             large: gpu_pattern(large),
             small: gpu_pattern(small),
             rows,
-            bits: shared.bits.view(),
-            starts: shared.starts.view(),
+            bits: common.bits.view(),
+            starts: common.starts.view(),
             offsets,
         };
         cx.launch(rows.max(1), write_offsets)?;
-        let repeats = shared.count.expect("there are no more marks than entries");
+        let repeats = common.count.expect("there are no more marks than entries");
         let union = Self {
             is_first_larger,
-            shared,
+            common,
         };
         Ok((union, large.entries() + small.entries() - repeats))
     }
@@ -75,8 +75,8 @@ impl Union {
                 other_factor: factors[other],
                 own: gpu_entries(terms[own]),
                 other: gpu_entries(terms[other]),
-                shared_bits: self.shared.bits.view(),
-                shared_starts: self.shared.starts.view(),
+                common_bits: self.common.bits.view(),
+                common_starts: self.common.starts.view(),
                 columns: columns.by_ref(),
                 values: values.by_ref(),
                 rows: terms[own].shape.rows(),

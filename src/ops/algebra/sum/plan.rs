@@ -45,7 +45,8 @@ impl<T: Scalar> MatrixSum<T> {
     }
 
     /// Queues the replacing of the matrix's values with those of alpha A + beta B, from the terms'
-    /// values as they are now. A term that is CSC or COO, or is unsorted, is converted each time.
+    /// values as they are now. A term that is CSC or COO, is unsorted or has repeats is converted
+    /// each time.
     ///
     /// # Errors
     /// [`Error::InvalidOperation`](crate::Error::InvalidOperation) if the offsets or columns of any
