@@ -62,13 +62,22 @@ pub(crate) fn span(offsets: &[i32], row: usize) -> Range<usize> {
 /// Cuts checked rows into parts for the CPU's tasks, none with many more entries than another if it
 /// can help.
 pub(crate) fn row_parts(offsets: &[i32]) -> Vec<Range<usize>> {
+    cut_rows(offsets, CHUNK, CHUNK)
+}
+
+/// Cuts rows into the longest ranges within both limits. A row of more entries is a range alone.
+pub(crate) fn cut_rows(
+    offsets: &[i32],
+    most_rows: usize,
+    most_entries: usize,
+) -> Vec<Range<usize>> {
     let rows = offsets.len() - 1;
     let mut parts = Vec::new();
     let mut first = 0;
     while first < rows {
-        let ends = &offsets[first + 1..=rows.min(first + CHUNK)];
+        let ends = &offsets[first + 1..=rows.min(first + most_rows)];
         let taken = ends
-            .partition_point(|&end| ((end - offsets[first]) as usize) <= CHUNK)
+            .partition_point(|&end| ((end - offsets[first]) as usize) <= most_entries)
             .max(1);
         parts.push(first..first + taken);
         first += taken;

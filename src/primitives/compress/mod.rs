@@ -8,6 +8,7 @@ use std::ops::Range;
 pub(crate) use cpu::sort_within_rows;
 
 use super::check::{RowIndex, is_canonical};
+use super::indices::cut_rows;
 use super::sort::Payload;
 use crate::device::{Array, Context, View};
 use crate::error::Result;
@@ -54,16 +55,7 @@ pub(crate) fn sort_batches(offsets: &[i32]) -> Vec<Range<usize>> {
     let most = (offsets[rows] as usize)
         .div_ceil(SORT_BATCHES)
         .max(LEAST_BATCH);
-    let mut batches = Vec::new();
-    let mut first = 0;
-    while first < rows {
-        let fitting =
-            offsets[first + 1..].partition_point(|&end| (end - offsets[first]) as usize <= most);
-        let end = first + fitting.max(1);
-        batches.push(first..end);
-        first = end;
-    }
-    batches
+    cut_rows(offsets, rows, most)
 }
 
 /// The sorts leave repeats side by side, in the order that they came.
