@@ -110,10 +110,15 @@ ashlar_unoptimised() {
   CARGO_PROFILE_DEV_OPT_LEVEL=0 CARGO_PROFILE_DEV_DEBUG=0 "$@"
 }
 
-# Makes builds hold the kernels that a package for the runtime holds.
+# With ASHLAR_DRAFT set, packages take half as long to build, and are fit only for tests.
+ashlar_is_draft() { [[ -n ${ASHLAR_DRAFT:-} ]]; }
+
+# Makes builds hold the kernels that a package for the runtime holds. A draft has the three architectures that the
+# kernels' source tells apart.
 ashlar_build_as_packed() {
   export ASHLAR_CUDA_ARCHS=75,80,90,100,120
   [[ $1 != linux-arm64 ]] || ASHLAR_CUDA_ARCHS=75,80,87,90,100,120
+  ! ashlar_is_draft || ASHLAR_CUDA_ARCHS=75,80,90
   ashlar_find_nvcc
 }
 

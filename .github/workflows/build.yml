@@ -18,7 +18,7 @@ jobs:
       - uses: mamba-org/setup-micromamba@v2
       - run: rustup default 1.95.0 && rustup component add clippy rustfmt
       - run: sudo apt-get update && sudo apt-get install -y valgrind wine
-      - run: .ci/run
+      - run: .ci/run --release
       - uses: actions/upload-artifact@v4
         with:
           name: native-linux
