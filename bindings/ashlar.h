@@ -702,6 +702,12 @@
 #define ASHLAR_PRECONDITIONER_IC0 4
 
 /**
+ * Preconditioner: one cycle of algebraic multigrid, for a definite matrix or one of convection and
+ * diffusion. It makes GMRES flexible.
+ */
+#define ASHLAR_PRECONDITIONER_MULTIGRID 5
+
+/**
  * A solve's status: the exact residual meets a tolerance, to within a factor of two.
  */
 #define ASHLAR_SOLVE_CONVERGED 0
@@ -869,6 +875,12 @@ typedef struct AshlarMatrix AshlarMatrix;
  * not.
  */
 typedef struct AshlarMatrixSum AshlarMatrixSum;
+
+/**
+ * A multigrid hierarchy, for a definite matrix or one of convection and diffusion. It keeps its matrix
+ * alive. It stays as it is when that gets new values, until it is refreshed.
+ */
+typedef struct AshlarMultigrid AshlarMultigrid;
 
 /**
  * A linear map in single or double precision: a matrix, a callback, or the inverse that a solver
@@ -1337,6 +1349,23 @@ typedef struct AshlarSolveResult {
  * the matrix or b. If it blocks for five seconds, calls of other threads that wait for those fail.
  */
 typedef int32_t (*AshlarSolveProgress)(void *context, const struct AshlarSolveResult *now);
+
+/**
+ * What multigrid cannot learn from a matrix. Zero it for the defaults, then set `struct_size`.
+ */
+typedef struct AshlarMultigridOptions {
+  uint64_t struct_size;
+  /**
+   * Up to 8 columns that the matrix nearly annihilates away from its boundaries, which are copied.
+   * With a null buffer, each of a node's unknowns has a constant.
+   */
+  struct AshlarDenseView near_null_space;
+  /**
+   * The unknowns of a node, up to 8; 0 for the size of the matrix's blocks, or of those that its
+   * entries nearly fill.
+   */
+  int64_t block_size;
+} AshlarMultigridOptions;
 
 /**
  * Writes all of y = A x, on the thread of the call that uses the operator. The three handles last
@@ -2746,6 +2775,13 @@ int32_t ashlar_iterative_solver_explanation(const struct AshlarIterativeSolver *
                                             const char **text);
 
 /**
+ * Gives what the preconditioner has to say about itself, for people to read: multigrid's levels, or
+ * else an empty text. That lasts until this thread next asks the library for one.
+ */
+int32_t ashlar_iterative_solver_preconditioner_description(const struct AshlarIterativeSolver *solver,
+                                                           const char **text);
+
+/**
  * Catches up with writes to the matrix through a pointer, and builds the preconditioner again,
  * even one that is reused.
  */
@@ -2761,6 +2797,60 @@ int32_t ashlar_iterative_solver_is_exposed(const struct AshlarIterativeSolver *s
  * Destroys a solver's handle.
  */
 int32_t ashlar_iterative_solver_destroy(struct AshlarIterativeSolver *solver);
+
+/**
+ * Sets up a hierarchy, and waits for that. `options` may be null. A matrix that shows itself to be
+ * indefinite, such as a saddle point, fails with a message that names the solvers for it.
+ */
+int32_t ashlar_multigrid_create(const struct AshlarMatrix *matrix,
+                                const struct AshlarMultigridOptions *options,
+                                const struct AshlarStream *stream,
+                                struct AshlarMultigrid **multigrid);
+
+/**
+ * Takes the matrix's new values. It keeps the aggregates and the patterns of all levels.
+ */
+int32_t ashlar_multigrid_refresh(const struct AshlarMultigrid *multigrid);
+
+/**
+ * Gives the number of levels, the entries of them all over those of the matrix, and the device memory
+ * that the hierarchy holds beside the matrix.
+ */
+int32_t ashlar_multigrid_sizes(const struct AshlarMultigrid *multigrid,
+                               int64_t *levels,
+                               double *operator_complexity,
+                               int64_t *bytes);
+
+/**
+ * Gives the levels and their sizes, and why coarsening stopped, for people to read. The text lasts
+ * until this thread next asks the library for one.
+ */
+int32_t ashlar_multigrid_description(const struct AshlarMultigrid *multigrid, const char **text);
+
+/**
+ * Destroys a hierarchy's handle. Its operators keep working.
+ */
+int32_t ashlar_multigrid_destroy(struct AshlarMultigrid *multigrid);
+
+/**
+ * Makes the operator that runs one cycle, to precondition a solver.
+ */
+int32_t ashlar_operator_from_multigrid(const struct AshlarMultigrid *multigrid,
+                                       struct AshlarOperator **result);
+
+/**
+ * Gives a new buffer with the translations and rotations of a body, as the near-null space of its
+ * stiffness matrix. It is row-major, with 3 columns in 2 dimensions and 6 in 3. The `length`
+ * coordinates are on the host, and go node by node. Each node has its displacements. Unless
+ * `rotational_unknowns` is 0 it then has its rotations, as in beams and shells.
+ */
+int32_t ashlar_rigid_body_modes(int32_t device,
+                                int32_t element_type,
+                                const void *coordinates,
+                                int64_t length,
+                                int64_t dimensions,
+                                int32_t rotational_unknowns,
+                                struct AshlarBuffer **modes);
 
 /**
  * Makes an operator of callbacks. `apply_adjoint`, for the conjugate transpose, and `release` may be

@@ -14,13 +14,14 @@ use crate::table::Value;
 const VALUE_BYTES: usize = 16;
 
 /// A C++ type of numbers, its Rust type and its size.
-const NUMBERS: [(&str, &str, usize); 9] = [
+const NUMBERS: [(&str, &str, usize); 10] = [
     ("char", "u8", 1),
     ("unsigned short", "u16", 2),
     ("int", "i32", 4),
     ("unsigned", "u32", 4),
     ("i64", "i64", 8),
     ("u64", "u64", 8),
+    ("float", "f32", 4),
     ("double", "f64", 8),
     ("int2", "[i32; 2]", 8),
     ("Wide", "num_complex::Complex64", 16),

@@ -30,7 +30,8 @@ pub struct Family {
 impl Family {
     /// Solvers take no 16-bit types.
     fn takes(self, value: Value) -> bool {
-        value.bytes > 2 || !self.header.starts_with("solvers/")
+        value.bytes > 2
+            || !(self.header.starts_with("solvers/") || self.header.starts_with("multigrid/"))
     }
 }
 
@@ -135,7 +136,7 @@ impl Kernel {
         match header.split_once('/').map_or(header, |(folder, _)| folder) {
             "spmm" if matches!(self, Self::SpmmTensor(_)) => return "tensor",
             folder @ ("triangles" | "spgemm" | "spmm" | "sddmm" | "vectors" | "trisolve"
-            | "solvers" | "algebra" | "dense") => {
+            | "solvers" | "multigrid" | "algebra" | "dense") => {
                 return folder;
             }
             _ => {}

@@ -310,6 +310,26 @@ const CALLS: &[(&str, Attempt)] = &[
     ("gmres", |i| {
         i.iterate(KrylovMethod::Gmres, Preconditioner::Ilu0)
     }),
+    ("multigrid", |i| {
+        let size = i.csr.rows() as i32;
+        let links = (1..size).flat_map(|j| {
+            [
+                (j, j, 1.1),
+                (j - 1, j - 1, 1.0),
+                (j, j - 1, -1.0),
+                (j - 1, j, -0.9),
+            ]
+        });
+        let (rows, columns, values): (Vec<_>, Vec<_>, Vec<_>) = links.collect();
+        let size = size as usize;
+        let a = CsrMatrix::from_triplets(i.csr.device(), size, size, &rows, &columns, &values)?;
+        let multigrid = Multigrid::new(&a, &MultigridOptions::default(), Some(&i.stream))?;
+        assert!(multigrid.levels() > 1);
+        a.values().copy_from_host(&[2.0], None)?;
+        multigrid.refresh()?;
+        let (x, y) = (i.dense(&i.x)?, i.dense(&i.y)?);
+        multigrid.cycle().apply_to_columns(&x, &y, Some(&i.stream))
+    }),
     ("minres", |i| {
         i.iterate(KrylovMethod::Minres, Preconditioner::None)
     }),

@@ -81,3 +81,4 @@ pub use solvers::direct::{
 pub use solvers::krylov::{
     IterativeSolver, IterativeSolverOptions, KrylovMethod, SolveResult, SolveStatus,
 };
+pub use solvers::multigrid::{Multigrid, MultigridOptions, rigid_body_modes};

@@ -4,6 +4,7 @@ mod case;
 mod cpu;
 mod gpu;
 mod iterative;
+mod multigrid;
 mod patterns;
 mod peer;
 mod problems;
@@ -19,13 +20,14 @@ use suites::Runner;
 
 type Result<T> = std::result::Result<T, Box<dyn std::error::Error>>;
 
-const USAGE: &str = "usage: ashlar-bench [--json FILE] [--only TEXT] [SUITE | MATRIX.mtx[.gz]]...
+const USAGE: &str = "usage: ashlar-bench [--json FILE] [--only TEXT] [SUITE | multigrid:PROBLEM | MATRIX.mtx[.gz]]...
 
   SUITE        on a GPU: bsr-spmv, bsr-spmv-other, csr-spmv, csr-spmv-planned, csr-spmv-transposed,
                convert, spmm, spmm-tensor, spmm-blocks, sddmm, spgemm, spgemm-blocks, sum, algebra,
                dense, triangles, trisolve, cg;
                on the CPU: cpu-bsr, cpu-csr, cpu-spmm; on the preferred device: preconditioners,
-               columns, saddle-point, real-spmv (needs ASHLAR_TEST_DATA)
+               columns, saddle-point, multigrid, real-spmv (needs ASHLAR_TEST_DATA)
+  PROBLEM      a family and a size, such as poisson-100 or beam-20-shuffled
   MATRIX       a real Matrix Market file, timed in f64 with its suggested block,
                on the preferred device
   --json FILE  also append a line for each case to FILE
@@ -75,6 +77,10 @@ fn run() -> Result<()> {
             suite(&gpu::Gpu::new()?, &mut runner)?;
         } else if let Some((_, suite)) = iterative::SUITES.iter().find(|suite| suite.0 == target) {
             suite(&mut runner)?;
+        } else if target == "multigrid" {
+            multigrid::standard(&mut runner)?;
+        } else if let Some(problem) = target.strip_prefix("multigrid:") {
+            multigrid::other(&mut runner, problem)?;
         } else if target == "cpu-spmm" {
             cpu::Cpu::new()?.spmm(&mut runner)?;
         } else if needs_gpu || on_gpu && !target.starts_with("cpu-") {

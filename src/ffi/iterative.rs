@@ -44,6 +44,9 @@ pub const ASHLAR_PRECONDITIONER_BLOCK_JACOBI: i32 = 2;
 pub const ASHLAR_PRECONDITIONER_ILU0: i32 = 3;
 /// Preconditioner: Cholesky factors on the pattern of a definite matrix, shifted as far as they need.
 pub const ASHLAR_PRECONDITIONER_IC0: i32 = 4;
+/// Preconditioner: one cycle of algebraic multigrid, for a definite matrix or one of convection and
+/// diffusion. It makes GMRES flexible.
+pub const ASHLAR_PRECONDITIONER_MULTIGRID: i32 = 5;
 
 /// A solve's status: the exact residual meets a tolerance, to within a factor of two.
 pub const ASHLAR_SOLVE_CONVERGED: i32 = 0;
@@ -131,7 +134,7 @@ impl AshlarIterativeOptions {
     fn checked(self) -> Result<IterativeSolverOptions> {
         use {
             KrylovMethod::*,
-            Preconditioner::{BlockJacobi, Ic0, Ilu0, Jacobi},
+            Preconditioner::{BlockJacobi, Ic0, Ilu0, Jacobi, Multigrid},
         };
         let default = IterativeSolverOptions::default();
         let given =
@@ -147,7 +150,14 @@ impl AshlarIterativeOptions {
                 "preconditioner",
                 self.preconditioner,
                 "ASHLAR_PRECONDITIONER_",
-                &[Preconditioner::None, Jacobi, BlockJacobi, Ilu0, Ic0],
+                &[
+                    Preconditioner::None,
+                    Jacobi,
+                    BlockJacobi,
+                    Ilu0,
+                    Ic0,
+                    Multigrid,
+                ],
             )?,
             tolerance: match self.tolerance {
                 0.0 => None,
@@ -347,6 +357,19 @@ pub unsafe fn ashlar_iterative_solver_explanation(
     guard(|| {
         unsafe { Output::new("text", text) }?
             .set(lend(&handles::get("solver", solver)?.explanation()))
+    })
+}
+
+/// Gives what the preconditioner has to say about itself, for people to read: multigrid's levels, or
+/// else an empty text. That lasts until this thread next asks the library for one.
+#[ffi]
+pub unsafe fn ashlar_iterative_solver_preconditioner_description(
+    solver: *const AshlarIterativeSolver,
+    text: *mut *const c_char,
+) -> i32 {
+    guard(|| {
+        let description = handles::get("solver", solver)?.preconditioner_description()?;
+        unsafe { Output::new("text", text) }?.set(lend(&description))
     })
 }
 

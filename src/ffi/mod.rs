@@ -53,6 +53,7 @@ mod vectors;
 
 mod direct;
 mod iterative;
+mod multigrid;
 mod operator;
 mod queued_solve;
 mod trisolve;

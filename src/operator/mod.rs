@@ -92,10 +92,21 @@ pub(crate) trait Operator<T: Scalar> {
         false
     }
 
+    /// Whether its results may be far less accurate than their type, as a cycle's in single precision
+    /// are. GMRES must then be flexible.
+    fn is_rounded(&self) -> bool {
+        false
+    }
+
     /// The vector that it multiplies by, if that is all that it does. A solver can fuse that with
     /// its other work.
     fn diagonal(&self) -> Option<View<'_, T>> {
         None
+    }
+
+    /// What it has chosen for itself, for people to read. Most have nothing to say.
+    fn describe(&self, _cx: &Context<'_>) -> Result<String> {
+        Ok(String::new())
     }
 
     /// Roughly how long one application takes on a fast GPU. It follows from sizes alone, and never

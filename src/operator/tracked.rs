@@ -46,7 +46,7 @@ impl<D: Derived> Tracked<D> {
         }
     }
 
-    fn current(&self) -> &D {
+    pub fn current(&self) -> &D {
         self.operator.get().expect(NOT_UPDATED)
     }
 
@@ -108,8 +108,16 @@ impl<T: Scalar, D: Derived + Operator<T>> Operator<T> for Tracked<D> {
         self.current_mut().row_sizes(cx)
     }
 
+    fn is_rounded(&self) -> bool {
+        self.current().is_rounded()
+    }
+
     fn diagonal(&self) -> Option<View<'_, T>> {
         self.current().diagonal()
+    }
+
+    fn describe(&self, cx: &Context<'_>) -> Result<String> {
+        self.current().describe(cx)
     }
 
     fn cost(&self) -> Duration {

@@ -2,6 +2,7 @@
 
 pub(crate) mod direct;
 pub(crate) mod krylov;
+pub(crate) mod multigrid;
 mod preconditioners;
 
 pub use preconditioners::Preconditioner;

@@ -59,6 +59,7 @@ fn fingerprint() -> u64 {
         }
     }
     crate::solvers::krylov::long_solutions().hash(&mut hasher);
+    crate::solvers::multigrid::long_results().hash(&mut hasher);
     hasher.finish()
 }
 

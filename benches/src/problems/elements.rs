@@ -32,7 +32,9 @@ pub fn laplace(shape: [usize; 3]) -> Problem {
 }
 
 pub fn elasticity(shape: [usize; 3]) -> Problem {
-    Problem::from_nodes(free_nodes(shape), |node| {
+    let fixed = shape[1] * shape[2];
+    let positions = (fixed..fixed + free_nodes(shape)).flat_map(|node| position(shape, node));
+    let stiffness = Problem::from_nodes(free_nodes(shape), |node| {
         let mut rows: [Row; 3] = Default::default();
         for (other, product) in gradient_products(shape, node) {
             for (i, j) in (0..9).map(|place| (place / 3, place % 3)) {
@@ -41,7 +43,24 @@ pub fn elasticity(shape: [usize; 3]) -> Problem {
             }
         }
         rows
-    })
+    });
+    Problem {
+        coordinates: positions.collect(),
+        ..stiffness
+    }
+}
+
+/// Where a node lies in the grid. The fixed ones count.
+fn grid_place(shape: [usize; 3], node: usize) -> [usize; 3] {
+    [
+        node / (shape[1] * shape[2]),
+        node / shape[2] % shape[1],
+        node % shape[2],
+    ]
+}
+
+fn position(shape: [usize; 3], node: usize) -> Vector {
+    from_fn(|axis| grid_place(shape, node)[axis] as f64 + 0.3 * noise(3 * node + axis) - 0.15)
 }
 
 fn free_nodes(shape: [usize; 3]) -> usize {
@@ -56,10 +75,7 @@ fn trace(tensor: Tensor) -> f64 {
 /// of their shape functions' gradients.
 fn gradient_products(shape: [usize; 3], free_node: usize) -> impl Iterator<Item = (usize, Tensor)> {
     let steps = [shape[1] * shape[2], shape[2], 1];
-    let place = |node: usize| -> [usize; 3] { from_fn(|axis| node / steps[axis] % shape[axis]) };
-    let position = |node: usize| {
-        from_fn(|axis| place(node)[axis] as f64 + 0.3 * noise(3 * node + axis) - 0.15)
-    };
+    let place = |node: usize| grid_place(shape, node);
     let node = free_node + steps[0];
     let mut products = BTreeMap::<usize, Tensor>::new();
     for (order, own) in ORDERS
@@ -82,7 +98,7 @@ fn gradient_products(shape: [usize; 3], free_node: usize) -> impl Iterator<Item 
                 .sum::<usize>()
         };
         let corners: [usize; 4] = from_fn(|corner| node - walked(own) + walked(corner));
-        let gradients = scaled_gradients(corners.map(position));
+        let gradients = scaled_gradients(corners.map(|corner| position(shape, corner)));
         for (&corner, theirs) in corners
             .iter()
             .zip(gradients)

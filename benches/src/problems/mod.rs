@@ -27,6 +27,8 @@ pub struct Problem {
     offsets: Vec<i32>,
     columns: Vec<i32>,
     values: Vec<f64>,
+    /// For elasticity, those of each node.
+    pub coordinates: Vec<f64>,
 }
 
 /// The columns and values of one row, in any order.
@@ -98,9 +100,15 @@ impl Problem {
                 )
             }))
         };
-        Self::from_nodes::<ROWS>(nodes, |node| {
-            std::array::from_fn(|within| renumbered(order[node] * ROWS + within))
-        })
+        let positions = order
+            .iter()
+            .filter_map(|&old| self.coordinates.chunks(3).nth(old));
+        Self {
+            coordinates: positions.flatten().copied().collect(),
+            ..Self::from_nodes::<ROWS>(nodes, |node| {
+                std::array::from_fn(|within| renumbered(order[node] * ROWS + within))
+            })
+        }
     }
 
     /// `rows_of` gives the rows of each node.
@@ -113,6 +121,7 @@ impl Problem {
             offsets: Vec::new(),
             columns: Vec::new(),
             values: Vec::new(),
+            coordinates: Vec::new(),
         };
         let part = |task: usize| {
             let mut part = empty();

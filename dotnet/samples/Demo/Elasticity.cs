@@ -49,7 +49,10 @@ internal static class Elasticity
         Console.WriteLine(
             $"Beam       {elements} elements, {load.Length} unknowns, {assembly.Matrix.BlockNNZ} blocks of 3x3");
 
-        await Solving.Iterate(assembly.Matrix, KrylovMethod.ConjugateGradient, Preconditioner.BlockJacobi, b, x);
+        int[] Place(int node) =>
+            [node / (across + 1) / (across + 1), node / (across + 1) % (across + 1), node % (across + 1)];
+        double[] coordinates = [.. Enumerable.Range(0, nodes).SelectMany(Place).Select(step => step * side)];
+        await Solving.WithRigidBodyModes(assembly.Matrix, coordinates, b, x);
         double theory = 1.5 * Weight * Math.Pow(Length, 4) / Young;
         Console.WriteLine(
             $"Tip        sags {-1e3 * x.ToArray()[^1]:F4} mm; the theory of slender beams gives {1e3 * theory:F4}");

@@ -14,7 +14,7 @@ mod typed;
 
 use std::sync::Arc;
 
-pub(crate) use blocks::expand;
+pub(crate) use blocks::{expand, form};
 pub(crate) use host::HostRows;
 pub(crate) use rows::{CanonicalRows, KeptRows, row_of_each_block};
 pub(crate) use sorting::{SortedBlocks, Sorting};
@@ -62,8 +62,7 @@ pub(crate) fn to_bsr(
     Format::Bsr.check_shape(&shape)?;
     converting(matrix, None, |cx| {
         with_scalar!(matrix.element(), |T| {
-            blocks::form(cx, entry_rows::<T>(cx, matrix, false)?.view(), shape)?
-                .publish(cx, Format::Bsr)
+            form(cx, entry_rows::<T>(cx, matrix, false)?.view(), shape)?.publish(cx, Format::Bsr)
         })
     })
 }

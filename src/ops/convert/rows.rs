@@ -172,6 +172,10 @@ pub(crate) struct KeptRows<T> {
 }
 
 impl<T: Scalar> KeptRows<T> {
+    pub fn bytes(&self) -> usize {
+        self.offsets.bytes() + self.columns.bytes() + self.values.bytes()
+    }
+
     /// The matrix is the one that they came from, with the same pattern.
     pub fn view<'a>(&'a self, cx: &'a Context<'_>, matrix: &Storage) -> Result<BlockRows<'a, T>> {
         let stored = matrix.view(cx)?;

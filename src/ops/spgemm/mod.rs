@@ -7,11 +7,13 @@
 mod blocks;
 mod cpu;
 mod cuda;
+mod kept;
 mod phases;
 mod plan;
 
 use std::sync::Arc;
 
+pub(crate) use kept::KeptProduct;
 use num_complex::Complex64;
 pub(crate) use phases::{Operands, count_rows};
 pub(crate) use plan::RawSpgemmPlan;

@@ -20,7 +20,7 @@ pub(crate) struct Operands<'a, T> {
 pub(crate) struct Counted {
     /// It has one more element, which is zero.
     pub counts: Array<i32>,
-    total: usize,
+    pub total: usize,
     prepared: Prepared,
 }
 
@@ -69,12 +69,12 @@ impl<T: Scalar> Operands<'_, T> {
     }
 
     /// The product's offsets, and room for its columns.
-    fn allocate(self, cx: &Context<'_>) -> Result<(Compressed, Prepared)> {
+    fn allocate(self, cx: &Context<'_>, counted: Counted) -> Result<(Compressed, Prepared)> {
         let Counted {
             counts: mut offsets,
             total,
             prepared,
-        } = count_rows(cx, self.a.pattern(), self.b.pattern())?;
+        } = counted;
         if total > MAX_INDEX {
             let noun = if self.has_blocks() {
                 "blocks"
@@ -99,7 +99,15 @@ impl<T: Scalar> Operands<'_, T> {
     }
 
     pub(super) fn pattern(self, cx: &Context<'_>) -> Result<Compressed> {
-        let (mut product, prepared) = self.allocate(cx)?;
+        self.list(cx, self.count(cx)?)
+    }
+
+    fn count(self, cx: &Context<'_>) -> Result<Counted> {
+        count_rows(cx, self.a.pattern(), self.b.pattern())
+    }
+
+    pub(super) fn list(self, cx: &Context<'_>, counted: Counted) -> Result<Compressed> {
+        let (mut product, prepared) = self.allocate(cx, counted)?;
         match prepared {
             Prepared::Cuda(bins) => {
                 bins.list(cx, self.a.pattern(), self.b.pattern(), &mut product, false)?
@@ -125,7 +133,7 @@ impl<T: Scalar> Operands<'_, T> {
             return Ok(CanonicalRows::owned(shape, product, values));
         }
         // A GPU finds the columns and the values of tiny rows together.
-        let (mut product, Prepared::Cuda(bins)) = self.allocate(cx)? else {
+        let (mut product, Prepared::Cuda(bins)) = self.allocate(cx, self.count(cx)?)? else {
             unreachable!("a GPU bins its rows")
         };
         let mut values = cx.result(product.columns.len())?;

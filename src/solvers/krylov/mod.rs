@@ -126,6 +126,12 @@ impl<T: Scalar> IterativeSolver<T> {
         self.raw.explanation()
     }
 
+    /// What the preconditioner has to say about itself, for people to read: multigrid's levels, or
+    /// else nothing.
+    pub fn preconditioner_description(&self) -> Result<String> {
+        self.raw.preconditioner_description()
+    }
+
     /// The operator that solves from a guess of zero, as far as this solver's options say.
     pub fn inverse(&self) -> Result<LinearOperator<T>> {
         self.raw.inverse().map(LinearOperator::from_raw)

@@ -56,8 +56,8 @@ pub struct IterativeSolverOptions {
     pub restart: usize,
     /// Whether the preconditioner stays as it is when the matrix gets new values.
     pub reuse_preconditioner: bool,
-    /// The size of block Jacobi's blocks. By default it is the height of the matrix's, or of those
-    /// that its entries form.
+    /// The size of block Jacobi's blocks, or of multigrid's nodes. By default it is the height of the
+    /// matrix's blocks, or of those that its entries form.
     pub block_size: Option<usize>,
     /// For ILU(0) and IC(0): so many Jacobi sweeps stand in for each triangular solve. By default the
     /// solves are exact.

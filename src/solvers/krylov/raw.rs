@@ -147,6 +147,20 @@ impl RawIterativeSolver {
         lock(&self.explanation).clone()
     }
 
+    pub fn preconditioner_description(&self) -> Result<String> {
+        self.call(None, Vec::new(), |cx| {
+            with_solvable!(self.element(), |T| {
+                self.update::<T>(cx, Exposed::Trusted)?;
+                self.with_solver::<T, _>(cx, |solver| {
+                    solver
+                        .m
+                        .as_ref()
+                        .map_or(Ok(String::new()), |m| m.describe(cx))
+                })
+            })
+        })
+    }
+
     /// Whether the caller can write any matrix that the solver reads through a pointer.
     pub fn is_exposed(&self) -> bool {
         self.accesses().iter().any(Access::is_exposed)

@@ -32,6 +32,7 @@ pub(crate) struct KrylovSolver<T> {
 }
 
 struct Workspace<T> {
+    method: KrylovMethod,
     /// The most iterations of a cycle.
     cycle_length: usize,
     vectors: Array<T>,
@@ -66,6 +67,7 @@ impl<T: Scalar> Workspace<T> {
         };
         let vectors = cx.array((OWN_VECTORS + vector_count).saturating_mul(len * columns))?;
         Ok(Self {
+            method: options.method,
             cycle_length,
             vectors,
             fused,
@@ -140,10 +142,12 @@ impl<T: Scalar> KrylovSolver<T> {
         } = group;
         let iteration_cost = self.iteration_cost() * columns as u32;
         self.fit_workspace(cx, columns)?;
+        let options = self.options_in_force();
         let Workspace {
             cycle_length,
             vectors,
             fused,
+            ..
         } = self.workspace.as_mut().expect("it was just made");
         // What an earlier solve left in the padding need not be finite.
         cx.zero(vectors.view_mut())?;
@@ -156,7 +160,7 @@ impl<T: Scalar> KrylovSolver<T> {
             m: self.m.as_mut().map(|m| &mut **m as _),
             fused,
             rules: Rules {
-                options: &self.options,
+                options: &options,
                 precision: Precision::of::<T>(),
                 cycle_length: *cycle_length,
                 is_weighted: false,
@@ -206,22 +210,31 @@ impl<T: Scalar> KrylovSolver<T> {
         Ok(sides.iter().map(|side| side.result()).collect())
     }
 
+    /// Plain GMRES applies the preconditioner once more to form x, which a rounded one would spoil.
+    fn options_in_force(&self) -> IterativeSolverOptions {
+        let is_rounded = self.m.as_ref().is_some_and(|m| m.is_rounded());
+        let method = match self.options.method {
+            KrylovMethod::Gmres if is_rounded => KrylovMethod::FlexibleGmres,
+            method => method,
+        };
+        IterativeSolverOptions {
+            method,
+            ..self.options
+        }
+    }
+
     fn fit_workspace(&mut self, cx: &Context<'_>, columns: usize) -> Result<()> {
         let operators = std::iter::once(&self.a).chain(&self.m);
         let longest = operators
             .map(|operator| operator.rows().max(operator.cols()))
             .max();
         let len = padded_length(longest.unwrap_or(0));
-        self.workspace
-            .take_if(|own| (own.fused.len(), own.fused.columns()) != (len, columns));
+        let options = self.options_in_force();
+        self.workspace.take_if(|own| {
+            (own.method, own.fused.len(), own.fused.columns()) != (options.method, len, columns)
+        });
         if self.workspace.is_none() {
-            self.workspace = Some(Workspace::new(
-                cx,
-                &self.options,
-                self.a.rows(),
-                len,
-                columns,
-            )?);
+            self.workspace = Some(Workspace::new(cx, &options, self.a.rows(), len, columns)?);
         }
         Ok(())
     }

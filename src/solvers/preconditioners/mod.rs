@@ -15,6 +15,7 @@ use std::sync::Arc;
 use ilu::IluFactors;
 use jacobi::Jacobi;
 
+use super::multigrid;
 use crate::device::Context;
 use crate::device::cpu::simd::SimdScalar;
 use crate::error::{Error, Result};
@@ -38,13 +39,17 @@ pub enum Preconditioner {
     /// Cholesky factors on the pattern of a definite matrix. Its diagonal is increased as far as they
     /// need to be definite too.
     Ic0,
+    /// One cycle of algebraic multigrid, for a definite matrix or one of convection and diffusion. It
+    /// makes GMRES flexible. Elasticity converges faster with a [`Multigrid`](crate::Multigrid) that
+    /// has been given its rigid-body modes.
+    Multigrid,
 }
 
 /// A preconditioner with its options.
 #[derive(Clone, Copy, Default)]
 pub(crate) struct Recipe {
     pub kind: Preconditioner,
-    /// For block Jacobi.
+    /// For block Jacobi and multigrid.
     pub block_dim: Option<usize>,
     /// For incomplete factors.
     pub sweeps: Option<usize>,
@@ -79,6 +84,17 @@ impl Recipe {
             Preconditioner::Ilu0 | Preconditioner::Ic0 => {
                 let derive = move |cx: &Context<'_>, matrix: &Arc<Storage>| {
                     IluFactors::<T>::new(cx, matrix, self)
+                };
+                Some(Box::new(Tracked::new(matrix, new_values, derive)))
+            }
+            Preconditioner::Multigrid => {
+                let derive = move |cx: &Context<'_>, matrix: &Arc<Storage>| {
+                    multigrid::expect_suitable(matrix, block_dim)?;
+                    let recipe = multigrid::Recipe {
+                        block_dim,
+                        modes: None,
+                    };
+                    multigrid::Hierarchy::<T>::new(cx, matrix, &recipe)
                 };
                 Some(Box::new(Tracked::new(matrix, new_values, derive)))
             }

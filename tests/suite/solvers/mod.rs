@@ -5,5 +5,6 @@ mod columns;
 pub mod direct;
 mod factors;
 pub mod krylov;
+pub mod multigrid;
 mod statuses;
 mod units;

@@ -177,7 +177,15 @@ public sealed unsafe class IterativeSolver<T> : IDisposable
             AshlarIterativeOptions native = options.ToNative(out AshlarPreconditionerOptions tuning);
             return ashlar_iterative_solver_from_operator(source, (nint)(&native), (nint)(&tuning), queue, result);
         });
-        return new NativeHandle(solver, ashlar_iterative_solver_destroy);
+        var handle = new NativeHandle(solver, ashlar_iterative_solver_destroy);
+        if (options.Preconditioner == Preconditioner.Multigrid && NVMathLog.IsEnabled(NVMathLogLevel.Debug))
+        {
+            using Lease self = handle.Lease(nameof(IterativeSolver<T>));
+            string levels = Errors.Text(text => ashlar_iterative_solver_preconditioner_description(solver, text));
+            NVMathLog.Write(NVMathLogLevel.Debug, nameof(Multigrid), levels);
+        }
+
+        return handle;
     }
 
     /// <summary>Runs an export that takes the solver and room for so many results.</summary>

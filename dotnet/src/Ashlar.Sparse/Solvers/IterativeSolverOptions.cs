@@ -48,6 +48,13 @@ public enum Preconditioner
     /// definite too.
     /// </summary>
     Ic0,
+
+    /// <summary>
+    /// One cycle of algebraic multigrid, for a definite matrix or one of convection and diffusion. It makes GMRES
+    /// flexible. Elasticity converges faster with a <see cref="Multigrid{T}"/> that has been given its rigid-body
+    /// modes.
+    /// </summary>
+    Multigrid,
 }
 
 /// <summary>How to solve by iteration.</summary>
@@ -81,7 +88,8 @@ public sealed record IterativeSolverOptions
     public bool ReusePreconditioner { get; init; }
 
     /// <summary>
-    /// The size of block Jacobi's blocks; null for the height of the matrix's, or of those that its entries form.
+    /// The size of block Jacobi's blocks, or of multigrid's nodes; null for the height of the matrix's blocks, or of
+    /// those that its entries form.
     /// </summary>
     public int? BlockSize { get; init; }
 

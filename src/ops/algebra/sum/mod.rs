@@ -105,6 +105,14 @@ fn terms<'a, T: Scalar>(
     Ok([term("a", a)?, term("b", b)?])
 }
 
+/// A + B, for inner code.
+pub(crate) fn sum_rows<T: Scalar>(
+    cx: &Context<'_>,
+    terms: [BlockRows<'_, T>; 2],
+) -> Result<CanonicalRows<'static, T>> {
+    sum(cx, terms, [Scalar::from_complex(Complex64::ONE); 2]).map(|(_, rows)| rows)
+}
+
 /// The sum, and the union that gives its values again.
 fn sum<T: Scalar>(
     cx: &Context<'_>,

@@ -11,7 +11,7 @@ use crate::primitives::compress::Compressed;
 use crate::scalar::Scalar;
 
 /// The entries of `csr` in the blocks of `shape`, which covers it. What a block lacks is zero.
-pub(super) fn form<T: Scalar>(
+pub(crate) fn form<T: Scalar>(
     cx: &Context<'_>,
     csr: BlockRows<'_, T>,
     shape: BsrShape,

@@ -1,0 +1,140 @@
+//! A matrix of the cycle, and the one step that the cycle is made of.
+//!
+//! It holds values alone, and shares its pattern with the set-up. On a GPU they lie in planes: the first
+//! value of every block, then the second, and so on. On the CPU they lie block by block.
+
+use super::{cpu, cuda};
+use crate::device::{Array, Context, View, ViewMut};
+use crate::error::Result;
+use crate::matrix::{BlockRows, Pattern};
+use crate::scalar::Scalar;
+
+/// A matrix of the set-up, and the diagonal blocks to multiply it by. Those may be absent.
+#[derive(Clone, Copy)]
+pub(in crate::solvers::multigrid) struct Scaled<'a, T> {
+    pub left: View<'a, T>,
+    pub matrix: BlockRows<'a, T>,
+    pub right: View<'a, T>,
+}
+
+impl<'a, T: Scalar> From<BlockRows<'a, T>> for Scaled<'a, T> {
+    fn from(matrix: BlockRows<'a, T>) -> Self {
+        Self {
+            left: View::default(),
+            matrix,
+            right: View::default(),
+        }
+    }
+}
+
+/// y = alpha u + beta v + gamma M x, for vectors that lie end to end. u and v may be absent.
+#[derive(Clone, Copy)]
+pub(super) struct Step<'a, W> {
+    pub u: (f64, View<'a, W>),
+    pub v: (f64, View<'a, W>),
+    pub x: (f64, View<'a, W>),
+    pub vectors: usize,
+}
+
+impl<'a, W: Scalar> Step<'a, W> {
+    pub fn product(gamma: f64, x: View<'a, W>, vectors: usize) -> Self {
+        let absent = (0.0, View::default());
+        Self {
+            u: absent,
+            v: absent,
+            x: (gamma, x),
+            vectors,
+        }
+    }
+
+    /// Adds one of up to two terms.
+    pub fn plus(self, factor: f64, term: View<'a, W>) -> Self {
+        Self {
+            u: (factor, term),
+            v: self.u,
+            ..self
+        }
+    }
+
+    /// x + weight (b - M x).
+    pub fn smoothing(weight: f64, b: View<'a, W>, x: View<'a, W>, vectors: usize) -> Self {
+        Self::product(-weight, x, vectors)
+            .plus(weight, b)
+            .plus(1.0, x)
+    }
+}
+
+/// Where a step's result goes.
+pub(super) enum Output<'a, W> {
+    Plain(ViewMut<'a, W>),
+    /// Only on a GPU: to vectors in double precision, scaled back by `unit` and by the size keys.
+    Widened {
+        y: ViewMut<'a, f64>,
+        keys: View<'a, u32>,
+        unit: f64,
+    },
+}
+
+pub(super) struct CycleMatrix<W> {
+    values: Array<W>,
+    schedule: Schedule,
+}
+
+enum Schedule {
+    /// Where each task's outputs start, and the last one's end.
+    Cpu(Vec<usize>),
+    Cuda {
+        long_rows: Array<i32>,
+    },
+}
+
+impl<W: Scalar> CycleMatrix<W> {
+    /// A matrix `may_have_long_rows` unless it is known that it has not.
+    pub fn new<T: Scalar>(
+        cx: &Context<'_>,
+        source: Scaled<'_, T>,
+        may_have_long_rows: bool,
+    ) -> Result<Self> {
+        let pattern = source.matrix.pattern();
+        let mut values = cx.array(pattern.entries())?;
+        let schedule = if cx.is_gpu() {
+            cuda::convert(cx, source, values.view_mut())?;
+            let long_rows = match may_have_long_rows {
+                true => cuda::long_rows(cx, pattern)?,
+                false => cx.array(0)?,
+            };
+            Schedule::Cuda { long_rows }
+        } else {
+            cpu::convert(source, values.host_mut());
+            Schedule::Cpu(cpu::task_bounds(pattern))
+        };
+        Ok(Self { values, schedule })
+    }
+
+    pub fn bytes(&self) -> usize {
+        self.values.bytes()
+    }
+
+    /// The pattern is the one that it was made from.
+    pub fn step(
+        &self,
+        cx: &Context<'_>,
+        pattern: Pattern<'_>,
+        step: Step<'_, W>,
+        output: Output<'_, W>,
+    ) -> Result<()> {
+        let matrix = pattern.with_values(self.values.view());
+        match (&self.schedule, output) {
+            (Schedule::Cuda { long_rows }, output) => {
+                cuda::step(cx, matrix, long_rows.view(), step, output)
+            }
+            (Schedule::Cpu(bounds), Output::Plain(y)) => {
+                cpu::step(matrix, bounds, step, y.host());
+                Ok(())
+            }
+            (Schedule::Cpu(_), Output::Widened { .. }) => {
+                unreachable!("only a GPU widens in a step")
+            }
+        }
+    }
+}

@@ -1,0 +1,113 @@
+//! The finest level: the caller's matrix in canonical rows of square, row-major blocks.
+
+use std::ops::Range;
+
+use super::nodes::LARGEST_NODE;
+use crate::device::Context;
+use crate::error::Result;
+use crate::matrix::{BlockOrder, BlockRows, BsrShape, Pattern, Storage};
+use crate::ops::algebra::sum::sum_rows;
+use crate::ops::canonical::square_rows;
+use crate::ops::convert::{CanonicalRows, expand, form};
+use crate::primitives::indices::span;
+use crate::scalar::Scalar;
+
+/// Blocks are looked for in so many rows from the middle of a matrix. Every size divides it.
+const SAMPLE_ROWS: usize = 840;
+
+/// Rows that are this long on average are not worth the look.
+const LONGEST_SAMPLE: usize = 1 << 18;
+
+/// Blocks may hold so many times the entries. Elasticity on cubes has 1.6 if its zeros are not stored,
+/// and a scalar stencil at least 1.8.
+const MOST_FILL: f64 = 1.7;
+
+/// That holds if a node has so many neighbours. Short rows, as in circuits, half fill blocks by chance,
+/// and coarsening those together took memplus 471 iterations in place of 8.
+const LEAST_NEIGHBOURS: usize = 5;
+
+/// Larger blocks are preferred unless they hold so many times what smaller ones do.
+const FILL_TOLERANCE: f64 = 1.1;
+
+/// Without a `block_dim`, it takes the matrix's own blocks, or those that its entries nearly fill.
+pub(super) fn finest_rows<'a, T: Scalar>(
+    cx: &'a Context<'_>,
+    matrix: &Storage,
+    block_dim: Option<usize>,
+) -> Result<CanonicalRows<'a, T>> {
+    let rows = square_rows::<T>(cx, matrix, false)?;
+    let shape = rows.shape;
+    let own_dim = Some(shape.row_block_dim)
+        .filter(|&dim| dim == shape.col_block_dim && (2..=LARGEST_NODE).contains(&dim));
+    let block_dim = block_dim.or(own_dim);
+    if own_dim.is_some() && block_dim == own_dim && shape.order == BlockOrder::RowMajor {
+        return Ok(rows);
+    }
+    let entries = expand(cx, rows)?;
+    match block_dim.map_or_else(|| likely_block_dim(cx, entries.view().pattern()), Ok)? {
+        1 => Ok(entries),
+        dim => {
+            let nodes = shape.rows() / dim;
+            form(cx, entries.view(), BsrShape::new(nodes, nodes, dim, dim))
+        }
+    }
+}
+
+/// The same rows with a block of zeros wherever only the mirror image is stored.
+pub(super) fn with_symmetric_pattern<T: Scalar>(
+    cx: &Context<'_>,
+    a: BlockRows<'_, T>,
+) -> Result<CanonicalRows<'static, T>> {
+    let transpose = CanonicalRows::borrowed(a).transposed(cx)?;
+    let zeros = cx.zeros(a.values.len())?;
+    let mirror_images = transpose.view().pattern().with_values(zeros.view());
+    sum_rows(cx, [a, mirror_images])
+}
+
+fn likely_block_dim(cx: &Context<'_>, csr: Pattern<'_>) -> Result<usize> {
+    let rows = csr.shape.block_rows;
+    let first = rows / SAMPLE_ROWS / 2 * SAMPLE_ROWS;
+    let offsets = cx.download(csr.offsets.slice(first..=rows.min(first + SAMPLE_ROWS)))?;
+    let entries = offsets[0] as usize..offsets[offsets.len() - 1] as usize;
+    if entries.is_empty() || entries.len() > LONGEST_SAMPLE {
+        return Ok(1);
+    }
+    let sample = Sample {
+        columns: cx.download(csr.columns.slice(entries))?,
+        offsets: offsets.iter().map(|offset| offset - offsets[0]).collect(),
+    };
+    let dims = (2..=LARGEST_NODE).filter(|&dim| rows.is_multiple_of(dim));
+    let mean_length = sample.columns.len() / (offsets.len() - 1);
+    let is_plausible =
+        |&(dim, fill): &(usize, f64)| fill == 1.0 || mean_length >= LEAST_NEIGHBOURS * dim;
+    let fills = dims.map(|dim| (dim, sample.fill(dim))).filter(is_plausible);
+    let fills = Vec::from_iter(fills);
+    let least = fills.iter().map(|&(_, fill)| fill).fold(f64::MAX, f64::min);
+    let limit = MOST_FILL.min(FILL_TOLERANCE * least);
+    let best = fills.into_iter().rfind(|&(_, fill)| fill <= limit);
+    Ok(best.map_or(1, |(dim, _)| dim))
+}
+
+struct Sample {
+    offsets: Vec<i32>,
+    columns: Vec<i32>,
+}
+
+impl Sample {
+    /// The values that blocks of this size would hold, for each entry.
+    fn fill(&self, dim: usize) -> f64 {
+        let mut nodes = Vec::new();
+        let mut count_blocks = |rows: Range<usize>| {
+            let columns = rows.flat_map(|row| &self.columns[span(&self.offsets, row)]);
+            nodes.clear();
+            nodes.extend(columns.map(|&column| column as u32 / dim as u32));
+            nodes.dedup();
+            nodes.sort_unstable();
+            nodes.dedup();
+            nodes.len()
+        };
+        let tops = (0..self.offsets.len() - 1).step_by(dim);
+        let blocks: usize = tops.map(|top| count_blocks(top..top + dim)).sum();
+        (blocks * dim * dim) as f64 / self.columns.len() as f64
+    }
+}

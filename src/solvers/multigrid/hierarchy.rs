@@ -1,0 +1,155 @@
+//! A hierarchy as an operator, which follows its matrix.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use super::cycle::{Cycle, LevelPatterns, new_cycle};
+use super::description::{Description, LevelSummary};
+use super::nodes::OwnedPattern;
+use super::set_up::{Recipe, Skeleton, Values, set_up};
+use crate::device::{Context, View, ViewMut};
+use crate::error::Result;
+use crate::matrix::Storage;
+use crate::matrix::cache::Derived;
+use crate::operator::{Operator, streaming_cost};
+use crate::ops::convert::KeptRows;
+use crate::scalar::Scalar;
+
+pub(crate) struct Hierarchy<T: Scalar> {
+    matrix: Arc<Storage>,
+    recipe: Recipe<T>,
+    /// The finest level's pattern, where it is not the matrix's own.
+    finest: KeptRows<T>,
+    skeleton: Skeleton<T>,
+    values: Values<T>,
+}
+
+impl<T: Scalar> Hierarchy<T> {
+    /// The matrix is square, and the recipe suits it.
+    pub fn new(cx: &Context<'_>, matrix: &Arc<Storage>, recipe: &Recipe<T>) -> Result<Self> {
+        let mut skeleton = Skeleton::new(true);
+        let (finest, values) = set_up(cx, matrix, recipe, &mut skeleton)?;
+        let mut hierarchy = Self {
+            matrix: Arc::clone(matrix),
+            recipe: Recipe {
+                block_dim: Some(finest.shape.row_block_dim),
+                ..recipe.clone()
+            },
+            finest,
+            skeleton,
+            values,
+        };
+        hierarchy.with_patterns(cx, 1, |_, _| Ok(()))?;
+        Ok(hierarchy)
+    }
+
+    pub fn description(&self, cx: &Context<'_>) -> Result<Description> {
+        let finest = self.finest.view(cx, &self.matrix)?.pattern();
+        let coarsenings = &self.skeleton.coarsenings;
+        let coarse = coarsenings.iter().map(|coarsening| coarsening.coarse());
+        let levels = [finest].into_iter().chain(coarse).enumerate();
+        let levels = levels.map(|(depth, a)| LevelSummary {
+            shape: a.shape,
+            entries: a.entries(),
+            is_smoothed: coarsenings.get(depth).is_none_or(|own| own.is_smoothed),
+        });
+        Ok(Description {
+            levels: levels.collect(),
+            stop: self.skeleton.stop.expect("the set-up has ended"),
+            is_hermitian: self.skeleton.is_hermitian,
+            mode_count: self.recipe.mode_count(finest),
+            cycle_type: self.values.cycle.element(),
+            bytes: self.bytes(),
+        })
+    }
+
+    fn bytes(&self) -> usize {
+        let coarsenings = self.skeleton.coarsenings.iter();
+        self.finest.bytes()
+            + self.recipe.modes.as_ref().map_or(0, |modes| modes.bytes())
+            + coarsenings.map(|own| own.bytes()).sum::<usize>()
+            + self.values.cycle.bytes()
+            + self.values.inverses.bytes()
+            + self.values.dense.as_ref().map_or(0, OwnedPattern::bytes)
+    }
+
+    /// Runs `work` on the values and each level's patterns, with room for `count` right-hand sides.
+    fn with_patterns(
+        &mut self,
+        cx: &Context<'_>,
+        count: usize,
+        work: impl FnOnce((&mut dyn Cycle<T>, View<'_, T>), &[LevelPatterns<'_>]) -> Result<()>,
+    ) -> Result<()> {
+        let mut a = self.finest.view(cx, &self.matrix)?.pattern();
+        let mut patterns = Vec::with_capacity(self.skeleton.coarsenings.len() + 1);
+        for coarsening in &self.skeleton.coarsenings {
+            let transfers = Some([coarsening.prolongator(), coarsening.restriction()]);
+            patterns.push(LevelPatterns { a, transfers });
+            a = coarsening.coarse();
+        }
+        let values = &mut self.values;
+        patterns.push(LevelPatterns {
+            a: values.dense.as_ref().map_or(a, OwnedPattern::view),
+            transfers: None,
+        });
+        values.cycle.reserve(cx, &patterns, count)?;
+        work((&mut *values.cycle, values.inverses.view()), &patterns)
+    }
+}
+
+impl<T: Scalar> Derived for Hierarchy<T> {
+    fn uses_values(&self) -> bool {
+        true
+    }
+
+    fn take_values(&mut self, cx: &Context<'_>, matrix: &Storage) -> Result<()> {
+        // The old values go first, since both at once could double the memory. If this fails, the
+        // hierarchy is dropped.
+        self.values.cycle = new_cycle(false, 1.0);
+        (self.finest, self.values) = set_up(cx, matrix, &self.recipe, &mut self.skeleton)?;
+        self.with_patterns(cx, 1, |_, _| Ok(()))
+    }
+}
+
+impl<T: Scalar> Operator<T> for Hierarchy<T> {
+    fn rows(&self) -> usize {
+        self.matrix.rows()
+    }
+
+    fn cols(&self) -> usize {
+        self.matrix.rows()
+    }
+
+    fn apply(&mut self, cx: &Context<'_>, x: View<'_, T>, y: ViewMut<'_, T>) -> Result<()> {
+        self.apply_to_columns(cx, x, y, 1)
+    }
+
+    fn apply_to_columns(
+        &mut self,
+        cx: &Context<'_>,
+        x: View<'_, T>,
+        y: ViewMut<'_, T>,
+        count: usize,
+    ) -> Result<()> {
+        if self.rows() == 0 {
+            return Ok(());
+        }
+        self.with_patterns(cx, count, |(cycle, inverses), patterns| {
+            cycle.apply(cx, patterns, inverses, x, y)
+        })
+    }
+
+    fn is_rounded(&self) -> bool {
+        true
+    }
+
+    fn describe(&self, cx: &Context<'_>) -> Result<String> {
+        Ok(self.description(cx)?.to_string())
+    }
+
+    /// A cycle reads most of the hierarchy about twice, in six launches a level.
+    fn cost(&self) -> Duration {
+        let launches = 6 * (self.skeleton.coarsenings.len() as u32 + 1);
+        streaming_cost(2 * self.bytes()) + streaming_cost(0) * launches
+    }
+}
