@@ -1,9 +1,10 @@
 #!/usr/bin/env python3
-"""Fills in the tables of docs/performance.md and the README, and draws the chart, from docs/performance.jsonl.
+"""Fills in the tables of docs/performance.md and the README, and draws the charts, from the data in docs/.
 
 A table stands between `<!-- NAME -->` and `<!-- end -->`. With --check it fails if anything is out of date.
 """
 
+import csv
 import json
 import math
 import re
@@ -13,9 +14,12 @@ from pathlib import Path
 from statistics import geometric_mean
 from typing import Any
 
+from residual_chart import residual_chart
+
 ROOT = Path(__file__).parents[1]
 Result = dict[str, Any]
 
+SOLUTIONS = {"Time to solution, by multigrid": ("multigrid", "cpu-multigrid"), "Its solve alone": ("multigrid-solve",)}
 HEADLINES = {
     "BSR product": ("bsr-spmv", "cpu-bsr"),
     "CSR product, plain calls": ("csr-spmv",),
@@ -29,8 +33,16 @@ HEADLINES = {
     "Conjugate gradients": ("cg",),
 }
 # These suites have no peer. Each names Ashlar's own time, and shows its other ways beside that.
-OWN_WAYS = {"preconditioners": "jacobi", "columns": "eight", "saddle-point": "minres"}
+OWN_WAYS = {
+    "preconditioners": "jacobi",
+    "columns": "eight",
+    "saddle-point": "minres",
+    "multigrid-other": "multigrid",
+    "algebra": "ashlar",
+}
 EXTRAS = {"peak_memory": "Peak memory over the matrix's", "count_ms": "The count alone, ms"}
+# For multigrid on the CPU, whose peer counts its iterations.
+ITERATIONS = {"rows": "Rows", "iterations": "Iterations", "peer_iterations": "The peer's"}
 
 
 def device(result: Result) -> str:
@@ -43,6 +55,17 @@ def ratio(result: Result, against: str = "peer_ms") -> float:
 
 def figure(value: float) -> str:
     return f"{value:,.0f}" if value >= 1000 else f"{value:.3g}"
+
+
+def load() -> list[Result]:
+    """Peers that do not run beside Ashlar have their times in a file of their own."""
+    results: list[Result] = [json.loads(line) for line in (ROOT / "docs/performance.jsonl").read_text().splitlines()]
+    rows = csv.DictReader((ROOT / "docs/recorded-peers.tsv").read_text().splitlines(), delimiter="\t")
+    peers = {(row["suite"], row["device"], row["case"]): row for row in rows}
+    for result in results:
+        if peer := peers.get((result["suite"], device(result), result["case"])):
+            result |= {"peer": peer["peer"], "peer_ms": float(peer["ms"])}
+    return results
 
 
 def grouped(results: Iterable[Result]) -> dict[tuple[str, str], list[Result]]:
@@ -76,8 +99,23 @@ def headlines(results: list[Result]) -> str:
         ratios = [ratio(result) for result in results if result["suite"] in suites and device(result) == name]
         return f"{geometric_mean(ratios):.2f}x" if ratios else ""
 
-    rows = [[work, *(mean(suites, name) for name in ("H100", "H200", "EPYC"))] for work, suites in HEADLINES.items()]
-    return table(["Work", "H100, against cuSPARSE", "H200, against cuSPARSE", "CPU, against MKL"], rows)
+    def row(work: str, suites: tuple[str, ...], peers: list[str]) -> list[str]:
+        against = "; ".join(peers[: len(suites)])
+        return [work, against, *(mean(suites, name) for name in ("H100", "H200", "EPYC"))]
+
+    rows = [row(work, suites, ["hypre and AMGX", "pyamg"]) for work, suites in SOLUTIONS.items()]
+    rows += [row(work, suites, ["cuSPARSE", "MKL"]) for work, suites in HEADLINES.items()]
+    return table(["Work", "Against, on a GPU; on a CPU", "H100", "H200", "CPU"], rows, 2)
+
+
+def hierarchies(results: list[Result]) -> str:
+    def cells(case: Result) -> list[str]:
+        set_up, refresh = case["ways"]["set-up"], case["ways"]["refresh"]
+        figures = [case["iterations"], set_up, refresh, refresh / set_up, case["memory"], case["peak_memory"]]
+        return [case["case"], device(case), *map(figure, figures)]
+
+    header = ["Case", "Device", "Iterations", "Set-up, ms", "Refresh, ms", "Share", "Memory", "Peak"]
+    return table(header, [cells(result) for result in results if result["suite"] == "multigrid"], 2)
 
 
 def losses(results: list[Result]) -> str:
@@ -96,9 +134,17 @@ def planning(results: list[Result]) -> str:
     return table(["Suite", "Device", "Time", "Memory"], rows, 2)
 
 
-def ways(own: list[Result], name: str) -> str:
+def ways(own: list[Result], names: list[str]) -> str:
     rows = [[case["case"], device(case), *map(figure, [case["ms"], *case["ways"].values()])] for case in own]
-    return table(["Case", "Device", *(f"{way}, ms" for way in [name, *own[0]["ways"]])], rows, 2)
+    return table(["Case", "Device", *(f"{way}, ms" for way in names)], rows, 2)
+
+
+def beside_jacobi(own: list[Result]) -> str:
+    def cells(case: Result) -> list[str]:
+        figures = [case["ms"], case["iterations"], case["ways"]["jacobi"], case["jacobi_iterations"]]
+        return [case["case"], device(case), *map(figure, figures)]
+
+    return table(["Case", "Device", "Multigrid, ms", "Iterations", "Jacobi, ms", "Iterations"], [*map(cells, own)], 2)
 
 
 def widths(own: list[Result]) -> str:
@@ -117,15 +163,20 @@ def widths(own: list[Result]) -> str:
 
 def cases(results: list[Result], suite: str) -> str:
     own = [result for result in results if result["suite"] == suite]
+    if suite == "multigrid-other":
+        return beside_jacobi(own)
+    if suite == "algebra":
+        return ways(own, ["ashlar", "the other way"])
     if suite in OWN_WAYS:
-        return ways(own, OWN_WAYS[suite])
+        return ways(own, [OWN_WAYS[suite], *own[0]["ways"]])
     if suite.startswith("dense"):
         return widths(own)
     header, rows = ["Case"], {result["case"]: [result["case"]] for result in own}
     for (_, name), found in grouped(own).items():
         against = "peer_ms" if "peer_ms" in found[0] else "floor_ms"
-        extras = [extra for extra in EXTRAS if extra in found[0]]
-        header += [f"{name}, ms", "Peer, ms", "Ratio", *(EXTRAS[extra] for extra in extras)]
+        named = {"multigrid": {}, "cpu-multigrid": ITERATIONS}.get(suite, EXTRAS)
+        extras = [extra for extra in named if extra in found[0]]
+        header += [f"{name}, ms", "Peer, ms", "Ratio", *(named[extra] for extra in extras)]
         for case in found:
             rows[case["case"]] += [figure(case["ms"]), figure(case[against]), f"{ratio(case, against):.2f}"]
             rows[case["case"]] += [figure(case[extra]) for extra in extras]
@@ -159,14 +210,17 @@ def chart(results: list[Result]) -> str:
 
 
 def main() -> int:
-    results = [json.loads(line) for line in (ROOT / "docs/performance.jsonl").read_text().splitlines()]
-    special = {function.__name__: function for function in (summary, headlines, losses, planning)}
+    results = load()
+    special = {function.__name__: function for function in (summary, headlines, losses, planning, hierarchies)}
 
     def fill(match: re.Match[str]) -> str:
         name = match[1]
         return f"<!-- {name} -->\n{special[name](results) if name in special else cases(results, name)}\n<!-- end -->"
 
-    files = {ROOT / "docs/performance.svg": chart(results)}
+    files = {
+        ROOT / "docs/performance.svg": chart(results),
+        ROOT / "docs/residuals.svg": residual_chart(ROOT / "docs/residuals.csv"),
+    }
     for page in (ROOT / "README.md", ROOT / "docs/performance.md"):
         files[page] = re.sub(r"<!-- ([\w-]+) -->\n.*?<!-- end -->", fill, page.read_text(), flags=re.DOTALL)
     stale = [path for path, text in files.items() if not path.exists() or path.read_text() != text]

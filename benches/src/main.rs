@@ -27,7 +27,8 @@ const USAGE: &str = "usage: ashlar-bench [--json FILE] [--only TEXT] [SUITE | mu
                dense, triangles, trisolve, cg;
                on the CPU: cpu-bsr, cpu-csr, cpu-spmm; on the preferred device: preconditioners,
                columns, saddle-point, multigrid, real-spmv (needs ASHLAR_TEST_DATA)
-  PROBLEM      a family and a size, such as poisson-100 or beam-20-shuffled
+  PROBLEM      a family and a size, such as poisson-100 or beam-20-shuffled; or the Matrix Market
+               file of a definite matrix, and for elasticity a comma and that of its nodes
   MATRIX       a real Matrix Market file, timed in f64 with its suggested block,
                on the preferred device
   --json FILE  also append a line for each case to FILE

@@ -3,124 +3,212 @@
 //! The host's clock times warm solves to 1e-8, from a CSR matrix and b on the device to x there. The
 //! suite `multigrid` has the set-up and the solve, and `multigrid-solve` the solve alone.
 
+use std::path::Path;
 use std::time::Instant;
 
 use ashlar::KrylovMethod::{BiCgStab, ConjugateGradient};
 use ashlar::{
-    Buffer, Device, IterativeSolver, IterativeSolverOptions, Multigrid, MultigridOptions,
-    SparseMatrix, rigid_body_modes,
+    Backend, Buffer, CsrMatrix, Device, IterativeSolver, IterativeSolverOptions, Multigrid,
+    MultigridOptions, Preconditioner, SparseMatrix, rigid_body_modes,
 };
 
 use crate::Result;
+use crate::gpu::Gpu;
 use crate::problems::{Problem, STANDARD};
 use crate::report::{Measurement, Way};
 use crate::suites::Runner;
 use crate::timing::median;
 
-/// The timed runs, which follow one that warms up.
+/// The timed runs, which follow those that warm up.
 const RUNS: usize = 3;
 
 pub fn standard(runner: &mut Runner) -> Result<()> {
     let names = STANDARD.map(|problem| problem.0);
     for name in names.into_iter().filter(|name| !name.starts_with("stokes")) {
         if name.contains(&runner.only) {
-            measure(runner, ["multigrid", "multigrid-solve"], name)?;
+            let system = System::new(name, Problem::new(name)?)?;
+            let (whole, solve, figures) = system.measure()?;
+            runner.report.add_with("multigrid", whole, &figures)?;
+            runner.report.add("multigrid-solve", solve)?;
         }
     }
     Ok(())
 }
 
-/// Any problem, by its name.
+/// Any problem, by its name or its file, beside Jacobi's preconditioner.
 pub fn other(runner: &mut Runner, name: &str) -> Result<()> {
-    measure(runner, ["multigrid-other", "multigrid-other-solve"], name)
+    let system = match name.split_once(".mtx") {
+        Some((stem, _)) => {
+            let stem = Path::new(stem).file_name().unwrap_or_default();
+            let problem = match name.split_once(',') {
+                Some((matrix, points)) => Problem::read(matrix)?.with_points(points)?,
+                None => Problem::read(name)?,
+            };
+            System::new(&stem.to_string_lossy(), problem)?
+        }
+        None => System::new(name, Problem::new(name)?)?,
+    };
+    let (mut whole, _, mut figures) = system.measure()?;
+    if system.b.device().backend() == Backend::Cuda {
+        // This loads its kernels.
+        system.with_jacobi()?;
+    }
+    let (jacobi, iterations) = system.with_jacobi()?;
+    whole.ways.push(jacobi);
+    figures.push(("jacobi_iterations", iterations as f64));
+    runner.report.add_with("multigrid-other", whole, &figures)
 }
 
-/// The milliseconds of each phase of one run.
-struct Phases {
+struct System {
+    name: String,
+    problem: Problem,
+    loads: Vec<f64>,
+    b: Buffer<f64>,
+    x: Buffer<f64>,
+    options: IterativeSolverOptions,
+    known: MultigridOptions<f64>,
+}
+
+/// One run. Its times are in milliseconds.
+struct Run {
     set_up: f64,
-    solver: f64,
     solve: f64,
     refresh: f64,
+    iterations: usize,
 }
 
-fn measure(runner: &mut Runner, [whole, solve]: [&str; 2], name: &str) -> Result<()> {
-    let device = Device::preferred()?;
-    let problem = Problem::new(name)?;
-    let loads = problem.loads(1);
-    let b = Buffer::from_slice(device, &loads)?;
-    let x = Buffer::zeros(device, loads.len())?;
-    let mut options = IterativeSolverOptions::default();
-    options.method = match name.starts_with("convection") {
-        true => BiCgStab,
-        false => ConjugateGradient,
-    };
-    let mut known = MultigridOptions::default();
-    if !problem.coordinates.is_empty() {
-        known.near_null_space = Some(rigid_body_modes(device, &problem.coordinates, 3, false)?);
+type Figures = Vec<(&'static str, f64)>;
+
+impl System {
+    fn new(name: &str, problem: Problem) -> Result<Self> {
+        let device = Device::preferred()?;
+        let loads = problem.loads(1);
+        let mut options = IterativeSolverOptions::default();
+        options.method = match name.starts_with("convection") {
+            true => BiCgStab,
+            false => ConjugateGradient,
+        };
+        let mut known = MultigridOptions::default();
+        if !problem.coordinates.is_empty() {
+            known.near_null_space = Some(rigid_body_modes(device, &problem.coordinates, 3, false)?);
+        }
+        Ok(Self {
+            name: name.into(),
+            b: Buffer::from_slice(device, &loads)?,
+            x: Buffer::zeros(device, loads.len())?,
+            problem,
+            loads,
+            options,
+            known,
+        })
     }
 
-    let mut runs = Vec::new();
-    for run in 0..=RUNS {
-        // A new matrix has cached nothing.
-        let a = problem.upload(device)?;
-        x.clear(None)?;
-        x.synchronize()?;
-        let (multigrid, set_up) = timed(|| Ok(Multigrid::new(&a, &known, None)?))?;
-        let (solver, solver_ms) = timed(|| {
-            let solver = IterativeSolver::new(&a, &options, None)?;
-            solver.set_preconditioner(Some(multigrid.cycle()))?;
-            Ok(solver)
-        })?;
-        let (result, solve) = timed(|| Ok(solver.solve(&b, &x)?))?;
-        if !result.converged() {
-            return Err(format!("{name}: {}", solver.explanation()).into());
+    /// The whole, the solve alone, and the iterations and memory.
+    fn measure(&self) -> Result<(Measurement, Measurement, Figures)> {
+        let mut figures = self.memory()?;
+        // After the peak was measured, the memory pool needs two runs to settle.
+        self.run()?;
+        self.run()?;
+        let runs = (0..RUNS).map(|_| self.run()).collect::<Result<Vec<_>>>()?;
+        figures.push(("iterations", runs[0].iterations as f64));
+
+        let error = self.error()?;
+        let typical = |phase: fn(&Run) -> f64| median(runs.iter().map(phase).collect());
+        let way = |name, phase| Way {
+            name,
+            ms: typical(phase),
+            error,
+            is_peer: false,
+        };
+        let measurement = |ms, ways| Measurement {
+            case: self.name.clone(),
+            device: self.b.device(),
+            ms,
+            error,
+            floor_ms: None,
+            plan: None,
+            ways,
+        };
+        let ways = vec![
+            way("set-up", |run| run.set_up),
+            way("refresh", |run| run.refresh),
+        ];
+        let whole = measurement(typical(|run| run.set_up + run.solve), ways);
+        let solve = measurement(typical(|run| run.solve), Vec::new());
+        Ok((whole, solve, figures))
+    }
+
+    /// The hierarchy's memory, and on a GPU the set-up's peak, over the matrix's. It prints the levels.
+    fn memory(&self) -> Result<Figures> {
+        let a = self.start()?;
+        let set_up = || Ok(Multigrid::new(&a, &self.known, None)?);
+        let matrix_bytes = (4 * a.rows() + 12 * a.nnz()) as f64;
+        let multigrid = set_up()?;
+        println!("{}", multigrid.description());
+        let mut figures = vec![("memory", multigrid.bytes() as f64 / matrix_bytes)];
+        drop(multigrid);
+        if a.device().backend() == Backend::Cuda {
+            let (_, peak) = Gpu::new()?.peak_memory(set_up)?;
+            figures.push(("peak_memory", peak as f64 / matrix_bytes));
         }
+        Ok(figures)
+    }
+
+    /// The set-up counts the making of the solver too.
+    fn run(&self) -> Result<Run> {
+        let a = self.start()?;
+        let ((multigrid, solver), set_up) = timed(|| {
+            let multigrid = Multigrid::new(&a, &self.known, None)?;
+            let solver = IterativeSolver::new(&a, &self.options, None)?;
+            solver.set_preconditioner(Some(multigrid.cycle()))?;
+            Ok((multigrid, solver))
+        })?;
+        let (iterations, solve) = timed(|| self.solve(&solver))?;
         ashlar::vectors::scale(1.0, &a.values(), None)?;
         a.values().synchronize()?;
         let ((), refresh) = timed(|| Ok(multigrid.refresh()?))?;
-        if run == 0 {
-            let matrix_bytes = 4 * a.rows() + 12 * a.nnz();
-            let share = multigrid.bytes() as f64 / matrix_bytes as f64;
-            println!("{}", multigrid.description());
-            println!(
-                "{} iterations; {share:.2} times the matrix's memory",
-                result.iterations
-            );
-            continue;
-        }
-        runs.push(Phases {
+        Ok(Run {
             set_up,
-            solver: solver_ms,
             solve,
             refresh,
-        });
+            iterations,
+        })
     }
 
-    let error = problem.residual(&loads, &x.to_vec()?);
-    let typical = |phase: fn(&Phases) -> f64| median(runs.iter().map(phase).collect());
-    let way = |name, phase| Way {
-        name,
-        ms: typical(phase),
-        error,
-        is_peer: false,
-    };
-    let measurement = |ms, ways| Measurement {
-        case: name.into(),
-        device,
-        ms,
-        error,
-        floor_ms: None,
-        plan: None,
-        ways,
-    };
-    let ways = vec![
-        way("set-up", |run| run.set_up),
-        way("solver", |run| run.solver),
-        way("refresh", |run| run.refresh),
-    ];
-    let total = typical(|run| run.set_up + run.solver + run.solve);
-    runner.report.add(whole, measurement(total, ways))?;
-    (runner.report).add(solve, measurement(typical(|run| run.solve), Vec::new()))
+    fn with_jacobi(&self) -> Result<(Way, usize)> {
+        let a = self.start()?;
+        let mut options = self.options;
+        options.preconditioner = Preconditioner::Jacobi;
+        let (iterations, ms) = timed(|| self.solve(&IterativeSolver::new(&a, &options, None)?))?;
+        let way = Way {
+            name: "jacobi",
+            ms,
+            error: self.error()?,
+            is_peer: false,
+        };
+        Ok((way, iterations))
+    }
+
+    /// Clears x, and gives a new matrix, which has cached nothing.
+    fn start(&self) -> Result<CsrMatrix<f64>> {
+        let a = self.problem.upload(self.b.device())?;
+        self.x.clear(None)?;
+        self.x.synchronize()?;
+        Ok(a)
+    }
+
+    /// Gives the iterations.
+    fn solve(&self, solver: &IterativeSolver<f64>) -> Result<usize> {
+        let result = solver.solve(&self.b, &self.x)?;
+        match result.converged() {
+            true => Ok(result.iterations),
+            false => Err(format!("{}: {}", self.name, solver.explanation()).into()),
+        }
+    }
+
+    fn error(&self) -> Result<f64> {
+        Ok(self.problem.residual(&self.loads, &self.x.to_vec()?))
+    }
 }
 
 fn timed<R>(work: impl FnOnce() -> Result<R>) -> Result<(R, f64)> {

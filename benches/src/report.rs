@@ -60,6 +60,16 @@ impl Report {
     }
 
     pub fn add(&mut self, suite: &str, measurement: Measurement) -> Result<()> {
+        self.add_with(suite, measurement, &[])
+    }
+
+    /// The same, with named figures that are not times.
+    pub fn add_with(
+        &mut self,
+        suite: &str,
+        measurement: Measurement,
+        figures: &[(&str, f64)],
+    ) -> Result<()> {
         let Measurement {
             case,
             device,
@@ -109,6 +119,10 @@ impl Report {
             print!("  plan {ms:.2} ms {:.2}%", 100.0 * memory);
             (line["plan_ms"], line["plan_memory"], line["plan"]) =
                 (rounded(ms), rounded(memory), description.into());
+        }
+        for &(name, figure) in figures {
+            line[name] = rounded(figure);
+            print!("  {name} {}", line[name]);
         }
         println!();
         line["ways"] = ways

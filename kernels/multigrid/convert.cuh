@@ -1,10 +1,14 @@
 // Brings matrices and vectors from the set-up's precision to the cycle's. src/solvers/multigrid/cycle describes it.
 #pragma once
 
+#include "common/divisor.cuh"
 #include "common/entry_tile.cuh"
 #include "multigrid/nodes.cuh"
 
 namespace ashlar {
+
+// The room for a tile of blocks, each padded to an odd size. Mirrors `TILE_VALUES` on the host.
+constexpr int kTileValues = kWarp * (kLargestNode * kLargestNode + 1);
 
 // The power of two that brings the size of a key near 1. It is 1 for what cannot be scaled.
 __device__ inline double unit_factor(unsigned key) {
@@ -44,7 +48,9 @@ struct ASHLAR_ARGUMENTS CycleValues {
   const T* left;   // a block for each row, or none
   const T* right;  // a block for each column, or none
   i64 rows, blocks;
-  int height, width;
+  const int* block_rows;  // the row of each block, unless they are single entries
+  int height;
+  Divisor line, size, tile;  // the values in a block's row and in a block, and the blocks in a tile
   Flag is_narrowed;
   char* target;  // in planes: the first value of every block, then the second, and so on
 };
@@ -68,36 +74,38 @@ convert_cycle_entries(const CycleValues<T>& p) {
   }
 }
 
-// The same for blocks. A thread takes one.
+// The same for blocks. A thread block takes a tile of them, which it reads block by block and writes plane by plane.
 template <class T>
 ASHLAR_FAMILY(256)
 convert_cycle_blocks(const CycleValues<T>& p) {
-  const i64 block = item();
-  if (block >= p.blocks) return;
-  const int h = p.height, w = p.width;
-  const T* const values = p.values + block * h * w;
-  const T* const left = p.left ? p.left + i64(row_of(p.offsets, p.rows, block)) * h * h : nullptr;
-  const T* const right = p.right ? p.right + i64(p.columns[block]) * w * w : nullptr;
-  for (int r = 0; r < h; ++r) {
-    T line[kLargestNode] = {};
-    for (int q = left ? 0 : r; q < (left ? h : r + 1); ++q) {
-      const T factor = left ? left[r * h + q] : from_real<T>(1);
-#pragma unroll
-      for (int c = 0; c < kLargestNode; ++c) {
-        if (c >= w) break;
-        line[c] = multiply_add(factor, values[q * w + c], line[c]);
-      }
+  __shared__ T tile[kTileValues];
+  const int h = p.height, w = p.line.value, size = p.size.value, pitch = size | 1;
+  const i64 first = i64(blockIdx.x) * p.tile.value;
+  const int count = min(i64(p.tile.value), p.blocks - first);
+  const T* const values = p.values + first * size;
+#pragma unroll 4
+  for (int i = threadIdx.x; i < count * size; i += blockDim.x) {
+    const int block = p.size.quotient(i), c = i - p.line.quotient(i) * w;
+    T value = values[i];
+    if (p.right) {
+      const T* const column = p.right + i64(p.columns[first + block]) * w * w + c;
+      value = T{};
+      for (int q = 0; q < w; ++q) value = multiply_add(values[i - c + q], column[q * w], value);
     }
-    for (int c = 0; c < w; ++c) {
-      T value{};
-#pragma unroll
-      for (int q = 0; q < kLargestNode; ++q) {
-        if (q >= w) break;
-        if (right) value = multiply_add(line[q], right[q * w + c], value);
-        if (!right && q == c) value = line[q];
-      }
-      store_for_cycle(p.target, (r * w + c) * p.blocks + block, value, p.is_narrowed);
+    tile[i + block * (pitch - size)] = value;
+  }
+  __syncthreads();
+  for (int i = threadIdx.x; i < p.tile.value * size; i += blockDim.x) {
+    const int plane = p.tile.quotient(i), block = i - plane * p.tile.value;
+    if (block >= count) continue;
+    const int r = p.line.quotient(plane), c = plane - r * w;
+    T value = tile[block * pitch + plane];
+    if (p.left) {
+      const T* const line = p.left + (i64(p.block_rows[first + block]) * h + r) * h;
+      value = T{};
+      for (int q = 0; q < h; ++q) value = multiply_add(line[q], tile[block * pitch + q * w + c], value);
     }
+    store_for_cycle(p.target, plane * p.blocks + first + block, value, p.is_narrowed);
   }
 }
 

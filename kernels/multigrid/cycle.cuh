@@ -11,9 +11,9 @@
 
 namespace ashlar {
 
-// The single entries that a lane takes of a chunk, and the blocks from which a row is long. They mirror the constants
-// on the host.
-constexpr int kEntriesPerLane = 8;
+// The bytes of single entries that a lane takes of a chunk, and the blocks from which a row is long. They mirror the
+// constants on the host.
+constexpr int kLaneBytes = 32;
 constexpr unsigned kLongRow = 4096;
 
 template <class T>
@@ -51,10 +51,11 @@ __device__ inline T load_once(const T* address) {
 }
 
 // How a chunk of single entries is multiplied.
+template <class T>
 struct EntryChunks {
+  static constexpr int kEntriesPerLane = kLaneBytes / sizeof(T);
   static constexpr int kBlocks = kWarp * kEntriesPerLane, kPitch = kBlocks, kMostLines = 1;
 
-  template <class T>
   static __device__ void multiply(const CycleStep<T>& p, const T* x, unsigned start, unsigned end, T* products) {
     const unsigned first = start + threadIdx.x % kWarp;
     int columns[kEntriesPerLane];
@@ -82,8 +83,10 @@ struct BlockChunks {
   static __device__ void multiply(const CycleStep<T>& p, const T* x, unsigned start, unsigned end, T* products) {
     const unsigned block = start + threadIdx.x % kWarp;
     if (block >= end) return;
-    if (p.width == 3 && p.height % 3 == 0) return multiply_block<3, 3>(p, x, block, products);
-    if (p.width == 6 && p.height % 3 == 0) return multiply_block<3, 6>(p, x, block, products);
+    if constexpr (sizeof(T) == sizeof(float)) {
+      if (p.width == 3 && p.height % 3 == 0) return multiply_block<3, 3>(p, x, block, products);
+      if (p.width == 6 && p.height % 3 == 0) return multiply_block<3, 6>(p, x, block, products);
+    }
     const T* const own_x = x + i64(__ldcs(p.columns + block)) * p.width;
     const T* value = p.values + block;
     for (int r = 0; r < p.height; ++r) {
@@ -94,7 +97,7 @@ struct BlockChunks {
     }
   }
 
-  // It loads `kRows` rows of the block at a time.
+  // It loads `kRows` rows of the block at a time. Wider types lack the registers for that.
   template <int kRows, int kWidth, class T>
   static __device__ void multiply_block(const CycleStep<T>& p, const T* x, unsigned block, T* products) {
     const T* const own_x = x + i64(__ldcs(p.columns + block)) * kWidth;
@@ -177,14 +180,15 @@ __device__ inline void run_step(const CycleStep<T>& p) {
   }
 }
 
+// On an H200, six thread blocks to a multiprocessor were 4% faster than five, and as fast as eight.
 template <class T>
-ASHLAR_FAMILY(256)
+ASHLAR_FAMILY(256, 6)
 step_entries(const CycleStep<T>& p) {
-  run_step<EntryChunks>(p);
+  run_step<EntryChunks<T>>(p);
 }
 
 template <class T>
-ASHLAR_FAMILY(256)
+ASHLAR_FAMILY(256, 6)
 step_blocks(const CycleStep<T>& p) {
   run_step<BlockChunks>(p);
 }

@@ -32,12 +32,13 @@ struct ASHLAR_ARGUMENTS DiagonalInverse {
   PivotSummary* summary;
 };
 
-template <class T>
+// Nodes have at most `kMost` unknowns. With one, the loops vanish.
+template <int kMost, class T>
 __device__ inline PivotSummary invert_node(const DiagonalInverse<T>& p, i64 node) {
-  const int n = p.block_dim;
+  const int n = kMost == 1 ? 1 : p.block_dim;
   const i64 own = p.rows.find(node, node);
   T* const block = p.blocks + node * n * n;
-  T a[kLargestNode * kLargestNode];
+  T a[kMost * kMost];
   for (int i = 0; i < n * n; ++i) a[i] = own < 0 ? T{} : p.values[own * n * n + i];
   for (int r = 0; r < n && !p.is_definite; ++r) {
     const Wide entry = to_wide(a[r * (n + 1)]);
@@ -78,7 +79,9 @@ __device__ inline PivotSummary invert_node(const DiagonalInverse<T>& p, i64 node
 template <class T>
 ASHLAR_FAMILY(256)
 invert_nodes(const DiagonalInverse<T>& p) {
-  const PivotSummary found = item() < p.rows.nodes ? invert_node(p, item()) : PivotSummary{};
+  PivotSummary found = {};
+  if (item() < p.rows.nodes)
+    found = p.block_dim == 1 ? invert_node<1>(p, item()) : invert_node<kLargestNode>(p, item());
   const unsigned keys[] = {found.least_share, found.has_wrong_sign};
   raise_maxima(&p.summary->least_share, keys);
 }

@@ -1,6 +1,7 @@
 // The pattern and the values of the smoothed prolongator, as src/solvers/multigrid/prolongator.rs describes.
 #pragma once
 
+#include "common/block_lanes.cuh"
 #include "multigrid/nodes.cuh"
 
 namespace ashlar {
@@ -69,7 +70,7 @@ struct ASHLAR_ARGUMENTS Smoothing {
   const int* labels;
   const T* modes;
   const T* combinations;
-  int block_dim, mode_count;
+  BlockLanes lanes;  // absent for single entries
   double damping;
   const int* offsets;
   const int* columns;
@@ -82,93 +83,92 @@ __device__ inline T entry_of(const T* block, int n, int r, int c, bool is_adjoin
   return is_adjoint ? conjugate(block[c * n + r]) : block[r * n + c];
 }
 
-// One column of one block of the prolongator. The sizes are at most the template's, or exactly those if `kIsExact`.
-template <int kDim, int kModes, bool kIsExact, class T>
-__device__ inline void smooth_column(const Smoothing<T>& p, int node, int slot, int mode) {
-  const int n = kIsExact ? kDim : p.block_dim, k = kIsExact ? kModes : p.mode_count;
-  const i64 target = i64(p.offsets[node]) + slot, aggregate = p.columns[target];
-  T combination[kModes];
-#pragma unroll
-  for (int c = 0; c < kModes; ++c) combination[c] = c < k ? p.combinations[(aggregate * k + c) * k + mode] : T{};
-  const auto tentative = [&](i64 unknown) {
-    T sum{};
-#pragma unroll
-    for (int c = 0; c < kModes; ++c) {
-      if (c < k) sum = multiply_add(p.modes[unknown * k + c], combination[c], sum);
-    }
-    return sum;
-  };
-
-  T sums[kDim] = {};
-  const unsigned end = p.rows.offsets[node + 1];
-  for (unsigned block = p.rows.offsets[node]; block < end; ++block) {
-    if (p.slots[block] != char(slot)) continue;
-    const i64 source = p.mirrors ? p.mirrors[block] : block, left = i64(p.rows.columns[block]) * n;
-    if (source < 0) continue;
-#pragma unroll(kIsExact ? kDim : 1)
-    for (int c = 0; c < n; ++c) {
-      const T term = tentative(left + c);
-#pragma unroll
-      for (int r = 0; r < kDim; ++r) {
-        if (r < n) sums[r] = multiply_add(entry_of(p.values + source * n * n, n, r, c, p.mirrors), term, sums[r]);
-      }
-    }
-  }
-#pragma unroll(kIsExact ? kDim : 1)
-  for (int r = 0; r < n; ++r) {
-    T step{};
-#pragma unroll
-    for (int c = 0; c < kDim; ++c) {
-      if (c < n) step = multiply_add(entry_of(p.inverses + i64(node) * n * n, n, r, c, p.mirrors), sums[c], step);
-    }
-    const T start = p.labels[node] == aggregate ? tentative(i64(node) * n + r) : T{};
-    p.prolongator[(target * n + r) * k + mode] = start + scaled(-p.damping, step);
-  }
-}
-
-// The lanes of a node share out the columns of its blocks.
-template <int kDim, int kModes, bool kIsExact, class T>
-__device__ inline void smooth_row(const Smoothing<T>& p) {
-  const i64 node = item() >> p.rows.lanes_log2;
-  if (node >= p.rows.nodes) return;
-  const int lanes = 1 << p.rows.lanes_log2, k = kIsExact ? kModes : p.mode_count;
-  const int count = (p.offsets[node + 1] - p.offsets[node]) * k;
-  for (int column = threadIdx.x & (lanes - 1); column < count; column += lanes) {
-    smooth_column<kDim, kModes, kIsExact>(p, node, column / k, column % k);
-  }
-}
-
+// The lanes of a node share out its row of A, and each keeps a sum for several slots at once.
 template <class T>
 ASHLAR_FAMILY(256)
 smooth_entries(const Smoothing<T>& p) {
-  smooth_row<1, 1, true>(p);
+  constexpr int kSlots = 8;
+  const RowShare row = p.rows.share();
+  const int lane = threadIdx.x & (row.lanes - 1), start = p.offsets[row.node];
+  const int count = item() >> p.rows.lanes_log2 < p.rows.nodes ? p.offsets[row.node + 1] - start : 0;
+  const T inverse = entry_of(p.inverses + row.node, 1, 0, 0, p.mirrors), own_mode = p.modes[row.node];
+  const int label = p.labels[row.node];
+  for (int first_slot = 0; __any_sync(kAllLanes, first_slot < count); first_slot += kSlots) {
+    T sums[kSlots] = {};
+#pragma unroll 4
+    for (unsigned entry = row.first; entry < row.end; entry += row.lanes) {
+      const int source = p.mirrors ? p.mirrors[entry] : entry;
+      const int slot = source < 0 ? -1 : static_cast<unsigned char>(p.slots[entry]) - first_slot;
+      const T term = entry_of(p.values + max(source, 0), 1, 0, 0, p.mirrors) * p.modes[p.rows.columns[entry]];
+#pragma unroll
+      for (int i = 0; i < kSlots; ++i) {
+        if (slot == i) sums[i] = sums[i] + term;
+      }
+    }
+    for (int distance = row.lanes / 2; distance > 0; distance /= 2) {
+#pragma unroll
+      for (T& sum : sums) sum = sum + exchange(sum, distance);
+    }
+    for (int i = lane; i < min(kSlots, count - first_slot); i += row.lanes) {
+      T sum = sums[0];
+#pragma unroll
+      for (int other = 1; other < kSlots; ++other) sum = other == i ? sums[other] : sum;
+      const int aggregate = p.columns[start + first_slot + i];
+      const T smoothed = (label == aggregate ? own_mode : T{}) + scaled(-p.damping, inverse * sum);
+      p.prolongator[start + first_slot + i] = smoothed * p.combinations[aggregate];
+    }
+  }
 }
 
+// Blocks of A are n x n, and those of the prolongator n x k.
+template <bool kIsEven, class T>
+__device__ inline void smooth_block(const Smoothing<T>& p, int n, int k) {
+  BlockLanes lanes = p.lanes;
+  lanes.width = k;
+  const BlockShare share = lanes.share();
+  const i64 node = share.row, aggregate = p.columns[share.block];
+  const char slot = share.block - p.offsets[node];
+
+  // This block's part of A B.
+  const auto find = [&](unsigned block) {
+    return p.slots[block] != slot ? -1 : p.mirrors ? p.mirrors[block] : int(block);
+  };
+  const auto add = [&](unsigned block, i64 source, Pair<T> sum) {
+    const auto left = [&](int q) { return entry_of(p.values + source * n * n, n, share.r, q, p.mirrors); };
+    return add_product<kIsEven>(share, n, left, p.modes + i64(p.rows.columns[block]) * n * k, sum);
+  };
+  const Pair<T> product = sum_found<Pair<T>>(share, p.rows.offsets[node], p.rows.offsets[node + 1], find, add);
+
+  // B - omega D^-1 A B.
+  Pair<T> smoothed = {};
+  if (p.labels[node] == aggregate) smoothed = share.load<kIsEven>(p.modes + (node * n + share.r) * k);
+  for (int q = 0; q < n; ++q) {
+    const T factor = scaled(-p.damping, entry_of(p.inverses + node * n * n, n, share.r, q, p.mirrors));
+    smoothed = multiply_add(factor, share.from(product, q, share.c / 2), smoothed);
+  }
+
+  // The aggregate's combinations make its modes orthogonal.
+  Pair<T> result = {};
+  for (int q = 0; q < k; ++q) {
+    const T factor = share.from(q % 2 == 0 ? smoothed.at[0] : smoothed.at[1], share.r, q / 2);
+    result = multiply_add(factor, share.load<kIsEven>(p.combinations + (aggregate * k + q) * k), result);
+  }
+  share.store(p.prolongator + (i64(share.block) * n + share.r) * k, result);
+}
+
+// A group of lanes takes a block.
 template <class T>
-ASHLAR_FAMILY(256)
+ASHLAR_FAMILY(256, 4)
 smooth_blocks(const Smoothing<T>& p) {
-  if (p.block_dim == 3 && p.mode_count == 6) return smooth_row<3, 6, true>(p);
-  smooth_row<kLargestNode, kLargestNode, false>(p);
+  if (p.lanes.width == 6 && p.lanes.height == 6) return smooth_block<true>(p, 6, 6);
+  smooth_block<false>(p, p.lanes.height, p.lanes.width);
 }
 
+// The same for blocks of 3 x 6, as on the finest level of elasticity. Alone, this takes fewer registers.
 template <class T>
-struct ASHLAR_ARGUMENTS AdjointBlocks {
-  const T* source;
-  const int* order;
-  i64 count;          // values
-  int height, width;  // of the target's blocks
-  T* target;
-};
-
-// A thread takes a value.
-template <class T>
-ASHLAR_FAMILY(256)
-gather_adjoints(const AdjointBlocks<T>& p) {
-  if (item() >= p.count) return;
-  const int size = p.height * p.width;
-  const i64 block = size == 1 ? item() : item() / size;
-  const int within = item() - block * size;
-  p.target[item()] = conjugate(p.source[i64(p.order[block]) * size + within % p.width * p.height + within / p.width]);
+ASHLAR_FAMILY(256, 5)
+smooth_blocks_of_solids(const Smoothing<T>& p) {
+  smooth_block<true>(p, 3, 6);
 }
 
 }  // namespace ashlar

@@ -12,6 +12,7 @@ struct ASHLAR_DATA RowSummary {
   unsigned least_diagonal;               // the complement of a size key
   unsigned zero_pivot;                   // the complement of a row
   unsigned has_positive, has_negative, has_dense;
+  unsigned length;  // in blocks
 };
 
 template <class T>
@@ -44,6 +45,7 @@ measure_couplings(const RowCouplings<T>& p) {
   const int n = p.block_dim;
   RowSummary found = {};
   found.has_dense = row.is_dense;
+  found.length = p.rows.offsets[row.node + 1] - p.rows.offsets[row.node];
   for (int r = 0; r < n; ++r) {
     double coupling = 0;
     T diagonal{};
@@ -80,7 +82,7 @@ measure_couplings(const RowCouplings<T>& p) {
     found.has_negative |= is_coupled && to_wide(diagonal).re < 0;
   }
   const unsigned keys[] = {found.dominance,    found.largest_diagonal, found.least_diagonal, found.zero_pivot,
-                           found.has_positive, found.has_negative,     found.has_dense};
+                           found.has_positive, found.has_negative,     found.has_dense,      found.length};
   raise_maxima(&p.summary->dominance, keys);
 }
 

@@ -24,6 +24,11 @@ impl<'a> Pattern<'a> {
         self.blocks() * self.shape.block_size()
     }
 
+    /// In blocks, rounded up.
+    pub fn mean_row_length(&self) -> usize {
+        self.blocks().div_ceil(self.shape.block_rows.max(1))
+    }
+
     /// The offsets and the columns of a pattern on the CPU.
     pub fn host(&self) -> (&'a [i32], &'a [i32]) {
         (self.offsets.host(), self.columns.host())

@@ -274,6 +274,23 @@ impl Gpu {
         }
         Ok(ways)
     }
+
+    /// The most GPU memory that `call` takes. Ashlar's pool keeps what was used, and a request that
+    /// no GPU can meet empties it beforehand.
+    pub fn peak_memory<R>(&self, call: impl FnOnce() -> Result<R>) -> Result<(R, usize)> {
+        let free = || -> Result<usize> {
+            let mut free = 0;
+            let mut total = 0;
+            self.stream.synchronize()?;
+            // SAFETY: the pointers are to locals.
+            unsafe { sys::cuMemGetInfo_v2(&mut free, &mut total).result()? };
+            Ok(free)
+        };
+        let _ = Buffer::<u8>::zeros(self.stream.device(), 1 << 44);
+        let before = free()?;
+        let result = call()?;
+        Ok((result, before.saturating_sub(free()?)))
+    }
 }
 
 impl Bench for Gpu {

@@ -1,7 +1,6 @@
 //! The triangles suite. It times the count alone on both sides, and reports Ashlar's set-up apart.
 
 use ashlar::{Buffer, TriangleAlgorithm, TriangleCounter};
-use cudarc::driver::sys;
 
 use super::{Gpu, address};
 use crate::Result;
@@ -127,23 +126,6 @@ impl Gpu {
             || self.launch_on(2 * self.blocks, c"plain_triangles", &arguments),
         )?;
         Ok((ms, total.to_vec()?[0] as u64))
-    }
-
-    /// The most GPU memory that `call` takes. Ashlar's pool keeps what was used, and a request that
-    /// no GPU can meet empties it beforehand.
-    pub fn peak_memory<R>(&self, call: impl FnOnce() -> Result<R>) -> Result<(R, usize)> {
-        let free = || -> Result<usize> {
-            let mut free = 0;
-            let mut total = 0;
-            self.stream.synchronize()?;
-            // SAFETY: the pointers are to locals.
-            unsafe { sys::cuMemGetInfo_v2(&mut free, &mut total).result()? };
-            Ok(free)
-        };
-        let _ = Buffer::<u8>::zeros(self.stream.device(), 1 << 44);
-        let before = free()?;
-        let result = call()?;
-        Ok((result, before.saturating_sub(free()?)))
     }
 }
 

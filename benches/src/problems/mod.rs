@@ -80,6 +80,31 @@ impl Problem {
         Ok(problem)
     }
 
+    /// The matrix of a Matrix Market file.
+    pub fn read(path: &str) -> Result<Self> {
+        let a = ashlar::read_matrix_market::<f64>(Device::cpu(), path)?;
+        Ok(Self {
+            offsets: a.row_offsets().to_vec()?,
+            columns: a.col_indices().to_vec()?,
+            values: a.values().to_vec()?,
+            coordinates: Vec::new(),
+        })
+    }
+
+    /// Elasticity, whose nodes are the rows of a dense Matrix Market file.
+    pub fn with_points(self, path: &str) -> Result<Self> {
+        let points = ashlar::read_matrix_market_dense::<f64>(Device::cpu(), path)?;
+        let (by_axis, nodes) = (points.buffer().to_vec()?, points.rows());
+        let coordinates = (0..by_axis.len()).map(|i| by_axis[i % 3 * nodes + i / 3]);
+        match points.cols() {
+            3 => Ok(Self {
+                coordinates: coordinates.collect(),
+                ..self
+            }),
+            other => Err(format!("{path} has {other} columns, and needs 3").into()),
+        }
+    }
+
     /// Puts runs of 16 nodes in the order of their noise, which scatters them as a mesher does.
     fn shuffled<const ROWS: usize>(&self) -> Self {
         const RUN: usize = 16;

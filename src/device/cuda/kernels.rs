@@ -12,3 +12,12 @@ include!(concat!(env!("OUT_DIR"), "/declarations.rs"));
 pub(crate) fn embedded() -> Vec<Kernel> {
     Kernel::embedded(PLAIN, FAMILIES)
 }
+
+impl Divisor {
+    pub fn new(value: usize) -> Self {
+        Self {
+            value: value as i32,
+            reciprocal: (1u32 << 31).div_ceil(value as u32),
+        }
+    }
+}

@@ -2,8 +2,8 @@
 
 use num_traits::One;
 
-use super::Operands;
 use super::phases::{Numeric, count_rows, pattern_of};
+use super::{Operands, cuda};
 use crate::device::{Array, Context, View};
 use crate::error::Result;
 use crate::matrix::{BsrShape, MAX_INDEX, Pattern};
@@ -13,7 +13,28 @@ use crate::scalar::Scalar;
 pub(crate) struct KeptProduct<T: Scalar> {
     shape: BsrShape,
     rows: Compressed,
-    numeric: Numeric<T>,
+    method: Method<T>,
+}
+
+/// A GPU has two more ways, for the levels of a mesh: many short rows, and then few long ones.
+enum Method<T: Scalar> {
+    General(Numeric<T>),
+    Groups(cuda::Groups),
+    Lookups,
+}
+
+impl<T: Scalar> Method<T> {
+    fn new(cx: &Context<'_>, operands: Operands<'_, T>, product: Pattern<'_>) -> Result<Self> {
+        if cx.is_gpu() {
+            if let Some(groups) = cuda::Groups::new(cx, operands, product)? {
+                return Ok(Self::Groups(groups));
+            }
+            if cuda::suits_lookups(cx, operands, product)? {
+                return Ok(Self::Lookups);
+            }
+        }
+        Numeric::new(cx, operands, product, false).map(Self::General)
+    }
 }
 
 impl<T: Scalar> KeptProduct<T> {
@@ -34,11 +55,11 @@ impl<T: Scalar> KeptProduct<T> {
         };
         let shape = operands.shape();
         let rows = operands.list(cx, counted)?;
-        let numeric = Numeric::new(cx, operands, pattern_of(shape, &rows), false)?;
+        let method = Method::new(cx, operands, pattern_of(shape, &rows))?;
         Ok(Some(Self {
             shape,
             rows,
-            numeric,
+            method,
         }))
     }
 
@@ -50,10 +71,17 @@ impl<T: Scalar> KeptProduct<T> {
         self.rows.offsets.bytes() + self.rows.columns.bytes()
     }
 
-    /// The operands have the patterns that it was made for.
+    /// The operands have the patterns that it was made for, and B's values are a whole array.
     pub fn values(&self, cx: &Context<'_>, operands: Operands<'_, T>) -> Result<Array<T>> {
         let mut values = cx.array(self.pattern().entries())?;
-        (self.numeric).run(cx, operands, self.pattern(), values.view_mut(), One::one())?;
+        let target = values.view_mut();
+        match &self.method {
+            Method::Groups(groups) => groups.run(cx, operands, self.pattern(), target)?,
+            Method::General(numeric) => {
+                numeric.run(cx, operands, self.pattern(), target, One::one())?
+            }
+            Method::Lookups => cuda::look_up(cx, operands, self.pattern(), target)?,
+        }
         Ok(values)
     }
 }

@@ -64,7 +64,7 @@ impl<T: Scalar> Operands<'_, T> {
             .saturating_mul(self.shape().block_size())
     }
 
-    fn has_blocks(self) -> bool {
+    pub(super) fn has_blocks(self) -> bool {
         self.a.shape.block_size() > 1 || self.b.shape.block_size() > 1
     }
 

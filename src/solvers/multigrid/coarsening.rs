@@ -5,20 +5,16 @@
 
 use super::aggregates::Aggregates;
 use super::description::Stop;
-use super::nodes::{NodeRows, OwnedPattern, for_each_node};
+use super::nodes::NodeRows;
 use super::prolongator::{LONGEST_ROW, Neighbourhoods, ProlongatorPattern, Smoothing};
+use super::restriction::Restriction;
 use super::rows::RowMeasures;
 use super::strength::Connections;
 use super::tentative::{Modes, Orthogonalization};
-use crate::arithmetic::conjugate;
-use crate::device::cuda::{instance, kernels};
 use crate::device::{Array, Context, View};
 use crate::error::Result;
-use crate::matrix::{BlockRows, BsrShape, Pattern};
+use crate::matrix::{BlockRows, Pattern};
 use crate::ops::spgemm::{KeptProduct, Operands};
-use crate::primitives::compress::Compressed;
-use crate::primitives::indices::{Gather, offsets_from_rows, rows_from_offsets};
-use crate::primitives::sort;
 use crate::scalar::Scalar;
 
 /// A P and the coarse matrix may have so many times the blocks of A. Meshes give about 1.2 and 0.5.
@@ -32,9 +28,7 @@ const SMALL_PATTERN: usize = 1 << 14;
 pub(super) struct Coarsening<T: Scalar> {
     labels: Array<i32>,
     prolongator: ProlongatorPattern,
-    restriction: OwnedPattern,
-    /// For each block of R, the place of its mirror image in P.
-    restriction_order: Array<i32>,
+    restriction: Restriction,
     /// A P, and R times that.
     half_product: KeptProduct<T>,
     coarse: KeptProduct<T>,
@@ -86,15 +80,15 @@ impl<T: Scalar> Coarsening<T> {
             let Some(half_product) = KeptProduct::new(cx, a, p, limit(MOST_PRODUCT_GROWTH))? else {
                 continue;
             };
-            let (restriction, restriction_order) = transpose(cx, p)?;
+            let restriction = Restriction::new(cx, p)?;
+            let r = restriction.pattern.view();
             let most = limit(MOST_COARSE_GROWTH);
-            let coarse = KeptProduct::new(cx, restriction.view(), half_product.pattern(), most)?;
+            let coarse = KeptProduct::new(cx, r, half_product.pattern(), most)?;
             if let Some(coarse) = coarse {
                 return Ok(Ok(Self {
                     labels: aggregates.labels,
                     prolongator,
                     restriction,
-                    restriction_order,
                     half_product,
                     coarse,
                     is_smoothed: longest_row > 1,
@@ -109,7 +103,11 @@ impl<T: Scalar> Coarsening<T> {
     }
 
     pub fn restriction(&self) -> Pattern<'_> {
-        self.restriction.view()
+        self.restriction.pattern.view()
+    }
+
+    pub fn longest_restriction_row(&self) -> usize {
+        self.restriction.longest_row
     }
 
     pub fn coarse(&self) -> Pattern<'_> {
@@ -121,7 +119,6 @@ impl<T: Scalar> Coarsening<T> {
             + self.prolongator.pattern.bytes()
             + self.prolongator.slots.bytes()
             + self.restriction.bytes()
-            + self.restriction_order.bytes()
             + self.half_product.bytes()
             + self.coarse.bytes()
     }
@@ -152,14 +149,18 @@ impl<T: Scalar> Coarsening<T> {
             target: &self.prolongator,
         };
         let prolongator = smoothing.values(cx)?;
+        let adjoint = |p: &Array<T>| {
+            let p = self.prolongator().with_values(p.view());
+            self.restriction.adjoint(cx, p)
+        };
         let restriction = match fine.mirrors.present() {
-            None => self.adjoint(cx, prolongator.view())?,
+            None => adjoint(&prolongator)?,
             Some(mirrors) => {
                 let of_adjoint = Smoothing {
                     mirrors,
                     ..smoothing
                 };
-                self.adjoint(cx, of_adjoint.values(cx)?.view())?
+                adjoint(&of_adjoint.values(cx)?)?
             }
         };
         let half_product = self.half_product.values(
@@ -184,52 +185,4 @@ impl<T: Scalar> Coarsening<T> {
             sizes: tentative.coarse_sizes,
         })
     }
-
-    /// The values of the adjoint of a matrix that has P's pattern.
-    fn adjoint(&self, cx: &Context<'_>, source: View<'_, T>) -> Result<Array<T>> {
-        let shape = self.restriction.shape;
-        let (height, width) = (shape.row_block_dim, shape.col_block_dim);
-        let order = self.restriction_order.view();
-        let mut target = cx.array(source.len())?;
-        if cx.is_gpu() {
-            let arguments = kernels::AdjointBlocks {
-                source,
-                order,
-                count: source.len(),
-                height,
-                width,
-                target: target.view_mut(),
-            };
-            let kernel = instance::<T>(kernels::GATHER_ADJOINTS);
-            cx.launch_kernel(kernel, source.len(), &arguments)?;
-            return Ok(target);
-        }
-        let (source, order) = (source.host(), order.host());
-        for_each_node(target.host_mut(), height * width, |block, values| {
-            let mirror = &source[order[block] as usize * values.len()..];
-            for (r, line) in values.chunks_exact_mut(width).enumerate() {
-                for (c, value) in line.iter_mut().enumerate() {
-                    *value = conjugate(mirror[c * height + r]);
-                }
-            }
-        });
-        Ok(target)
-    }
-}
-
-/// The transposed pattern, and the place that each of its blocks came from.
-fn transpose(cx: &Context<'_>, pattern: Pattern<'_>) -> Result<(OwnedPattern, Array<i32>)> {
-    let shape: BsrShape = pattern.shape.transposed().with_order(pattern.shape.order);
-    let sorted = sort::stable(cx, pattern.columns, shape.block_rows)?;
-    let offsets = offsets_from_rows(cx, sorted.keys.view(), shape.block_rows)?;
-    let mut columns = sorted.keys;
-    let order = sorted.partners;
-    let old_rows = rows_from_offsets(cx, pattern.offsets, pattern.blocks())?;
-    let gather = Gather {
-        order: order.view(),
-        unit: 1,
-    };
-    gather.run(cx, old_rows.view(), columns.view_mut())?;
-    let rows = Compressed { offsets, columns };
-    Ok((OwnedPattern { shape, rows }, order))
 }

@@ -13,6 +13,7 @@ mod hierarchy;
 mod nodes;
 mod prolongator;
 mod raw;
+mod restriction;
 mod rigid_body;
 mod rows;
 mod set_up;

@@ -30,11 +30,10 @@ pub(super) struct NodeRows<'a> {
 
 impl<'a> NodeRows<'a> {
     pub fn new(pattern: Pattern<'a>) -> Self {
-        let whole = Self::whole(pattern);
-        let longest = LEAST_DENSE_ROW.max(DENSE_RATIO * whole.mean_length());
+        let longest = LEAST_DENSE_ROW.max(DENSE_RATIO * pattern.mean_row_length());
         Self {
+            pattern,
             longest: longest.min(MAX_INDEX),
-            ..whole
         }
     }
 
@@ -50,14 +49,10 @@ impl<'a> NodeRows<'a> {
         self.pattern.shape.block_rows
     }
 
-    pub fn mean_length(&self) -> usize {
-        self.pattern.blocks().div_ceil(self.count().max(1))
-    }
-
     /// The threads of a kernel in which a lane takes about `blocks_per_lane` of a row, and its view
     /// of the rows.
     pub fn shared(&self, blocks_per_lane: usize) -> (usize, kernels::NodeRows<'a>) {
-        self.with_lanes(self.mean_length().div_ceil(blocks_per_lane))
+        self.with_lanes(self.pattern.mean_row_length().div_ceil(blocks_per_lane))
     }
 
     /// The same with at least so many lanes to a node, up to a warp.

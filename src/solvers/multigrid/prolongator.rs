@@ -15,6 +15,7 @@ use crate::device::cuda::{instance, kernels};
 use crate::device::{Array, Context, View};
 use crate::error::Result;
 use crate::matrix::{BlockRows, BsrShape};
+use crate::ops::block_lanes::BlockLanes;
 use crate::primitives::compress::Compressed;
 use crate::primitives::indices::span;
 use crate::primitives::scan;
@@ -165,8 +166,10 @@ impl<T: Scalar> Smoothing<'_, T> {
             });
             return Ok(values);
         }
-        let lanes = NodeRows::whole(pattern).mean_length() * k;
-        let (threads, rows) = NodeRows::new(self.a.pattern()).with_lanes(lanes);
+        let (row_threads, rows) = NodeRows::new(self.a.pattern()).shared(8);
+        let block_lanes = (n * k > 1)
+            .then(|| BlockLanes::new(cx, pattern, 1))
+            .transpose()?;
         let arguments = kernels::Smoothing {
             rows,
             values: self.a.values,
@@ -176,16 +179,19 @@ impl<T: Scalar> Smoothing<'_, T> {
             labels: self.labels,
             modes: self.modes.values.view(),
             combinations: self.combinations,
-            block_dim: n,
-            mode_count: k,
+            lanes: block_lanes
+                .as_ref()
+                .map(BlockLanes::on_gpu)
+                .unwrap_or_default(),
             damping: self.damping,
             offsets: pattern.offsets,
             columns: pattern.columns,
             prolongator: values.view_mut(),
         };
-        let family = match n * k {
-            1 => kernels::SMOOTH_ENTRIES,
-            _ => kernels::SMOOTH_BLOCKS,
+        let (family, threads) = match &block_lanes {
+            None => (kernels::SMOOTH_ENTRIES, row_threads),
+            Some(lanes) if (n, k) == (3, 6) => (kernels::SMOOTH_BLOCKS_OF_SOLIDS, lanes.threads()),
+            Some(lanes) => (kernels::SMOOTH_BLOCKS, lanes.threads()),
         };
         cx.launch_kernel(instance::<T>(family), threads, &arguments)
             .map(|()| values)

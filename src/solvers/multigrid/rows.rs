@@ -85,6 +85,10 @@ impl RowMeasures {
         self.summary.has_dense != 0
     }
 
+    pub fn longest_row(&self) -> usize {
+        self.summary.length as usize
+    }
+
     fn measure_on_gpu<T: Scalar>(
         &mut self,
         cx: &Context<'_>,
@@ -161,6 +165,7 @@ fn measure_row<T: Scalar>(rows: HostRows<'_>, values: &[T], n: usize, unknown: u
         has_positive: (is_coupled && diagonal.to_complex().re > 0.0).into(),
         has_negative: (is_coupled && diagonal.to_complex().re < 0.0).into(),
         has_dense: rows.is_dense(node).into(),
+        length: span(rows.offsets, node).len() as u32,
         ..RowSummary::default()
     };
     if size != 0.0 {
@@ -187,6 +192,7 @@ fn merge(a: RowSummary, b: RowSummary) -> RowSummary {
         has_positive: a.has_positive | b.has_positive,
         has_negative: a.has_negative | b.has_negative,
         has_dense: a.has_dense | b.has_dense,
+        length: a.length.max(b.length),
     }
 }
 

@@ -231,7 +231,7 @@ impl<T: Scalar> Descent<'_, T> {
         let inverses = diagonal.inverses.view();
         let scaled = Scaled {
             left: inverses,
-            ..a.into()
+            ..Scaled::plain(a, level.measures.longest_row())
         };
         self.cycle.add_level(cx, scaled)?;
         let smoother = Smoother::new(a.pattern(), &level.measures, rules.is_definite, || {
@@ -272,6 +272,7 @@ impl<T: Scalar> Descent<'_, T> {
             left: coarse_diagonal.inverses.view(),
             matrix: coarsening.restriction().with_values(restriction.view()),
             right: diagonal.blocks.view(),
+            longest_row: coarsening.longest_restriction_row(),
         };
         self.cycle.add_transfers(cx, p, r)?;
         drop((prolongator, restriction));

@@ -2,7 +2,6 @@
 
 use std::f64::consts::PI;
 
-use super::nodes::NodeRows;
 use super::rows::RowMeasures;
 use crate::error::Result;
 use crate::matrix::Pattern;
@@ -72,7 +71,7 @@ impl Smoother {
                 damping: DISC_DAMPING / radius,
             });
         }
-        let is_narrow = NodeRows::whole(a).mean_length() <= NARROW_STENCIL;
+        let is_narrow = a.mean_row_length() <= NARROW_STENCIL;
         let radius = match is_narrow && bound <= STENCIL_BOUND {
             true => bound,
             false => bound.min(estimate()?),

@@ -1,10 +1,14 @@
 //! The launches of kernels/spgemm.
 
 mod blocks;
+mod groups;
+mod lookups;
 mod pattern;
 mod values;
 
 pub(super) use blocks::BlockSchedule;
+pub(super) use groups::Groups;
+pub(super) use lookups::{look_up, suits_lookups};
 pub(super) use pattern::{Bins, count};
 pub(super) use values::{Schedule, tiny_rows};
 

@@ -56,6 +56,16 @@ impl Pieces {
         })
     }
 
+    /// That of a product, unless it is longer than the limit.
+    pub fn longest_row(
+        cx: &Context<'_>,
+        product: Pattern<'_>,
+        limit: usize,
+    ) -> Result<Option<usize>> {
+        let pieces = Self::new(cx, product, limit, limit)?;
+        Ok((pieces.piece_count == 0).then_some(pieces.longest_whole))
+    }
+
     /// The pieces, the tasks and a warp's capacity: for the cut rows, and then for the whole ones.
     pub fn launches(
         &self,

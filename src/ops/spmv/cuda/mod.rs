@@ -160,10 +160,6 @@ impl Schedule {
         vectors: Vectors<'_, T>,
         workspace: ViewMut<'_, u8>,
     ) -> Result<()> {
-        let divisor = |value: usize| Divisor {
-            value: value as i32,
-            reciprocal: (1u32 << 31).div_ceil(value as u32),
-        };
         // Each method fills in the fields that are its own.
         let product = kernels::Product {
             alpha: vectors.alpha,
@@ -174,8 +170,8 @@ impl Schedule {
             x: vectors.x,
             y: vectors.y,
             value_count: rows.values.len(),
-            height: divisor(rows.shape.row_block_dim),
-            width: divisor(rows.shape.col_block_dim),
+            height: Divisor::new(rows.shape.row_block_dim),
+            width: Divisor::new(rows.shape.col_block_dim),
             block_rows: rows.shape.block_rows,
             column_major: rows.shape.walks_columns(),
             ..Default::default()

@@ -1,17 +1,19 @@
 //! The launches of kernels/multigrid/convert.cuh and cycle.cuh.
 
-use super::super::nodes::NodeRows;
+use super::super::nodes::LARGEST_NODE;
 use super::matrix::{Output, Scaled, Step};
+use crate::device::cuda::kernels::Divisor;
 use crate::device::cuda::table::{MAX_THREADS, WARP};
 use crate::device::cuda::{Shape, instance, kernels};
-use crate::device::{Array, Context, View, ViewMut};
+use crate::device::{Array, Context, OptionalArray, View, ViewMut};
 use crate::error::Result;
 use crate::matrix::{BlockRows, Pattern};
-use crate::primitives::indices::tile_threads;
+use crate::primitives::indices::{rows_from_offsets, tile_threads};
 use crate::scalar::Scalar;
 
-/// These mirror kernels/multigrid/cycle.cuh.
-const ENTRY_CHUNK: usize = 8 * WARP;
+/// These mirror the kernels' constants.
+const TILE_VALUES: usize = WARP * (LARGEST_NODE * LARGEST_NODE + 1);
+const LANE_BYTES: usize = 32;
 const LONG_ROW: usize = 4096;
 
 /// A warp takes about so many blocks, if its outputs allow and the GPU still has this many warps.
@@ -27,7 +29,13 @@ pub(super) fn convert<T: Scalar, W: Scalar>(
         left,
         matrix,
         right,
+        ..
     } = source;
+    let size = matrix.shape.block_size();
+    let tile = TILE_VALUES / (size | 1) / WARP * WARP;
+    let block_rows = (size > 1 && left.present().is_some())
+        .then(|| rows_from_offsets(cx, matrix.offsets, matrix.blocks()))
+        .transpose()?;
     let arguments = kernels::CycleValues {
         offsets: matrix.offsets,
         columns: matrix.columns,
@@ -36,25 +44,35 @@ pub(super) fn convert<T: Scalar, W: Scalar>(
         right,
         rows: matrix.shape.block_rows,
         blocks: matrix.blocks(),
+        block_rows: block_rows.view(),
         height: matrix.shape.row_block_dim,
-        width: matrix.shape.col_block_dim,
+        line: Divisor::new(matrix.shape.col_block_dim),
+        size: Divisor::new(size),
+        tile: Divisor::new(tile),
         is_narrowed: W::TYPE != T::TYPE,
         target: target.cast(),
     };
-    let (family, threads) = match matrix.shape.block_size() {
+    let (family, threads) = match size {
         1 => (
             kernels::CONVERT_CYCLE_ENTRIES,
             tile_threads(matrix.blocks()),
         ),
-        _ => (kernels::CONVERT_CYCLE_BLOCKS, matrix.blocks()),
+        _ => (
+            kernels::CONVERT_CYCLE_BLOCKS,
+            matrix.blocks().div_ceil(tile) * MAX_THREADS,
+        ),
     };
     cx.launch_kernel(instance::<T>(family), threads, &arguments)
 }
 
 /// The rows that get a thread block of their own, in any order.
-pub(super) fn long_rows(cx: &Context<'_>, pattern: Pattern<'_>) -> Result<Array<i32>> {
+pub(super) fn long_rows(
+    cx: &Context<'_>,
+    pattern: Pattern<'_>,
+    longest_row: usize,
+) -> Result<Array<i32>> {
     let rows = pattern.shape.block_rows;
-    if pattern.shape.block_cols < LONG_ROW {
+    if longest_row < LONG_ROW {
         return cx.array(0);
     }
     let mut long_rows = cx.array(pattern.blocks() / LONG_ROW)?;
@@ -81,10 +99,10 @@ pub(super) fn step<W: Scalar>(
     let shape = matrix.shape;
     let height = shape.row_block_dim;
     let (family, warp_blocks) = match shape.block_size() {
-        1 => (kernels::STEP_ENTRIES, ENTRY_CHUNK),
+        1 => (kernels::STEP_ENTRIES, WARP * LANE_BYTES / size_of::<W>()),
         _ => (kernels::STEP_BLOCKS, WARP_BLOCKS),
     };
-    let mean_length = NodeRows::whole(matrix.pattern()).mean_length().max(1);
+    let mean_length = matrix.pattern().mean_row_length().max(1);
     let warp_rows = (warp_blocks / mean_length)
         .min(shape.block_rows / LEAST_WARPS)
         .clamp(1, WARP / height);

@@ -15,14 +15,17 @@ pub(in crate::solvers::multigrid) struct Scaled<'a, T> {
     pub left: View<'a, T>,
     pub matrix: BlockRows<'a, T>,
     pub right: View<'a, T>,
+    /// No row has more blocks.
+    pub longest_row: usize,
 }
 
-impl<'a, T: Scalar> From<BlockRows<'a, T>> for Scaled<'a, T> {
-    fn from(matrix: BlockRows<'a, T>) -> Self {
+impl<'a, T: Scalar> Scaled<'a, T> {
+    pub fn plain(matrix: BlockRows<'a, T>, longest_row: usize) -> Self {
         Self {
             left: View::default(),
             matrix,
             right: View::default(),
+            longest_row,
         }
     }
 }
@@ -89,20 +92,12 @@ enum Schedule {
 }
 
 impl<W: Scalar> CycleMatrix<W> {
-    /// A matrix `may_have_long_rows` unless it is known that it has not.
-    pub fn new<T: Scalar>(
-        cx: &Context<'_>,
-        source: Scaled<'_, T>,
-        may_have_long_rows: bool,
-    ) -> Result<Self> {
+    pub fn new<T: Scalar>(cx: &Context<'_>, source: Scaled<'_, T>) -> Result<Self> {
         let pattern = source.matrix.pattern();
         let mut values = cx.array(pattern.entries())?;
         let schedule = if cx.is_gpu() {
             cuda::convert(cx, source, values.view_mut())?;
-            let long_rows = match may_have_long_rows {
-                true => cuda::long_rows(cx, pattern)?,
-                false => cx.array(0)?,
-            };
+            let long_rows = cuda::long_rows(cx, pattern, source.longest_row)?;
             Schedule::Cuda { long_rows }
         } else {
             cpu::convert(source, values.host_mut());

@@ -12,7 +12,9 @@ use num_complex::Complex32;
 
 pub(super) use matrix::Scaled;
 
+use super::coarsest::LARGEST_DENSE;
 use super::nodes::size_of_key;
+use super::prolongator::LONGEST_ROW;
 use super::rows::not_finite;
 use crate::device::{Array, Context, View, ViewMut};
 use crate::error::Result;
@@ -147,11 +149,11 @@ impl<T: Scalar, W: Scalar> Cycle<T> for Levels<W> {
     }
 
     fn add_level(&mut self, cx: &Context<'_>, a: Scaled<'_, T>) -> Result<()> {
-        CycleMatrix::new(cx, a, true).map(|matrix| self.push(matrix))
+        CycleMatrix::new(cx, a).map(|matrix| self.push(matrix))
     }
 
     fn add_inverse(&mut self, cx: &Context<'_>, inverse: BlockRows<'_, T>) -> Result<()> {
-        CycleMatrix::new(cx, inverse.into(), false).map(|matrix| self.push(matrix))
+        CycleMatrix::new(cx, Scaled::plain(inverse, LARGEST_DENSE)).map(|matrix| self.push(matrix))
     }
 
     /// It measures the largest element, which shows an eigenvector that lives on a few nodes long
@@ -198,8 +200,8 @@ impl<T: Scalar, W: Scalar> Cycle<T> for Levels<W> {
         p: BlockRows<'_, T>,
         r: Scaled<'_, T>,
     ) -> Result<()> {
-        let p = CycleMatrix::new(cx, p.into(), false)?;
-        self.newest().transfers = Some([p, CycleMatrix::new(cx, r, true)?]);
+        let p = CycleMatrix::new(cx, Scaled::plain(p, LONGEST_ROW))?;
+        self.newest().transfers = Some([p, CycleMatrix::new(cx, r)?]);
         Ok(())
     }
 

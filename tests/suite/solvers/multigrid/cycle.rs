@@ -2,13 +2,13 @@
 
 use ashlar::KrylovMethod::{ConjugateGradient, Gmres};
 use ashlar::{
-    Complex64, DenseLayout, DenseView, IterativeSolver, Multigrid, MultigridOptions,
-    Preconditioner, Scalar, SparseMatrix, rigid_body_modes,
+    Buffer, Complex64, DenseLayout, DenseView, Device, IterativeSolver, Multigrid,
+    MultigridOptions, Preconditioner, Scalar, SparseMatrix, rigid_body_modes,
 };
 
 use super::{Model, assert_at_most, iterations_with, plain, with_modes};
 use crate::solvers::krylov::options;
-use crate::support::{Random, bits, buffer, device, for_each_solvable, nan};
+use crate::support::{Random, bits, buffer, device, for_each_solvable, nan, require_gpu};
 
 fn cycled<T: Scalar>(multigrid: &Multigrid<T>, x: &[T]) -> Vec<T> {
     let y = buffer(&vec![nan(); x.len()]);
@@ -86,16 +86,7 @@ for_each_solvable!(shared_memory_paths_of_several_vectors_match_those_of_one);
 #[test]
 fn nodes_of_every_size_converge() {
     for dim in 1..=8 {
-        let mut model = Model::new(400 * dim);
-        for &(row, column, value) in &Model::laplace(&[20, 20]).entries {
-            for (r, c) in (0..dim * dim).map(|place| (place / dim, place % dim)) {
-                model.add(
-                    row * dim + r,
-                    column * dim + c,
-                    value * if r == c { 2.0 } else { 1.0 },
-                );
-            }
-        }
+        let model = Model::laplace(&[20, 20]).in_blocks(dim);
         let a = model.upload::<f64>();
         let multigrid = plain(&a);
         assert!(multigrid.description().contains(&format!("  {dim}x{dim}")));
@@ -104,6 +95,63 @@ fn nodes_of_every_size_converge() {
             13,
         );
     }
+}
+
+#[test]
+#[ignore = "needs a GPU"]
+fn a_gpu_s_cycle_is_the_cpu_s_for_every_shape_of_blocks() {
+    require_gpu();
+    let turn = |row: usize, column: usize| {
+        Complex64::cis(0.01 * ((row as f64).sin() - (column as f64).sin()))
+    };
+    let shapes = [
+        (1, 1),
+        (1, 3),
+        (2, 3),
+        (3, 3),
+        (3, 6),
+        (5, 2),
+        (6, 6),
+        (7, 7),
+        (8, 8),
+        (4, 1),
+    ];
+    let mut failures = Vec::new();
+    for ((dim, modes), peclet) in shapes.into_iter().flat_map(|own| [(own, 0.0), (own, 0.7)]) {
+        let model = Model::convection(50, peclet, 1.0)
+            .in_blocks(dim)
+            .scaled(turn);
+        let noise = Random(3).fractions(model.size * modes);
+        let near_null_space = noise.iter().enumerate().map(|(place, &noise)| {
+            let is_constant = place / modes % dim == place % modes;
+            0.1 * f64::from(noise) + f64::from(is_constant)
+        });
+        let near_null_space = Vec::from_iter(near_null_space.map(Complex64::from));
+        let b = model.load::<Complex64>();
+        let [on_gpu, on_cpu] = [device(), Device::cpu()].map(|device| {
+            let upload = |values: &[Complex64]| Buffer::from_slice(device, values).unwrap();
+            let view = DenseView::new(
+                &upload(&near_null_space),
+                model.size,
+                modes,
+                DenseLayout::RowMajor,
+                None,
+            );
+            let mut known = MultigridOptions::default();
+            known.block_size = Some(dim);
+            known.near_null_space = Some(view.unwrap());
+            let multigrid = Multigrid::new(&model.upload_to(device), &known, None).unwrap();
+            let y = upload(&b);
+            multigrid.cycle().apply(&upload(&b), &y, None).unwrap();
+            y.to_vec().unwrap()
+        });
+        let largest = on_cpu.iter().map(|y| y.norm()).fold(0.0, f64::max);
+        let is_close = |(x, y): (&Complex64, &Complex64)| (x - y).norm() < 1e-3 * largest;
+        if !on_gpu.iter().zip(&on_cpu).all(is_close) {
+            failures.push((dim, modes, peclet));
+        }
+    }
+    assert_eq!(failures, []);
 }
 
 #[test]

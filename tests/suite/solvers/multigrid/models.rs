@@ -1,6 +1,6 @@
 //! Model problems, as lists of entries that share no code with the library.
 
-use ashlar::{Complex64, CsrMatrix, Scalar};
+use ashlar::{Complex64, CsrMatrix, Device, Scalar};
 
 use crate::support::{Random, device};
 
@@ -148,11 +148,27 @@ impl Model {
         self
     }
 
+    /// Each entry becomes a block, which is Hermitian and definite.
+    pub fn in_blocks(&self, dim: usize) -> Self {
+        let mut model = Self::new(self.size * dim);
+        for &(row, column, value) in &self.entries {
+            for (r, c) in (0..dim * dim).map(|place| (place / dim, place % dim)) {
+                let factor = if r == c { 2.0 + 0.1 * r as f64 } else { 1.0 };
+                model.add(row * dim + r, column * dim + c, value * factor);
+            }
+        }
+        model
+    }
+
     pub fn upload<T: Scalar>(&self) -> CsrMatrix<T> {
+        self.upload_to(device())
+    }
+
+    pub fn upload_to<T: Scalar>(&self, device: Device) -> CsrMatrix<T> {
         let rows = Vec::from_iter(self.entries.iter().map(|entry| entry.0 as i32));
         let columns = Vec::from_iter(self.entries.iter().map(|entry| entry.1 as i32));
         let values = Vec::from_iter(self.entries.iter().map(|entry| T::from_complex(entry.2)));
-        CsrMatrix::from_triplets(device(), self.size, self.size, &rows, &columns, &values).unwrap()
+        CsrMatrix::from_triplets(device, self.size, self.size, &rows, &columns, &values).unwrap()
     }
 
     pub fn times<T: Scalar>(&self, x: &[T]) -> Vec<Complex64> {
