@@ -71,8 +71,12 @@ ASHLAR_KERNEL ashlar_count_roots(const unsigned* keys, i64 nodes, int* counts) {
   if (item() <= nodes) counts[item()] = item() < nodes && keys[item()] == kRoot;
 }
 
-ASHLAR_KERNEL ashlar_number_roots(const int* roots_before, i64 nodes, int* labels) {
-  if (item() < nodes) labels[item()] = roots_before[item() + 1] > roots_before[item()] ? roots_before[item()] : -1;
+ASHLAR_KERNEL ashlar_number_roots(const int* roots_before, const double* weights, i64 nodes, int block_dim,
+                                  int* labels) {
+  if (item() >= nodes) return;
+  int label = kUncoupled;
+  for (int r = 0; r < block_dim; ++r) label = weights[item() * block_dim + r] != 0 ? kUnreached : label;
+  labels[item()] = roots_before[item() + 1] > roots_before[item()] ? roots_before[item()] : label;
 }
 
 // A thread takes a node.
@@ -80,7 +84,7 @@ ASHLAR_KERNEL ashlar_join_aggregates(NodeRows rows, const char* grades, unsigned
                                      int* new_labels) {
   if (item() >= rows.nodes) return;
   int best = labels[item()];
-  if (best < 0) {
+  if (best == kUnreached) {
     const RowShare row = rows.share();
     int candidates[kCandidates];
     unsigned pulls[kCandidates] = {};

@@ -123,11 +123,11 @@ ASHLAR_FAMILY(256)
 measure_vectors(const VectorSizes<T>& p) {
   const int vector = blockIdx.x / p.blocks_per_vector;
   const i64 stride = i64(p.blocks_per_vector) * blockDim.x;
-  unsigned key[1] = {};
+  unsigned key = 0;
 #pragma unroll 4
   for (i64 i = item() - vector * stride; i < p.length; i += stride) {
     const Wide value = to_wide(p.x[vector * p.step + i]);
-    key[0] = max(key[0], max(size_key(value.re), size_key(value.im)));
+    key = max(key, max(size_key(value.re), size_key(value.im)));
   }
   raise_maxima(p.keys + vector, key);
 }

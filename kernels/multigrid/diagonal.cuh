@@ -24,7 +24,7 @@ struct ASHLAR_ARGUMENTS DiagonalInverse {
   const double* weights;
   const double* couplings;
   int block_dim;
-  Flag is_finest, is_definite;
+  Flag is_finest, is_hermitian;
   PivotLimits limits;
   double inflation, empty_inverse;
   T* blocks;
@@ -40,7 +40,7 @@ __device__ inline PivotSummary invert_node(const DiagonalInverse<T>& p, i64 node
   T* const block = p.blocks + node * n * n;
   T a[kMost * kMost];
   for (int i = 0; i < n * n; ++i) a[i] = own < 0 ? T{} : p.values[own * n * n + i];
-  for (int r = 0; r < n && !p.is_definite; ++r) {
+  for (int r = 0; r < n && !p.is_hermitian; ++r) {
     const Wide entry = to_wide(a[r * (n + 1)]);
     const double lack = p.inflation * p.couplings[node * n + r] - fmax(p.limits.sign * entry.re, fabs(entry.im));
     if (lack > 0 && p.weights[node * n + r] != 0) a[r * (n + 1)] = a[r * (n + 1)] + from_real<T>(p.limits.sign * lack);
@@ -51,7 +51,7 @@ __device__ inline PivotSummary invert_node(const DiagonalInverse<T>& p, i64 node
   for (int k = 0; k < n; ++k) {
     const T pivot = a[k * (n + 1)];
     const double size = p.sizes[node * n + k], share = modulus(pivot) / size;
-    const bool has_sign = p.is_definite && (!p.is_finest || p.weights[node * n + k] != 0);
+    const bool has_sign = p.is_hermitian && (!p.is_finest || p.weights[node * n + k] != 0);
     const bool is_wrong = has_sign && p.limits.sign * to_wide(pivot).re < 0;
     if (size == 0 || share <= (is_wrong ? p.limits.wrong_sign_noise : p.limits.noise)) {
       for (int i = 0; i < n; ++i) a[k * n + i] = a[i * n + k] = T{};
@@ -82,8 +82,7 @@ invert_nodes(const DiagonalInverse<T>& p) {
   PivotSummary found = {};
   if (item() < p.rows.nodes)
     found = p.block_dim == 1 ? invert_node<1>(p, item()) : invert_node<kLargestNode>(p, item());
-  const unsigned keys[] = {found.least_share, found.has_wrong_sign};
-  raise_maxima(&p.summary->least_share, keys);
+  raise_maxima(p.summary, found);
 }
 
 }  // namespace ashlar

@@ -9,6 +9,9 @@ namespace ashlar {
 // The most unknowns of a node. Mirrors `LARGEST_NODE` on the host.
 constexpr int kLargestNode = 8;
 
+// The labels of nodes in no aggregate. They mirror the constants on the host.
+constexpr int kUnreached = -1, kUncoupled = -2;
+
 // One lane's blocks of a row are `first`, `first + lanes`, ... below `end`.
 struct RowShare {
   int node;
@@ -52,9 +55,14 @@ __device__ inline V max_lanes(V value, int lanes) {
 // The top half of a number that is not negative. These keys order as the numbers do, with NaN last.
 __device__ inline unsigned size_key(double size) { return __double2hiint(size) & 0x7fffffff; }
 
-// Raises N maxima in global memory to the thread block's keys. Every thread calls it, once in a kernel.
-template <int N>
-__device__ inline void raise_maxima(unsigned* maxima, const unsigned (&keys)[N]) {
+// Raises each of the unsigned numbers that make up a summary in global memory to the largest that a thread of the block
+// has found. Every thread calls it, once in a kernel.
+template <class Summary>
+__device__ inline void raise_maxima(Summary* summary, const Summary& found) {
+  constexpr int N = sizeof(Summary) / sizeof(unsigned);
+  unsigned* const maxima = reinterpret_cast<unsigned*>(summary);
+  unsigned keys[N];
+  memcpy(keys, &found, sizeof(keys));
   __shared__ unsigned of_block[N];
   if (threadIdx.x < N) of_block[threadIdx.x] = 0;
   __syncthreads();

@@ -15,7 +15,7 @@ ASHLAR_KERNEL ashlar_list_restriction(const int* order, const int* p_rows, const
 }
 
 ASHLAR_KERNEL ashlar_find_longest_row(const int* offsets, i64 rows, unsigned* longest) {
-  const unsigned length[] = {item() < rows ? unsigned(offsets[item() + 1] - offsets[item()]) : 0};
+  const unsigned length = item() < rows ? offsets[item() + 1] - offsets[item()] : 0;
   raise_maxima(longest, length);
 }
 

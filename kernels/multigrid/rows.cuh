@@ -11,7 +11,7 @@ struct ASHLAR_DATA RowSummary {
   unsigned dominance, largest_diagonal;  // size keys
   unsigned least_diagonal;               // the complement of a size key
   unsigned zero_pivot;                   // the complement of a row
-  unsigned has_positive, has_negative, has_dense;
+  unsigned has_positive, has_negative, has_dense, has_released;
   unsigned length;  // in blocks
 };
 
@@ -19,6 +19,7 @@ template <class T>
 struct ASHLAR_ARGUMENTS RowCouplings {
   NodeRows rows;
   const T* values;
+  const int* labels;  // only for new values
   int block_dim;
   double least_coupling;
   double* couplings;
@@ -36,6 +37,24 @@ __device__ inline bool has_entries(const RowCouplings<T>& p, int node, int r) {
     }
   }
   return false;
+}
+
+// Whether the moduli off the diagonal of a row add up to enough, once the matrix has a unit diagonal.
+template <class T>
+__device__ inline bool is_coupled_when_scaled(const RowCouplings<T>& p, int node, int r, double size) {
+  const int n = p.block_dim;
+  const double least = p.least_coupling * sqrt(size);
+  double sum = 0;
+  for (i64 block = p.rows.offsets[node]; block < p.rows.offsets[node + 1] && sum <= least; ++block) {
+    const int other = p.rows.columns[block];
+    const i64 diagonal = p.rows.find(other, other);
+    for (int c = 0; c < n && diagonal >= 0; ++c) {
+      const double its_size = modulus(p.values[(diagonal * n + c) * n + c]);
+      if (its_size > 0 && (other != node || c != r))
+        sum += modulus(p.values[(block * n + r) * n + c]) * rsqrt(its_size);
+    }
+  }
+  return sum > least;
 }
 
 template <class T>
@@ -67,7 +86,8 @@ measure_couplings(const RowCouplings<T>& p) {
 
     const i64 unknown = i64(row.node) * n + r;
     const double size = modulus(diagonal);
-    const bool is_coupled = size > 0 && coupling > p.least_coupling * size;
+    const bool is_coupled = size > 0 && !row.is_dense &&
+                            (coupling > p.least_coupling * size || is_coupled_when_scaled(p, row.node, r, size));
     p.couplings[unknown] = coupling;
     p.weights[unknown] = is_coupled ? rsqrt(size) : 0;
     if (p.sizes) p.sizes[unknown] = size;
@@ -78,12 +98,11 @@ measure_couplings(const RowCouplings<T>& p) {
     } else if (p.sizes && has_entries(p, row.node, r)) {
       found.zero_pivot = max(found.zero_pivot, ~unsigned(unknown));
     }
+    found.has_released |= is_coupled && p.labels && p.labels[row.node] == kUncoupled;
     found.has_positive |= is_coupled && to_wide(diagonal).re > 0;
     found.has_negative |= is_coupled && to_wide(diagonal).re < 0;
   }
-  const unsigned keys[] = {found.dominance,    found.largest_diagonal, found.least_diagonal, found.zero_pivot,
-                           found.has_positive, found.has_negative,     found.has_dense,      found.length};
-  raise_maxima(&p.summary->dominance, keys);
+  raise_maxima(p.summary, found);
 }
 
 }  // namespace ashlar

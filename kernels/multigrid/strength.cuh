@@ -14,9 +14,12 @@ struct ASHLAR_ARGUMENTS BlockStrengths {
   const T* values;
   const double* weights;
   const int* mirrors;  // absent for a Hermitian matrix
-  int block_dim;
+  const T* modes;      // absent unless entries can oppose
+  int block_dim, mode_count;
+  double sign, threshold, floor_of_opposing, highest_floor;
   float* strengths;
-  float* strongest;
+  float* floors;
+  float* cuts;
 };
 
 // The Frobenius norm of a block, once the matrix is scaled to a unit diagonal.
@@ -36,32 +39,44 @@ __device__ inline float scaled_norm(const BlockStrengths<T>& p, i64 block, i64 r
 }
 
 template <class T>
+__device__ inline bool opposes(const BlockStrengths<T>& p, unsigned entry, i64 row, i64 column) {
+  const auto modes = conjugate(in_double(p.modes[row * p.mode_count])) * in_double(p.modes[column * p.mode_count]);
+  return p.sign * to_wide(modes * in_double(p.values[entry])).re > 0;
+}
+
+template <class T>
 ASHLAR_FAMILY(256)
 measure_strengths(const BlockStrengths<T>& p) {
   const RowShare row = p.rows.share();
-  float strongest = 0;
+  float strongest = 0, opposing = 0;
   for (unsigned block = row.first; block < row.end; block += row.lanes) {
     const int column = p.rows.columns[block];
     float strength = scaled_norm(p, block, row.node, column);
     if (p.mirrors && p.mirrors[block] >= 0) strength += scaled_norm(p, p.mirrors[block], column, row.node);
+    if (p.modes && opposes(p, block, row.node, column)) strength = -strength;
     if (column == row.node) strength = 0;
     p.strengths[block] = strength;
     strongest = fmaxf(strongest, strength);
+    opposing = fmaxf(opposing, -strength);
   }
   strongest = max_lanes(strongest, row.lanes);
-  if (row.leads) p.strongest[row.node] = strongest;
+  opposing = max_lanes(opposing, row.lanes);
+  if (!row.leads) return;
+  const float floor = fminf(float(p.highest_floor) * strongest, float(p.floor_of_opposing) * opposing);
+  p.floors[row.node] = floor;
+  p.cuts[row.node] = floor + float(p.threshold) * (strongest - floor);
 }
 
-ASHLAR_KERNEL ashlar_grade_connections(NodeRows rows, const float* strengths, const float* strongest, double threshold,
-                                       char* grades, char* has_strong) {
+ASHLAR_KERNEL ashlar_grade_connections(NodeRows rows, const float* strengths, const float* floors, const float* cuts,
+                                       double threshold, char* grades, char* has_strong) {
   const RowShare row = rows.share();
-  const float own = strongest[row.node];
+  const float floor = floors[row.node], cut = cuts[row.node], range = (cut - floor) / float(threshold);
   unsigned best = 0;
   for (unsigned block = row.first; block < row.end; block += row.lanes) {
     const float strength = strengths[block];
-    const bool is_strong = strength >= float(threshold) * fmaxf(own, strongest[rows.columns[block]]);
-    const unsigned share = min(unsigned(ceilf(kTopGrade * (strength / own))), kTopGrade);
-    const unsigned grade = strength > 0 ? max(share, 1u) + (is_strong ? kStrong : 0) : 0;
+    const bool is_strong = strength >= fmaxf(cut, cuts[rows.columns[block]]);
+    const unsigned share = fminf(fmaxf(ceilf(kTopGrade * ((strength - floor) / range)), 1), kTopGrade);
+    const unsigned grade = fabsf(strength) > 0 ? share + (is_strong ? kStrong : 0) : 0;
     grades[block] = grade;
     best = max(best, grade);
   }

@@ -147,7 +147,12 @@ impl Side {
 
     /// Takes the reading with which a cycle ended, and the norms of its x. Says whether to keep that x.
     pub fn conclude(&mut self, reading: Reading, candidate: Norms, rules: Rules<'_>) -> bool {
-        let end = reading.end.expect("the cycle has ended");
+        let end = match reading.end.expect("the cycle has ended") {
+            // Rounding can leave a singular matrix a little indefinite. That shows only once x is as
+            // good as it can be, and must not spoil it.
+            End::IndefiniteMatrix if self.is_rounding(&self.norms, rules) => End::Stalled,
+            end => end,
+        };
         let has_fixed_steps = rules.options.has_fixed_steps();
         let before = rules.norm(&self.norms);
         let after = rules.norm(&candidate);

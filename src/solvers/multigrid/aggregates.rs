@@ -19,6 +19,10 @@ use crate::primitives::scan;
 const COVERED: u32 = 0;
 const ROOT: u32 = u32::MAX;
 
+/// The labels of nodes in no aggregate: those with a coupled row that none has reached, and the others.
+const UNREACHED: i32 = -1;
+pub(super) const UNCOUPLED: i32 = -2;
+
 /// Of the aggregates around a node, the first so many can win it.
 const CANDIDATES: usize = 8;
 
@@ -31,13 +35,19 @@ const LATER_ROUNDS: usize = 3;
 const JOINING_GRADES: [u8; 3] = [STRONG, 1, 1];
 
 pub(super) struct Aggregates {
-    /// Each node's aggregate, or -1. They are numbered in the order of their roots.
+    /// Each node's aggregate, if that is not negative. They are numbered in the order of their roots.
     pub labels: Array<i32>,
     pub count: usize,
 }
 
 impl Aggregates {
-    pub fn new(cx: &Context<'_>, rows: NodeRows<'_>, connections: &Connections) -> Result<Self> {
+    pub fn new(
+        cx: &Context<'_>,
+        rows: NodeRows<'_>,
+        weights: View<'_, f64>,
+        connections: &Connections,
+    ) -> Result<Self> {
+        let block_dim = rows.pattern.shape.row_block_dim;
         let nodes = rows.count();
         let grades = connections.grades.view();
         let mut keys = cx.array(nodes)?;
@@ -55,6 +65,8 @@ impl Aggregates {
             scan::exclusive(cx, roots_before.view_mut())?;
             let label = kernels::NumberRoots {
                 roots_before: roots_before.view(),
+                weights,
+                block_dim,
                 nodes,
                 labels: labels.view_mut(),
             };
@@ -62,8 +74,13 @@ impl Aggregates {
         } else {
             find_roots_on_cpu(rows.host(), connections, keys.host_mut(), nearby.host_mut());
             let mut count = 0;
-            for (label, &key) in labels.host_mut().iter_mut().zip(keys.host()) {
-                *label = if key == ROOT { count } else { -1 };
+            let nodes_so_far = keys.host().iter().zip(weights.host().chunks(block_dim));
+            for (label, (&key, weights)) in labels.host_mut().iter_mut().zip(nodes_so_far) {
+                *label = match key {
+                    ROOT => count,
+                    _ if weights.iter().any(|&weight| weight != 0.0) => UNREACHED,
+                    _ => UNCOUPLED,
+                };
                 count += i32::from(key == ROOT);
             }
             roots_before.host_mut()[nodes] = count;
@@ -208,7 +225,7 @@ impl Joining<'_> {
         let labels = self.labels.host();
         for_each_node(new_labels.host(), 1, |node, label| {
             label[0] = match labels[node] {
-                ..0 => self.choose(node),
+                UNREACHED => self.choose(node),
                 kept => kept,
             };
         });
@@ -217,7 +234,7 @@ impl Joining<'_> {
 
     fn choose(&self, node: usize) -> i32 {
         let (labels, grades) = (self.labels.host(), self.grades.host());
-        let mut pulls = [(-1, 0); CANDIDATES];
+        let mut pulls = [(UNREACHED, 0); CANDIDATES];
         for (block, column) in self.rows.host().blocks(node) {
             let label = labels[column];
             if label < 0 || grades[block] < self.least_grade {
@@ -229,6 +246,6 @@ impl Joining<'_> {
         }
         // The first of those that tie wins.
         let best = pulls.into_iter().rev().max_by_key(|&(_, pull)| pull);
-        best.map_or(-1, |(label, _)| label)
+        best.map_or(UNREACHED, |(label, _)| label)
     }
 }

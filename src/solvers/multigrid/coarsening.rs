@@ -3,6 +3,8 @@
 //! The coarse matrix is R A P. For a Hermitian matrix R is the adjoint of P. Otherwise it is the
 //! adjoint of what P would be for the adjoint of A, as in Sala and Tuminaro's Petrov-Galerkin method.
 
+use std::ops::ControlFlow::{self, Break, Continue};
+
 use super::aggregates::Aggregates;
 use super::description::Stop;
 use super::nodes::NodeRows;
@@ -26,7 +28,7 @@ const MOST_COARSE_GROWTH: usize = 1;
 const SMALL_PATTERN: usize = 1 << 14;
 
 pub(super) struct Coarsening<T: Scalar> {
-    labels: Array<i32>,
+    pub labels: Array<i32>,
     prolongator: ProlongatorPattern,
     restriction: Restriction,
     /// A P, and R times that.
@@ -42,6 +44,8 @@ pub(super) struct Fine<'a, T> {
     /// They are absent for a Hermitian matrix.
     pub mirrors: View<'a, i32>,
     pub modes: &'a Modes<T>,
+    /// That of the diagonal.
+    pub sign: f64,
 }
 
 /// The values of the two transfers, and what the next level starts from.
@@ -55,17 +59,17 @@ pub(super) struct Coarse<T> {
 
 impl<T: Scalar> Coarsening<T> {
     /// Gives the reason instead if a coarser level would not help.
-    pub fn new(cx: &Context<'_>, fine: &Fine<'_, T>) -> Result<Result<Self, Stop>> {
+    pub fn attempt(cx: &Context<'_>, fine: &Fine<'_, T>) -> Result<ControlFlow<Stop, Self>> {
         let a = fine.a.pattern();
         let rows = NodeRows::new(a);
-        let connections = Connections::new(cx, fine.a, fine.measures.weights.view(), fine.mirrors)?;
-        let aggregates = Aggregates::new(cx, rows, &connections)?;
+        let connections = Connections::new(cx, fine)?;
+        let aggregates = Aggregates::new(cx, rows, fine.measures.weights.view(), &connections)?;
         if aggregates.count == 0 {
-            return Ok(Err(Stop::NoStrongConnection));
+            return Ok(Break(Stop::NoStrongConnection));
         }
         // An aggregate has two nodes or more, unless its root's connections are strong only one way.
         if 4 * aggregates.count > 3 * rows.count() {
-            return Ok(Err(Stop::NoShrinking));
+            return Ok(Break(Stop::NoShrinking));
         }
         for longest_row in [LONGEST_ROW, 1] {
             let neighbourhoods = Neighbourhoods {
@@ -85,7 +89,7 @@ impl<T: Scalar> Coarsening<T> {
             let most = limit(MOST_COARSE_GROWTH);
             let coarse = KeptProduct::new(cx, r, half_product.pattern(), most)?;
             if let Some(coarse) = coarse {
-                return Ok(Ok(Self {
+                return Ok(Continue(Self {
                     labels: aggregates.labels,
                     prolongator,
                     restriction,

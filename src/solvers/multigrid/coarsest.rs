@@ -1,14 +1,15 @@
 //! The dense inverse of the coarsest level, which the host forms in double precision.
 //!
 //! Each pivot is the largest that is left on the diagonal. So the null vectors of a singular matrix
-//! come last, and are left out. The result then solves any consistent system.
+//! come last, and are left out. They are then projected from both sides. Otherwise the part of a residual
+//! that no x can remove would act as a point load, and conjugate gradients would diverge on rounding.
 
 use num_complex::Complex64;
 
 use super::diagonal::{Diagonal, PivotRules, Pivots, clear_unknown, eliminate};
-use super::nodes::OwnedPattern;
+use super::nodes::{OwnedPattern, from_real, sum_of};
 use super::rows::{RowMeasures, not_finite};
-use crate::arithmetic::modulus;
+use crate::arithmetic::{conjugate, modulus};
 use crate::device::{Array, Context};
 use crate::error::Result;
 use crate::matrix::{BlockRows, BsrShape};
@@ -27,7 +28,7 @@ pub(super) struct DenseInverse<T> {
 }
 
 /// The coarsest level on the host.
-struct Level<T> {
+struct HostLevel<T> {
     n: usize,
     entries: Vec<T>,
     block_dim: usize,
@@ -51,7 +52,7 @@ impl<T: Scalar> DenseInverse<T> {
             ),
             false => vec![true; n],
         };
-        let level = Level {
+        let level = HostLevel {
             n,
             entries: download_dense(cx, a)?,
             block_dim: a.shape.row_block_dim,
@@ -98,7 +99,7 @@ fn download_dense<T: Scalar>(cx: &Context<'_>, a: BlockRows<'_, T>) -> Result<Ve
     Ok(dense)
 }
 
-impl<T: Scalar> Level<T> {
+impl<T: Scalar> HostLevel<T> {
     /// It works in `W`.
     fn invert<W: Scalar>(&self, rules: PivotRules) -> (Vec<T>, Pivots) {
         let Self { n, block_dim, .. } = *self;
@@ -107,6 +108,7 @@ impl<T: Scalar> Level<T> {
         let mut pivots = Pivots::default();
         let mut pivot_row = vec![W::zero(); n];
         let mut left = Vec::from_iter(0..n);
+        let mut left_out = Vec::new();
         while !left.is_empty() {
             let share = |place: usize| modulus(a[left[place] * (n + 1)]) / self.sizes[left[place]];
             let best = (0..left.len()).max_by(|&i, &j| share(i).total_cmp(&share(j)));
@@ -116,8 +118,18 @@ impl<T: Scalar> Level<T> {
                     pivots = pivots.merge(pivot);
                     eliminate(&mut a, k, &mut pivot_row);
                 }
-                None => clear_unknown(&mut a, n, k),
+                None => {
+                    clear_unknown(&mut a, n, k);
+                    left_out.extend((self.sizes[k] > 0.0).then_some(k));
+                }
             }
+        }
+        if !left_out.is_empty() {
+            let matrix = Vec::from_iter(self.entries.iter().map(widen));
+            self.project_null_vectors(&matrix, &left_out, &mut a);
+            let mut of_adjoint = adjoint(&a, n);
+            self.project_null_vectors(&adjoint(&matrix, n), &left_out, &mut of_adjoint);
+            a = adjoint(&of_adjoint, n);
         }
         let product = (0..n * n).map(|entry| {
             let (row, column) = (entry / n, entry % n);
@@ -129,4 +141,38 @@ impl<T: Scalar> Level<T> {
         });
         (product.collect(), pivots)
     }
+
+    /// Makes each column of an inverse orthogonal to the matrix's null vectors, under the sizes. Each
+    /// unknown that was left out has one: its own unit vector, less the solution for its column.
+    fn project_null_vectors<W: Scalar>(&self, matrix: &[W], left_out: &[usize], inverse: &mut [W]) {
+        let n = self.n;
+        let inner = |x: &[W], y: &dyn Fn(usize) -> W| {
+            sum_of(n, |i| conjugate(x[i]) * y(i) * from_real(self.sizes[i]))
+        };
+        // The inverse already lacks the earlier ones, but the unit vector does not.
+        let mut earlier: Vec<Vec<W>> = Vec::new();
+        for &k in left_out {
+            let solution = |i: usize| sum_of(n, |j| inverse[i * n + j] * matrix[j * n + k]);
+            let mut null =
+                Vec::from_iter((0..n).map(|i| from_real::<W>((i == k).into()) - solution(i)));
+            for other in &earlier {
+                let part = inner(other, &|i| null[i]);
+                (0..n).for_each(|i| null[i] = null[i] - part * other[i]);
+            }
+            let length = modulus(inner(&null, &|i| null[i])).sqrt();
+            null.iter_mut()
+                .for_each(|value| *value = *value * from_real(length.recip()));
+            for column in 0..n {
+                let part = inner(&null, &|i| inverse[i * n + column]);
+                (0..n).for_each(|i| {
+                    inverse[i * n + column] = inverse[i * n + column] - part * null[i]
+                });
+            }
+            earlier.push(null);
+        }
+    }
+}
+
+fn adjoint<W: Scalar>(matrix: &[W], n: usize) -> Vec<W> {
+    Vec::from_iter((0..n * n).map(|entry| conjugate(matrix[entry % n * n + entry / n])))
 }

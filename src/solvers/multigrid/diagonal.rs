@@ -23,8 +23,8 @@ const INFLATION: f64 = 0.75;
 /// What all levels of a hierarchy go by.
 #[derive(Clone, Copy)]
 pub(super) struct PivotRules {
-    /// Whether the matrix is Hermitian, so that its pivots must have the diagonal's sign.
-    pub is_definite: bool,
+    /// If it is, its pivots must have the diagonal's sign.
+    pub is_hermitian: bool,
     pub sign: f64,
     /// A pivot up to this share of its unknown's size is noise.
     noise: f64,
@@ -34,14 +34,14 @@ pub(super) struct PivotRules {
 }
 
 impl PivotRules {
-    pub fn new<T: Scalar>(is_definite: bool, sign: f64) -> Self {
+    pub fn new<T: Scalar>(is_hermitian: bool, sign: f64) -> Self {
         let precision = Precision::of::<T>();
         let (noise, wrong_sign_noise) = match precision.is_single {
             true => (4.0 * precision.epsilon, 1e-5),
             false => (64.0 * precision.epsilon, 1e-6),
         };
         Self {
-            is_definite,
+            is_hermitian,
             sign,
             noise,
             wrong_sign_noise,
@@ -51,7 +51,7 @@ impl PivotRules {
     /// What a pivot shows, or nothing if it is noise. Its sign counts only if it `is_signed`.
     pub fn judge<T: Scalar>(&self, pivot: T, size: f64, is_signed: bool) -> Option<Pivots> {
         let share = modulus(pivot) / size;
-        let is_wrong = self.is_definite && is_signed && self.sign * pivot.to_complex().re < 0.0;
+        let is_wrong = self.is_hermitian && is_signed && self.sign * pivot.to_complex().re < 0.0;
         let noise = if is_wrong {
             self.wrong_sign_noise
         } else {
@@ -153,7 +153,7 @@ impl<T: Scalar> Inversion<'_, T> {
                 couplings: self.measures.couplings.view(),
                 block_dim: self.a.shape.row_block_dim,
                 is_finest: self.is_finest,
-                is_definite: self.rules.is_definite,
+                is_hermitian: self.rules.is_hermitian,
                 limits: kernels::PivotLimits {
                     sign: self.rules.sign,
                     noise: self.rules.noise,
@@ -193,7 +193,7 @@ impl<T: Scalar> Inversion<'_, T> {
             Some(own) => block.copy_from_slice(&self.a.values.host()[own * n * n..][..n * n]),
             None => block.fill(T::zero()),
         }
-        if self.rules.is_definite {
+        if self.rules.is_hermitian {
             return;
         }
         let sign = self.rules.sign;

@@ -3,7 +3,8 @@
 use std::ops::Range;
 
 use super::nodes::LARGEST_NODE;
-use crate::device::Context;
+use super::set_up::Recipe;
+use crate::device::{Context, View};
 use crate::error::Result;
 use crate::matrix::{BlockOrder, BlockRows, BsrShape, Pattern, Storage};
 use crate::ops::algebra::sum::sum_rows;
@@ -26,20 +27,28 @@ const MOST_FILL: f64 = 1.7;
 /// and coarsening those together took memplus 471 iterations in place of 8.
 const LEAST_NEIGHBOURS: usize = 5;
 
+/// Blocks that are nodes hold at least so many times as much if they are shifted by one unknown. Those
+/// that a scalar problem fills by chance do not, and took discontinuous elements 218 iterations, not 22.
+const LEAST_SHIFTED_FILL: f64 = 1.15;
+
 /// Larger blocks are preferred unless they hold so many times what smaller ones do.
 const FILL_TOLERANCE: f64 = 1.1;
 
-/// Without a `block_dim`, it takes the matrix's own blocks, or those that its entries nearly fill.
+/// Unless the recipe has a block size, it takes the matrix's own, or that which the modes show, or that
+/// of the blocks that the entries nearly fill.
 pub(super) fn finest_rows<'a, T: Scalar>(
     cx: &'a Context<'_>,
     matrix: &Storage,
-    block_dim: Option<usize>,
+    recipe: &Recipe<T>,
 ) -> Result<CanonicalRows<'a, T>> {
     let rows = square_rows::<T>(cx, matrix, false)?;
     let shape = rows.shape;
     let own_dim = Some(shape.row_block_dim)
         .filter(|&dim| dim == shape.col_block_dim && (2..=LARGEST_NODE).contains(&dim));
-    let block_dim = block_dim.or(own_dim);
+    let block_dim = match (recipe.block_dim.or(own_dim), &recipe.modes) {
+        (None, Some(modes)) => translation_period(cx, modes.view(), shape.rows())?,
+        (known, _) => known,
+    };
     if own_dim.is_some() && block_dim == own_dim && shape.order == BlockOrder::RowMajor {
         return Ok(rows);
     }
@@ -64,9 +73,33 @@ pub(super) fn with_symmetric_pattern<T: Scalar>(
     sum_rows(cx, [a, mirror_images])
 }
 
+/// The first row of the sample.
+fn sample_start(rows: usize) -> usize {
+    rows / SAMPLE_ROWS / 2 * SAMPLE_ROWS
+}
+
+/// The unknowns of a node, if the first mode moves only the first of each, as a translation does.
+fn translation_period<T: Scalar>(
+    cx: &Context<'_>,
+    modes: View<'_, T>,
+    rows: usize,
+) -> Result<Option<usize>> {
+    if modes.is_empty() {
+        return Ok(None);
+    }
+    let (count, first) = (modes.len() / rows, sample_start(rows));
+    let sample = cx.download(modes.slice(first * count..rows.min(first + SAMPLE_ROWS) * count))?;
+    let is_period = |dim: usize| {
+        let mut first_mode = sample.iter().step_by(count).enumerate();
+        rows.is_multiple_of(dim)
+            && first_mode.all(|(row, value)| row.is_multiple_of(dim) != value.is_zero())
+    };
+    Ok((2..=LARGEST_NODE).find(|&dim| is_period(dim)))
+}
+
 fn likely_block_dim(cx: &Context<'_>, csr: Pattern<'_>) -> Result<usize> {
     let rows = csr.shape.block_rows;
-    let first = rows / SAMPLE_ROWS / 2 * SAMPLE_ROWS;
+    let first = sample_start(rows);
     let offsets = cx.download(csr.offsets.slice(first..=rows.min(first + SAMPLE_ROWS)))?;
     let entries = offsets[0] as usize..offsets[offsets.len() - 1] as usize;
     if entries.is_empty() || entries.len() > LONGEST_SAMPLE {
@@ -78,9 +111,15 @@ fn likely_block_dim(cx: &Context<'_>, csr: Pattern<'_>) -> Result<usize> {
     };
     let dims = (2..=LARGEST_NODE).filter(|&dim| rows.is_multiple_of(dim));
     let mean_length = sample.columns.len() / (offsets.len() - 1);
-    let is_plausible =
-        |&(dim, fill): &(usize, f64)| fill == 1.0 || mean_length >= LEAST_NEIGHBOURS * dim;
-    let fills = dims.map(|dim| (dim, sample.fill(dim))).filter(is_plausible);
+    let is_plausible = |&(dim, fill): &(usize, f64)| {
+        fill == 1.0
+            || mean_length >= LEAST_NEIGHBOURS * dim
+                && fill <= MOST_FILL
+                && sample.fill(dim, 1) >= LEAST_SHIFTED_FILL * fill
+    };
+    let fills = dims
+        .map(|dim| (dim, sample.fill(dim, 0)))
+        .filter(is_plausible);
     let fills = Vec::from_iter(fills);
     let least = fills.iter().map(|&(_, fill)| fill).fold(f64::MAX, f64::min);
     let limit = MOST_FILL.min(FILL_TOLERANCE * least);
@@ -94,20 +133,22 @@ struct Sample {
 }
 
 impl Sample {
-    /// The values that blocks of this size would hold, for each entry.
-    fn fill(&self, dim: usize) -> f64 {
+    /// The values that blocks of this size would hold, for each entry, if they started `shift` unknowns early.
+    fn fill(&self, dim: usize, shift: usize) -> f64 {
         let mut nodes = Vec::new();
         let mut count_blocks = |rows: Range<usize>| {
             let columns = rows.flat_map(|row| &self.columns[span(&self.offsets, row)]);
             nodes.clear();
-            nodes.extend(columns.map(|&column| column as u32 / dim as u32));
+            nodes.extend(columns.map(|&column| (column as u32 + shift as u32) / dim as u32));
             nodes.dedup();
             nodes.sort_unstable();
             nodes.dedup();
             nodes.len()
         };
-        let tops = (0..self.offsets.len() - 1).step_by(dim);
-        let blocks: usize = tops.map(|top| count_blocks(top..top + dim)).sum();
+        let rows = self.offsets.len() - 1;
+        let tops = (0..rows + shift).step_by(dim);
+        let own_rows = |top: usize| top.saturating_sub(shift)..rows.min(top + dim - shift);
+        let blocks: usize = tops.map(|top| count_blocks(own_rows(top))).sum();
         (blocks * dim * dim) as f64 / self.columns.len() as f64
     }
 }

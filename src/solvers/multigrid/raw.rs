@@ -16,7 +16,7 @@ use crate::operator::{
     Dimensions, ErasedOperator, NewValues, Operator, RawOperator, Role, Source, Tracked,
     expect_solvable, with_solvable,
 };
-use crate::primitives::vectors::typed::norm;
+use crate::primitives::vectors::typed::{norm, power_of_two, scale};
 use crate::scalar::Scalar;
 
 pub(crate) struct RawMultigrid {
@@ -151,8 +151,14 @@ fn copy_modes<T: Scalar>(stream: &Stream, modes: &RawDense) -> Result<Array<T>> 
         };
         copy_dense(cx, modes.read::<T>(cx)?, target)?;
         match norm(cx, copy.view())? {
-            0.0 if modes.rows > 0 => Err(Error::argument("near_null_space", "is all zeros")),
-            size if size.is_finite() => Ok(copy),
+            _ if modes.rows == 0 => Ok(copy),
+            0.0 => Err(Error::argument("near_null_space", "is all zeros")),
+            size if size.is_finite() => {
+                // The set-up squares them, so they are brought near 1.
+                let typical = size / (modes.rows as f64).sqrt();
+                let exponent = (typical.log2().round() as i32).clamp(-1022, 1022);
+                scale(cx, power_of_two(-exponent), copy.view_mut()).map(|()| copy)
+            }
             _ => Err(Error::argument(
                 "near_null_space",
                 "holds an infinity or a NaN",

@@ -3,13 +3,17 @@
 //! A row's coupling is the sum of the moduli of its entries for the same component of other nodes.
 //! That does not depend on the units of the components. A row whose coupling is small beside its
 //! diagonal is left to the smoother: Dirichlet conditions, penalties and unused nodes give such rows.
+//!
+//! Unknowns of very different scales, or blocks that are not truly nodes, can make a coupling small
+//! too. So such a row stays if all its entries add up to enough once the matrix has a unit diagonal.
 
+use super::aggregates::UNCOUPLED;
 use super::nodes::{HostRows, NodeRows, TASK_NODES, size_key, size_of_key, with_known_size};
 use crate::arithmetic::modulus;
 use crate::device::cpu::map_parts;
 use crate::device::cuda::instance;
 use crate::device::cuda::kernels::{self, RowSummary};
-use crate::device::{Array, Context};
+use crate::device::{Array, Context, View};
 use crate::error::{Error, Result};
 use crate::matrix::BlockRows;
 use crate::primitives::indices::span;
@@ -30,11 +34,12 @@ pub(super) struct RowMeasures {
 }
 
 impl RowMeasures {
-    /// The finest level comes without sizes.
+    /// The finest level comes without sizes. The labels are absent unless the level has aggregates.
     pub fn new<T: Scalar>(
         cx: &Context<'_>,
         a: BlockRows<'_, T>,
         sizes: Option<Array<f64>>,
+        labels: View<'_, i32>,
     ) -> Result<Self> {
         let is_finest = sizes.is_none();
         let unknowns = a.shape.rows();
@@ -45,8 +50,8 @@ impl RowMeasures {
             summary: RowSummary::default(),
         };
         measures.summary = match cx.is_gpu() {
-            true => measures.measure_on_gpu(cx, a, is_finest)?,
-            false => measures.measure_on_cpu(a, is_finest),
+            true => measures.measure_on_gpu(cx, a, labels, is_finest)?,
+            false => measures.measure_on_cpu(a, labels.host(), is_finest),
         };
         if !(measures.dominance().is_finite() && measures.diagonal_range()[1].is_finite()) {
             return Err(not_finite());
@@ -85,6 +90,11 @@ impl RowMeasures {
         self.summary.has_dense != 0
     }
 
+    /// Whether a node is coupled that was not when the aggregates were made.
+    pub fn has_released_nodes(&self) -> bool {
+        self.summary.has_released != 0
+    }
+
     pub fn longest_row(&self) -> usize {
         self.summary.length as usize
     }
@@ -93,6 +103,7 @@ impl RowMeasures {
         &mut self,
         cx: &Context<'_>,
         a: BlockRows<'_, T>,
+        labels: View<'_, i32>,
         is_finest: bool,
     ) -> Result<RowSummary> {
         let (threads, rows) = NodeRows::new(a.pattern()).shared(8);
@@ -100,6 +111,7 @@ impl RowMeasures {
             let arguments = kernels::RowCouplings {
                 rows,
                 values: a.values,
+                labels,
                 block_dim: a.shape.row_block_dim,
                 least_coupling: LEAST_COUPLING,
                 couplings: self.couplings.view_mut(),
@@ -120,7 +132,12 @@ impl RowMeasures {
         Ok(summary)
     }
 
-    fn measure_on_cpu<T: Scalar>(&mut self, a: BlockRows<'_, T>, is_finest: bool) -> RowSummary {
+    fn measure_on_cpu<T: Scalar>(
+        &mut self,
+        a: BlockRows<'_, T>,
+        labels: &[i32],
+        is_finest: bool,
+    ) -> RowSummary {
         let n = a.shape.row_block_dim;
         let rows = NodeRows::new(a.pattern()).host();
         let values = a.values.host();
@@ -138,6 +155,9 @@ impl RowMeasures {
                     sizes[i] = row.size;
                 }
                 summary = merge(summary, row.summary);
+                if row.weight != 0.0 && !labels.is_empty() && labels[unknown / n] == UNCOUPLED {
+                    summary.has_released = 1;
+                }
             }
             summary
         });
@@ -160,7 +180,9 @@ fn measure_row<T: Scalar>(rows: HostRows<'_>, values: &[T], n: usize, unknown: u
     let coupling: f64 = others.map(|(block, _)| modulus(line(block)[r])).sum();
     let diagonal = rows.find(node, node).map_or(T::zero(), |own| line(own)[r]);
     let size = modulus(diagonal);
-    let is_coupled = size > 0.0 && coupling > LEAST_COUPLING * size;
+    let is_coupled = size > 0.0
+        && (coupling > LEAST_COUPLING * size
+            || scaled_sum(rows, values, n, unknown) > LEAST_COUPLING * size.sqrt());
     let mut summary = RowSummary {
         has_positive: (is_coupled && diagonal.to_complex().re > 0.0).into(),
         has_negative: (is_coupled && diagonal.to_complex().re < 0.0).into(),
@@ -183,6 +205,22 @@ fn measure_row<T: Scalar>(rows: HostRows<'_>, values: &[T], n: usize, unknown: u
     }
 }
 
+/// The sum of the moduli off a row's diagonal, each over the root of its column's diagonal.
+fn scaled_sum<T: Scalar>(rows: HostRows<'_>, values: &[T], n: usize, unknown: usize) -> f64 {
+    let (node, r) = (unknown / n, unknown % n);
+    let size = |block: usize, r: usize, c: usize| modulus(values[(block * n + r) * n + c]);
+    let mut sum = 0.0;
+    for (block, other) in rows.blocks(node) {
+        let Some(diagonal) = rows.find(other, other) else {
+            continue;
+        };
+        for c in (0..n).filter(|&c| other * n + c != unknown && size(diagonal, c, c) > 0.0) {
+            sum += size(block, r, c) / size(diagonal, c, c).sqrt();
+        }
+    }
+    sum
+}
+
 fn merge(a: RowSummary, b: RowSummary) -> RowSummary {
     RowSummary {
         dominance: a.dominance.max(b.dominance),
@@ -192,6 +230,7 @@ fn merge(a: RowSummary, b: RowSummary) -> RowSummary {
         has_positive: a.has_positive | b.has_positive,
         has_negative: a.has_negative | b.has_negative,
         has_dense: a.has_dense | b.has_dense,
+        has_released: a.has_released | b.has_released,
         length: a.length.max(b.length),
     }
 }

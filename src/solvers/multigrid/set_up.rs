@@ -3,6 +3,7 @@
 //! One pass serves the first set-up and new values. It makes a level's coarsening where it has none, and
 //! otherwise keeps the aggregates and every pattern.
 
+use std::ops::ControlFlow::{Break, Continue};
 use std::sync::Arc;
 
 use super::coarsening::{Coarse, Coarsening, Fine};
@@ -17,7 +18,7 @@ use super::smoother::{Smoother, is_dominant};
 use super::symmetry::{Mirrors, is_hermitian};
 use super::tentative::Modes;
 use crate::arithmetic::Precision;
-use crate::device::{Array, Context, OptionalArray};
+use crate::device::{Array, Context, OptionalArray, View};
 use crate::error::Result;
 use crate::matrix::{BlockRows, Pattern, Storage};
 use crate::ops::convert::KeptRows;
@@ -80,18 +81,19 @@ pub(super) fn set_up<T: Scalar>(
     recipe: &Recipe<T>,
     skeleton: &mut Skeleton<T>,
 ) -> Result<(KeptRows<T>, Values<T>)> {
-    let mut rows = finest_rows::<T>(cx, matrix, recipe.block_dim)?;
+    let mut rows = finest_rows::<T>(cx, matrix, recipe)?;
     let mut may_narrow = !Precision::of::<T>().is_single && matrix.rows() > LARGEST_DENSE;
     loop {
         let a = rows.view();
-        let measures = RowMeasures::new(cx, a, None)?;
+        let measures = RowMeasures::new(cx, a, None, skeleton.labels(0))?;
         let rules = judge_matrix(cx, a, &measures)?;
-        if rules.is_definite != skeleton.is_hermitian {
-            *skeleton = Skeleton::new(rules.is_definite);
+        if rules.is_hermitian != skeleton.is_hermitian {
+            *skeleton = Skeleton::new(rules.is_hermitian);
         }
-        let mirrors = (!rules.is_definite).then(|| Mirrors::new(cx, a.pattern()));
+        let mirrors = (!rules.is_hermitian).then(|| Mirrors::new(cx, a.pattern()));
         let mirrors = mirrors.transpose()?;
         if mirrors.as_ref().is_some_and(|own| !own.are_all_stored) {
+            // The restriction reads each block's mirror image, so start again with all of them.
             drop((measures, mirrors));
             rows = with_symmetric_pattern(cx, a)?;
             continue;
@@ -112,6 +114,7 @@ pub(super) fn set_up<T: Scalar>(
         };
         let values = skeleton.values(cx, level, rules, new_cycle(is_narrowed, unit))?;
         if is_narrowed && values.least_pivot < LEAST_NARROW_PIVOT {
+            // Only the coarse levels show how ill-conditioned it is. Start again in double precision.
             may_narrow = false;
             continue;
         }
@@ -178,6 +181,12 @@ impl<T: Scalar> Skeleton<T> {
         })
     }
 
+    /// Each node's aggregate, if the level has any.
+    fn labels(&self, depth: usize) -> View<'_, i32> {
+        let coarsening = self.coarsenings.get(depth);
+        coarsening.map(|own| own.labels.view()).unwrap_or_default()
+    }
+
     /// That of a level, which is made if it is the first that has been asked for.
     fn coarsening(
         &mut self,
@@ -185,14 +194,18 @@ impl<T: Scalar> Skeleton<T> {
         depth: usize,
         fine: &Fine<'_, T>,
     ) -> Result<Option<Arc<Coarsening<T>>>> {
+        // No aggregate holds a node that new values have released, as from a penalty.
+        if fine.measures.has_released_nodes() {
+            self.coarsenings.truncate(depth);
+        }
         // New values may have made a level need the coarser ones that it did without.
         let is_missing = depth == self.coarsenings.len();
         if is_missing && is_dominant(fine.a.pattern(), fine.measures) {
             self.stop = Some(Stop::Dominant);
         } else if is_missing {
-            match Coarsening::new(cx, fine)? {
-                Ok(coarsening) => self.coarsenings.push(coarsening.into()),
-                Err(stop) => self.stop = Some(stop),
+            match Coarsening::attempt(cx, fine)? {
+                Continue(coarsening) => self.coarsenings.push(coarsening.into()),
+                Break(stop) => self.stop = Some(stop),
             }
         }
         Ok(self.coarsenings.get(depth).cloned())
@@ -234,7 +247,7 @@ impl<T: Scalar> Descent<'_, T> {
             ..Scaled::plain(a, level.measures.longest_row())
         };
         self.cycle.add_level(cx, scaled)?;
-        let smoother = Smoother::new(a.pattern(), &level.measures, rules.is_definite, || {
+        let smoother = Smoother::new(a.pattern(), &level.measures, rules.is_hermitian, || {
             self.cycle.estimate_radius(cx, a.pattern())
         })?;
         self.cycle.set_weights(smoother.weights);
@@ -244,6 +257,7 @@ impl<T: Scalar> Descent<'_, T> {
             measures: &level.measures,
             mirrors: level.mirrors.view(),
             modes: &level.modes,
+            sign: rules.sign,
         };
         let Some(coarsening) = self.skeleton.coarsening(cx, depth, &fine)? else {
             return Ok(None);
@@ -258,7 +272,7 @@ impl<T: Scalar> Descent<'_, T> {
         drop(level);
 
         let a = coarsening.coarse().with_values(values.view());
-        let measures = RowMeasures::new(cx, a, Some(sizes))?;
+        let measures = RowMeasures::new(cx, a, Some(sizes), self.skeleton.labels(depth + 1))?;
         let inversion = Inversion {
             a,
             measures: &measures,
@@ -277,7 +291,7 @@ impl<T: Scalar> Descent<'_, T> {
         self.cycle.add_transfers(cx, p, r)?;
         drop((prolongator, restriction));
 
-        let mirrors = (!rules.is_definite).then(|| Mirrors::new(cx, a.pattern()));
+        let mirrors = (!rules.is_hermitian).then(|| Mirrors::new(cx, a.pattern()));
         let coarse = Level {
             a,
             measures,

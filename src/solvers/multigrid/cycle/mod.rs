@@ -100,7 +100,7 @@ pub(super) fn new_cycle<T: Scalar>(is_narrowed: bool, unit: f64) -> Box<dyn Cycl
     }
 }
 
-struct Level<W> {
+struct CycleLevel<W> {
     matrix: CycleMatrix<W>,
     /// There are none if the matrix is an inverse.
     weights: Option<[f64; 2]>,
@@ -109,7 +109,7 @@ struct Level<W> {
 }
 
 struct Levels<W> {
-    levels: Vec<Level<W>>,
+    levels: Vec<CycleLevel<W>>,
     unit: f64,
     workspace: Option<Workspace<W>>,
 }
@@ -130,12 +130,12 @@ impl<W: Scalar> Levels<W> {
         }
     }
 
-    fn newest(&mut self) -> &mut Level<W> {
+    fn newest(&mut self) -> &mut CycleLevel<W> {
         self.levels.last_mut().expect("a level has been added")
     }
 
     fn push(&mut self, matrix: CycleMatrix<W>) {
-        self.levels.push(Level {
+        self.levels.push(CycleLevel {
             matrix,
             weights: None,
             transfers: None,
@@ -254,14 +254,14 @@ impl<T: Scalar, W: Scalar> Cycle<T> for Levels<W> {
         let mut b = spare.take_front(length * count);
         scaling.enter(cx, x, inverses, b.by_ref())?;
 
-        let descent = Descent {
+        let whole = SubCycle {
             cx,
             levels: &self.levels,
             patterns,
             count,
         };
         if !is_narrowed {
-            return descent
+            return whole
                 .run(b.view(), spare, Some(Output::Plain(y.cast())))
                 .map(drop);
         }
@@ -271,10 +271,10 @@ impl<T: Scalar, W: Scalar> Cycle<T> for Levels<W> {
                 keys: scaling.keys,
                 unit: self.unit.recip(),
             };
-            return descent.run(b.view(), spare, Some(output)).map(drop);
+            return whole.run(b.view(), spare, Some(output)).map(drop);
         }
         let results = Vectors {
-            values: descent.run(b.view(), spare, None)?.into_view(),
+            values: whole.run(b.view(), spare, None)?.into_view(),
             length,
             count,
         };
@@ -293,14 +293,14 @@ impl<T: Scalar, W: Scalar> Cycle<T> for Levels<W> {
 
 /// The part of a cycle from one level down, for so many right-hand sides.
 #[derive(Clone, Copy)]
-struct Descent<'a, W> {
+struct SubCycle<'a, W> {
     cx: &'a Context<'a>,
-    levels: &'a [Level<W>],
+    levels: &'a [CycleLevel<W>],
     patterns: &'a [LevelPatterns<'a>],
     count: usize,
 }
 
-impl<W: Scalar> Descent<'_, W> {
+impl<W: Scalar> SubCycle<'_, W> {
     /// Approximates the solution of A x = b, where A and b hold D^-1. It takes its vectors from `spare`.
     /// Without an output, it gives the one that holds the result.
     fn run<'v>(

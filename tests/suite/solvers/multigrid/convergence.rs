@@ -4,7 +4,7 @@ use ashlar::BlockOrder::{ColumnMajor, RowMajor};
 use ashlar::KrylovMethod::{BiCgStab, ConjugateGradient, Gmres};
 use ashlar::{Complex64, Preconditioner, Scalar, SparseMatrix};
 
-use super::{Model, assert_at_most, iterations, iterations_with, plain, with_modes};
+use super::{Model, assert_at_most, iterations, iterations_with, plain, with_modes, with_one_mode};
 use crate::solvers::krylov::{METHODS, options, solve};
 use crate::support::{Random, for_each_solvable};
 
@@ -62,6 +62,66 @@ fn jumps_and_a_weak_direction_cost_little() {
     assert!(plain(&layers.upload::<f64>()).operator_complexity() < 1.8);
 }
 
+#[test]
+fn stretched_elements_are_coarsened_across() {
+    for aspect in [1.0, 3.0, 10.0, 100.0] {
+        for sign in [1.0, -1.0] {
+            let model = Model::stretched(60, aspect).scaled(|_, _| sign.into());
+            assert_at_most(iterations(&model), 20);
+        }
+    }
+}
+
+#[test]
+fn unknowns_may_have_any_scale_and_sign_if_the_mode_says_so() {
+    let exponents = Random(8).fractions(2500);
+    let unit = |i: usize| 100f64.powf(exponents[i].into()) * [1.0, -1.0, 1.0][i % 3];
+    let model = Model::laplace(&[50, 50]).scaled(|row, column| (unit(row) * unit(column)).into());
+    let a = model.upload::<f64>();
+    for size in [1.0, 1e-170, 1e170] {
+        let mode = Vec::from_iter((0..2500).map(|i| size / unit(i)));
+        let multigrid = with_one_mode(&a, &mode);
+        assert_at_most(
+            iterations_with(&model, &a, &multigrid, ConjugateGradient),
+            18,
+        );
+    }
+}
+
+#[test]
+fn blocks_that_are_not_nodes_are_coarsened_too() {
+    let model = Model::laplace(&[51, 52]);
+    for dim in [2, 4] {
+        let a = model.upload::<f64>().to_bsr(dim, dim, RowMajor).unwrap();
+        assert_at_most(
+            iterations_with(&model, &a, &plain(&a), ConjugateGradient),
+            32,
+        );
+    }
+}
+
+#[test]
+fn two_fields_may_exchange_far_more_than_they_conduct() {
+    let model =
+        Model::floating(&[2, 50, 50], |_, _, axis| [1e3, 1.0, 1.0][axis]).grounded(100, 1.0);
+    let a = model.upload::<f64>().to_bsr(2, 2, RowMajor).unwrap();
+    assert_at_most(
+        iterations_with(&model, &a, &plain(&a), ConjugateGradient),
+        16,
+    );
+}
+
+#[test]
+fn modes_show_the_nodes_where_the_entries_do_not() {
+    let (mut model, coordinates) = Model::truss(&[6, 6, 6], 1.0);
+    model
+        .entries
+        .retain(|&(row, column, _)| row % 3 == column % 3);
+    let a = model.upload::<f64>();
+    assert!(!plain(&a).description().contains("  3x3"));
+    assert!(with_modes(&a, &coordinates).description().contains("  3x3"));
+}
+
 fn rigid_body_modes_speed_up_elasticity<T: Scalar>() {
     for sides in [&[4, 4, 40][..], &[8, 101]] {
         let (model, coordinates) = Model::truss(sides, 1.0);
@@ -95,6 +155,19 @@ fn short_rows_that_half_fill_blocks_stay_single() {
     // Two chains side by side, joined at every node.
     let ladder = Model::laplace(&[2, 1000]).upload::<f64>();
     assert!(!plain(&ladder).description().contains("x2"));
+}
+
+#[test]
+fn a_band_that_fills_blocks_anywhere_stays_single() {
+    let mut band = Model::new(1680);
+    for node in 0..band.size {
+        (node.saturating_sub(12)..node).for_each(|other| band.connect(node, other, 1.0));
+    }
+    let description = plain(&band.grounded(1, 1.0).upload::<f64>()).description();
+    assert_eq!(
+        description.matches("  1x1").count(),
+        description.lines().count() - 4
+    );
 }
 
 #[test]
@@ -189,6 +262,27 @@ fn singular_problems_converge_if_they_are_consistent<T: Scalar>() {
     );
 }
 for_each_solvable!(singular_problems_converge_if_they_are_consistent);
+
+#[test]
+fn a_singular_problem_does_not_diverge_at_the_limit_of_rounding() {
+    let shares = Random(9).fractions(100_000);
+    let model = Model::floating(&[100_000], |i, _, _| 1.25 + 0.75 * f64::from(shares[i]));
+    let mut b = vec![0.0; model.size];
+    (b[0], b[model.size - 1]) = (1.0, -1.0);
+    let mut options = options(ConjugateGradient, Preconditioner::Multigrid);
+    options.tolerance = Some(1e-10);
+    let (result, x) = solve(&model.upload::<f64>(), &options, &b);
+    assert!(model.residual(&b, &x) < 3e-8, "{result:?}");
+
+    options.tolerance = Some(1e-7);
+    for first in [0, 1000, 2000, 3000] {
+        let share = |i: usize, axis: usize| f64::from(shares[first + 2 * i + axis]);
+        let model = Model::floating(&[200, 200], |i, _, axis| 1.25 + 0.75 * share(i, axis));
+        let b = model.load::<f32>();
+        let (result, x) = solve(&model.upload::<f32>(), &options, &b);
+        assert!(model.residual(&b, &x) < 1e-5, "{result:?}");
+    }
+}
 
 #[test]
 fn shared_memory_paths_of_dense_rows_cause_no_fill() {

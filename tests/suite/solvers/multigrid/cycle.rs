@@ -119,6 +119,7 @@ fn a_gpu_s_cycle_is_the_cpu_s_for_every_shape_of_blocks() {
     let mut failures = Vec::new();
     for ((dim, modes), peclet) in shapes.into_iter().flat_map(|own| [(own, 0.0), (own, 0.7)]) {
         let model = Model::convection(50, peclet, 1.0)
+            .beside(&Model::stretched(12, 5.0))
             .in_blocks(dim)
             .scaled(turn);
         let noise = Random(3).fractions(model.size * modes);
@@ -200,6 +201,17 @@ fn a_refresh_takes_new_values_on_the_same_levels() {
         .unwrap();
     multigrid.refresh().unwrap();
     assert!(bits(&cycled(&multigrid, &b)) == bits(&before));
+}
+
+#[test]
+fn a_refresh_takes_in_nodes_that_a_penalty_has_released() {
+    let free = Model::laplace(&[50, 50]);
+    let a = free.clone().grounded(1500, 1e12).upload::<f64>();
+    let multigrid = plain(&a);
+    a.values().copy_from(&free.upload().values(), None).unwrap();
+    multigrid.refresh().unwrap();
+    let b = free.load();
+    assert!(bits(&cycled(&multigrid, &b)) == bits(&cycled(&plain(&a), &b)));
 }
 
 #[test]

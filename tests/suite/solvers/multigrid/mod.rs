@@ -7,8 +7,8 @@ mod refusals;
 
 use ashlar::KrylovMethod::{self, ConjugateGradient};
 use ashlar::{
-    IterativeSolver, Multigrid, MultigridOptions, Preconditioner, Scalar, SparseMatrix,
-    rigid_body_modes,
+    DenseLayout, DenseView, IterativeSolver, Multigrid, MultigridOptions, Preconditioner, Scalar,
+    SparseMatrix, rigid_body_modes,
 };
 
 use super::krylov::{default_tolerance, options, reals};
@@ -29,6 +29,13 @@ fn with_modes<T: Scalar>(a: &dyn SparseMatrix<T>, coordinates: &[f64]) -> Multig
     let mut known = MultigridOptions::default();
     let modes = rigid_body_modes(device(), &reals(coordinates), dimensions, false);
     known.near_null_space = Some(modes.unwrap());
+    Multigrid::new(a, &known, None).unwrap()
+}
+
+fn with_one_mode(a: &dyn SparseMatrix<f64>, mode: &[f64]) -> Multigrid<f64> {
+    let mut known = MultigridOptions::default();
+    let view = DenseView::new(&buffer(mode), mode.len(), 1, DenseLayout::RowMajor, None);
+    known.near_null_space = Some(view.unwrap());
     Multigrid::new(a, &known, None).unwrap()
 }
 

@@ -64,6 +64,25 @@ impl Model {
         Self::floating(sides, |_, _, _| 1.0).grounded(face, 1.0)
     }
 
+    /// Laplace's equation on bilinear rectangles with this ratio of their sides, with one edge grounded.
+    pub fn stretched(side: usize, aspect: f64) -> Self {
+        let mut model = Self::new(side * side);
+        let [along, across] = [1.0 / aspect, aspect];
+        for cell in (0..side * (side - 1)).filter(|cell| cell % side + 1 < side) {
+            let [a, b, c, d] = [cell, cell + 1, cell + side, cell + side + 1];
+            for (pairs, conductance) in [
+                ([(a, b), (c, d)], 2.0 * along - across),
+                ([(a, c), (b, d)], 2.0 * across - along),
+                ([(a, d), (b, c)], along + across),
+            ] {
+                pairs
+                    .into_iter()
+                    .for_each(|(i, j)| model.connect(i, j, conductance));
+            }
+        }
+        model.grounded(side, 6.0 * aspect)
+    }
+
     /// Upwind transport in a vortex, on a square whose sides are grounded.
     pub fn convection(side: usize, peclet: f64, diffusion: f64) -> Self {
         let mut model = Self::new(side * side);
