@@ -252,7 +252,7 @@ impl Kernel {
                 } = family;
                 Definition {
                     launch_bounds: match resident_blocks {
-                        Some(blocks) => format!("{threads}, {blocks}"),
+                        Some(blocks) => format!("{threads}, resident_blocks({threads}, {blocks})"),
                         None => threads.to_string(),
                     },
                     ..typed(header, function, value, argument, function.into())

@@ -27,6 +27,14 @@
 
 namespace ashlar {
 
+// The thread blocks that a family's declaration asks for, or as many as a multiprocessor of Turing's can hold.
+__host__ __device__ constexpr int resident_blocks(int threads, int asked) {
+#if __CUDA_ARCH__ == 750
+  if (threads * asked > 1024) return 1024 / threads;
+#endif
+  return asked;
+}
+
 using i64 = long long;
 using u64 = unsigned long long;
 

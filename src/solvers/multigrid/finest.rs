@@ -53,7 +53,9 @@ pub(super) fn finest_rows<'a, T: Scalar>(
         return Ok(rows);
     }
     let entries = expand(cx, rows)?;
-    match block_dim.map_or_else(|| likely_block_dim(cx, entries.view().pattern()), Ok)? {
+    let csr = entries.view().pattern();
+    let is_system = recipe.mode_count(csr) > 1;
+    match block_dim.map_or_else(|| likely_block_dim(cx, csr, is_system), Ok)? {
         1 => Ok(entries),
         dim => {
             let nodes = shape.rows() / dim;
@@ -97,7 +99,9 @@ fn translation_period<T: Scalar>(
     Ok((2..=LARGEST_NODE).find(|&dim| is_period(dim)))
 }
 
-fn likely_block_dim(cx: &Context<'_>, csr: Pattern<'_>) -> Result<usize> {
+/// A matrix with several modes `is_system`. Blocks pay there even if they straddle nodes, as they do
+/// once some fixed unknowns have been removed.
+fn likely_block_dim(cx: &Context<'_>, csr: Pattern<'_>, is_system: bool) -> Result<usize> {
     let rows = csr.shape.block_rows;
     let first = sample_start(rows);
     let offsets = cx.download(csr.offsets.slice(first..=rows.min(first + SAMPLE_ROWS)))?;
@@ -112,10 +116,9 @@ fn likely_block_dim(cx: &Context<'_>, csr: Pattern<'_>) -> Result<usize> {
     let dims = (2..=LARGEST_NODE).filter(|&dim| rows.is_multiple_of(dim));
     let mean_length = sample.columns.len() / (offsets.len() - 1);
     let is_plausible = |&(dim, fill): &(usize, f64)| {
-        fill == 1.0
-            || mean_length >= LEAST_NEIGHBOURS * dim
-                && fill <= MOST_FILL
-                && sample.fill(dim, 1) >= LEAST_SHIFTED_FILL * fill
+        let is_full_enough = mean_length >= LEAST_NEIGHBOURS * dim && fill <= MOST_FILL;
+        let is_aligned = || sample.fill(dim, 1) >= LEAST_SHIFTED_FILL * fill;
+        fill == 1.0 || is_full_enough && (is_system || is_aligned())
     };
     let fills = dims
         .map(|dim| (dim, sample.fill(dim, 0)))

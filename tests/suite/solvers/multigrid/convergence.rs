@@ -2,11 +2,14 @@
 
 use ashlar::BlockOrder::{ColumnMajor, RowMajor};
 use ashlar::KrylovMethod::{BiCgStab, ConjugateGradient, Gmres};
-use ashlar::{Complex64, Preconditioner, Scalar, SparseMatrix};
+use ashlar::{
+    Complex64, DenseLayout, DenseView, Multigrid, MultigridOptions, Preconditioner, Scalar,
+    SparseMatrix, rigid_body_modes,
+};
 
 use super::{Model, assert_at_most, iterations, iterations_with, plain, with_modes, with_one_mode};
 use crate::solvers::krylov::{METHODS, options, solve};
-use crate::support::{Random, for_each_solvable};
+use crate::support::{Random, buffer, device, for_each_solvable};
 
 fn every_method_converges_for_either_sign<T: Scalar>() {
     for sign in [1.0, -1.0] {
@@ -120,6 +123,37 @@ fn modes_show_the_nodes_where_the_entries_do_not() {
     let a = model.upload::<f64>();
     assert!(!plain(&a).description().contains("  3x3"));
     assert!(with_modes(&a, &coordinates).description().contains("  3x3"));
+}
+
+#[test]
+fn a_removed_unknown_does_not_blow_up_the_coarse_levels() {
+    let (mut model, coordinates) = Model::truss(&[8, 8, 20], 1.0);
+    // Without the first unknown and the last two, no node starts at a multiple of three.
+    let kept = 1..model.size - 2;
+    model
+        .entries
+        .retain(|(row, column, _)| kept.contains(row) && kept.contains(column));
+    model
+        .entries
+        .iter_mut()
+        .for_each(|own| *own = (own.0 - 1, own.1 - 1, own.2));
+    model.size = kept.len();
+    let modes = rigid_body_modes(device(), &coordinates, 3, false).unwrap();
+    let modes = buffer(&modes.buffer().to_vec().unwrap()[6 * kept.start..6 * kept.end]);
+    let mut known = MultigridOptions::default();
+    known.near_null_space =
+        Some(DenseView::new(&modes, model.size, 6, DenseLayout::RowMajor, None).unwrap());
+    let a = model.upload::<f64>();
+    let multigrid = Multigrid::new(&a, &known, None).unwrap();
+    assert!(
+        multigrid.operator_complexity() < 2.0,
+        "{}",
+        multigrid.description()
+    );
+    assert_at_most(
+        iterations_with(&model, &a, &multigrid, ConjugateGradient),
+        35,
+    );
 }
 
 fn rigid_body_modes_speed_up_elasticity<T: Scalar>() {
