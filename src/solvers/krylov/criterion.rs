@@ -142,6 +142,11 @@ impl Criterion {
             && (!has_weights || is_certain(norms.rounding.weighted_error, self.weighted_target))
     }
 
+    /// About the most that rounding x to its type adds to the plain norm.
+    pub fn rounding_noise(&self, norms: &Norms, precision: Precision) -> f64 {
+        precision.epsilon * self.root_of_rows * norms.rounding.terms.max(self.b_norm)
+    }
+
     /// Whether rounding x to its type could account for every test that fails.
     pub fn is_at_rounding_limit(&self, norms: &Norms, precision: Precision) -> bool {
         let noise = precision.epsilon * self.root_of_rows;
@@ -151,7 +156,7 @@ impl Criterion {
             ..
         } = norms.rounding;
         let weighted_terms = (self.free_gain * weighted_terms).max(self.weight_range[0] * terms);
-        norms.plain <= self.target.max(noise * terms.max(self.b_norm))
+        norms.plain <= self.target.max(self.rounding_noise(norms, precision))
             && norms.weighted
                 <= self
                     .weighted_target

@@ -18,6 +18,9 @@ const LEAST_GAIN: f64 = 1.0 - 1e-5;
 /// After each failure a cycle aims so much lower, so that rounding has less to hide.
 const AIM_FACTOR: f64 = 0.25;
 
+/// A cycle that is run again must be able to cut the residual by this factor.
+const HIGHEST_AIM: f64 = 0.1;
+
 /// Weights that differ by less than this are left out of the iteration, and only judge its result.
 pub(super) const MILD_SPREAD: f64 = 100.0;
 
@@ -60,6 +63,16 @@ pub(super) struct Side {
     pub has_blown_up: bool,
     lowest: f64,
     failures: i32,
+    repeat: Repeat,
+}
+
+/// Whether a cycle has been run again because it aimed too low.
+#[derive(Clone, Copy, PartialEq)]
+enum Repeat {
+    None,
+    /// With the share of its first residual that it must not aim below.
+    Due(f64),
+    Done,
 }
 
 impl Side {
@@ -73,6 +86,7 @@ impl Side {
             has_blown_up: false,
             lowest: f64::INFINITY,
             failures: 0,
+            repeat: Repeat::None,
         }
     }
 
@@ -137,8 +151,12 @@ impl Side {
             criterion.target
         };
         // A recurrence says nothing of the true residual beyond a factor of epsilon.
+        let least_aim = match self.repeat {
+            Repeat::Due(aim) => aim,
+            _ => rules.precision.epsilon,
+        };
         let target_residual =
-            (target * AIM_FACTOR.powi(self.failures)).max(rules.precision.epsilon * first_residual);
+            (target * AIM_FACTOR.powi(self.failures)).max(least_aim * first_residual);
         Goal {
             first_residual,
             target_residual,
@@ -150,13 +168,24 @@ impl Side {
         let end = match reading.end.expect("the cycle has ended") {
             // Rounding can leave a singular matrix a little indefinite. That shows only once x is as
             // good as it can be, and must not spoil it.
-            End::IndefiniteMatrix if self.is_rounding(&self.norms, rules) => End::Stalled,
+            End::IndefiniteMatrix
+                if self.repeat == Repeat::Done || self.is_rounding(&self.norms, rules) =>
+            {
+                End::Stalled
+            }
             end => end,
         };
         let has_fixed_steps = rules.options.has_fixed_steps();
         let before = rules.norm(&self.norms);
         let after = rules.norm(&candidate);
         self.iterations += reading.iterations;
+        if let Some(aim) = self.aim_to_repeat_with(end, &candidate, rules) {
+            self.repeat = Repeat::Due(aim);
+            return false;
+        }
+        if let Repeat::Due(_) = self.repeat {
+            self.repeat = Repeat::Done;
+        }
         self.has_blown_up |= self.criterion.has_blown_up(&candidate, rules.precision)
             && (rules.options.method != KrylovMethod::BiCgStab
                 || self.criterion.has_cancelled(&candidate, rules.precision));
@@ -215,6 +244,19 @@ impl Side {
         }
         self.review(rules);
         is_kept
+    }
+
+    /// On a singular matrix, a cycle that aims below the rounding of x passes its best iterate, diverges,
+    /// and then finds the matrix indefinite. Such a cycle is run once more, and aims at that rounding.
+    fn aim_to_repeat_with(&self, end: End, candidate: &Norms, rules: Rules<'_>) -> Option<f64> {
+        let goal = self.goal(rules);
+        let aim = self.criterion.rounding_noise(candidate, rules.precision) / self.norms.plain;
+        let may_repeat = self.repeat == Repeat::None
+            && self.iterations < rules.options.max_iterations
+            && !rules.options.has_fixed_steps();
+        let has_failed = end == End::IndefiniteMatrix && !self.criterion.is_met(candidate);
+        let aimed_too_low = goal.target_residual < aim * goal.first_residual && aim < HIGHEST_AIM;
+        (may_repeat && has_failed && aimed_too_low).then_some(aim)
     }
 
     /// Whether the rounding of an x of ordinary size accounts for its residual.

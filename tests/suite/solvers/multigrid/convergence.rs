@@ -300,13 +300,17 @@ for_each_solvable!(singular_problems_converge_if_they_are_consistent);
 #[test]
 fn a_singular_problem_does_not_diverge_at_the_limit_of_rounding() {
     let shares = Random(9).fractions(100_000);
-    let model = Model::floating(&[100_000], |i, _, _| 1.25 + 0.75 * f64::from(shares[i]));
-    let mut b = vec![0.0; model.size];
-    (b[0], b[model.size - 1]) = (1.0, -1.0);
     let mut options = options(ConjugateGradient, Preconditioner::Multigrid);
-    options.tolerance = Some(1e-10);
-    let (result, x) = solve(&model.upload::<f64>(), &options, &b);
-    assert!(model.residual(&b, &x) < 3e-8, "{result:?}");
+    options.tolerance = Some(1e-12);
+    for first in [0, 1000, 2000, 3000] {
+        // Thirds are rounded, so the rows do not add up to exactly zero.
+        let share = |i: usize| f64::from(shares[first + i]);
+        let model = Model::floating(&[90_000], |i, _, _| 1.25 + share(i) / 3.0);
+        let mut b = vec![0.0; model.size];
+        (b[0], b[model.size - 1]) = (1.0, -1.0);
+        let (result, x) = solve(&model.upload::<f64>(), &options, &b);
+        assert!(model.residual(&b, &x) < 2e-7, "{result:?}");
+    }
 
     options.tolerance = Some(1e-7);
     for first in [0, 1000, 2000, 3000] {
