@@ -94,7 +94,8 @@ impl Problem {
     /// Elasticity, whose nodes are the rows of a dense Matrix Market file.
     pub fn with_points(self, path: &str) -> Result<Self> {
         let points = ashlar::read_matrix_market_dense::<f64>(Device::cpu(), path)?;
-        let (by_axis, nodes) = (points.buffer().to_vec()?, points.rows());
+        let by_axis = points.buffer().to_vec()?;
+        let nodes = points.rows();
         let coordinates = (0..by_axis.len()).map(|i| by_axis[i % 3 * nodes + i / 3]);
         match points.cols() {
             3 => Ok(Self {

@@ -233,7 +233,8 @@ impl Joining<'_> {
     }
 
     fn choose(&self, node: usize) -> i32 {
-        let (labels, grades) = (self.labels.host(), self.grades.host());
+        let labels = self.labels.host();
+        let grades = self.grades.host();
         let mut pulls = [(UNREACHED, 0); CANDIDATES];
         for (block, column) in self.rows.host().blocks(node) {
             let label = labels[column];

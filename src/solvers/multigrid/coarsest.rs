@@ -83,7 +83,8 @@ impl<T: Scalar> DenseInverse<T> {
 }
 
 fn download_dense<T: Scalar>(cx: &Context<'_>, a: BlockRows<'_, T>) -> Result<Vec<T>> {
-    let (n, dim) = (a.shape.rows(), a.shape.row_block_dim);
+    let n = a.shape.rows();
+    let dim = a.shape.row_block_dim;
     let offsets = cx.download(a.offsets)?;
     let columns = cx.download(a.columns)?;
     let values = cx.download(a.values)?;

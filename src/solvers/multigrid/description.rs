@@ -58,7 +58,8 @@ impl fmt::Display for Description {
         )?;
         writeln!(formatter, "Level         Rows       Entries  Block")?;
         for (depth, level) in self.levels.iter().enumerate() {
-            let (rows, dim) = (level.shape.rows(), level.shape.row_block_dim);
+            let rows = level.shape.rows();
+            let dim = level.shape.row_block_dim;
             let entries = level.entries;
             write!(formatter, "{depth:5} {rows:12} {entries:13}  {dim}x{dim}")?;
             if !level.is_smoothed {

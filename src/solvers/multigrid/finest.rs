@@ -89,7 +89,8 @@ fn translation_period<T: Scalar>(
     if modes.is_empty() {
         return Ok(None);
     }
-    let (count, first) = (modes.len() / rows, sample_start(rows));
+    let count = modes.len() / rows;
+    let first = sample_start(rows);
     let sample = cx.download(modes.slice(first * count..rows.min(first + SAMPLE_ROWS) * count))?;
     let is_period = |dim: usize| {
         let mut first_mode = sample.iter().step_by(count).enumerate();

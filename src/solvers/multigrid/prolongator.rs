@@ -96,7 +96,8 @@ impl Neighbourhoods<'_> {
 
     /// Writes the columns of a row of P, and gives their number.
     fn list(&self, node: usize, sorted: &mut [i32; LONGEST_ROW]) -> usize {
-        let (labels, grades) = (self.aggregates.labels.host(), self.grades.host());
+        let labels = self.aggregates.labels.host();
+        let grades = self.grades.host();
         if labels[node] < 0 {
             return 0;
         }
@@ -154,7 +155,8 @@ impl<T: Scalar> Smoothing<'_, T> {
     pub fn values(&self, cx: &Context<'_>) -> Result<Array<T>> {
         let pattern = self.target.pattern.view();
         let mut values = cx.array(pattern.entries())?;
-        let (n, k) = (self.a.shape.row_block_dim, self.modes.count);
+        let n = self.a.shape.row_block_dim;
+        let k = self.modes.count;
         if !cx.is_gpu() {
             let offsets = pattern.offsets.host();
             for_each_row(values.host_mut(), offsets, n * k, |node, row| {

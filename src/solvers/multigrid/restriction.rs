@@ -38,7 +38,9 @@ impl Restriction {
             };
             cx.launch(p.blocks(), list)?;
         } else {
-            let (order, p_rows, p_offsets) = (order.host(), p_rows.host(), p.offsets.host());
+            let order = order.host();
+            let p_rows = p_rows.host();
+            let p_offsets = p.offsets.host();
             for_each_node(columns.host_mut(), 1, |block, column| {
                 column[0] = p_rows[order[block] as usize];
             });
@@ -80,8 +82,10 @@ impl Restriction {
             cx.launch_kernel(kernel, own.entries(), &arguments)?;
             return Ok(target);
         }
-        let (source, offsets) = (p.values.host(), p.offsets.host());
-        let (columns, slots) = (own.columns.host(), self.slots.host());
+        let source = p.values.host();
+        let offsets = p.offsets.host();
+        let columns = own.columns.host();
+        let slots = self.slots.host();
         for_each_node(target.host_mut(), height * width, |block, values| {
             let place = offsets[columns[block] as usize] as usize + usize::from(slots[block]);
             let mirror = &source[place * values.len()..];

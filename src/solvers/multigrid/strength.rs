@@ -70,10 +70,12 @@ impl Connections {
 
     fn grade_on_cpu(&mut self, rows: NodeRows<'_>, strengths: &Strengths) {
         let rows = rows.host();
-        let (floors, cuts) = (strengths.floors.host(), strengths.cuts.host());
+        let floors = strengths.floors.host();
+        let cuts = strengths.cuts.host();
         let strengths = strengths.of_blocks.host();
         for_each_row(self.grades.host_mut(), rows.offsets, 1, |node, grades| {
-            let (floor, cut) = (floors[node], cuts[node]);
+            let floor = floors[node];
+            let cut = cuts[node];
             let range = (cut - floor) / THRESHOLD;
             for (grade, (block, column)) in grades.iter_mut().zip(rows.blocks(node)) {
                 let strength = strengths[block];
@@ -134,10 +136,13 @@ impl Strengths {
     }
 
     fn measure_on_cpu<T: Scalar>(&mut self, fine: &Fine<'_, T>) {
-        let (n, k) = (fine.a.shape.row_block_dim, fine.modes.count);
+        let n = fine.a.shape.row_block_dim;
+        let k = fine.modes.count;
         let rows = NodeRows::new(fine.a.pattern()).host();
-        let (values, weights) = (fine.a.values.host(), fine.measures.weights.host());
-        let (mirrors, modes) = (fine.mirrors.host(), signing_modes(fine).host());
+        let values = fine.a.values.host();
+        let weights = fine.measures.weights.host();
+        let mirrors = fine.mirrors.host();
+        let modes = signing_modes(fine).host();
         let scaled_norm = |block: usize, row: usize, column: usize| {
             with_known_size!(n, {
                 let own = &values[block * n * n..][..n * n];

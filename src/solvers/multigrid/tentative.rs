@@ -155,7 +155,8 @@ impl<T: Scalar> Orthogonalization<'_, T> {
     fn gram(&self, aggregate: usize, products: &mut [Complex64]) {
         let k = self.modes.count;
         let n = self.restriction.shape.col_block_dim;
-        let (labels, sizes) = (self.labels.host(), self.sizes.host());
+        let labels = self.labels.host();
+        let sizes = self.sizes.host();
         let modes = self.modes.values.host();
         products.fill(Complex64::ZERO);
         for (_, node) in NodeRows::whole(self.restriction).host().blocks(aggregate) {

@@ -310,7 +310,8 @@ impl<W: Scalar> SubCycle<'_, W> {
         output: Option<Output<'_, W>>,
     ) -> Result<ViewMut<'v, W>> {
         let Self { cx, count, .. } = self;
-        let (level, patterns) = (&self.levels[0], self.patterns[0]);
+        let level = &self.levels[0];
+        let patterns = self.patterns[0];
         let mut x = spare.take_front(b.len());
         let mut t = spare.take_front(b.len());
         let a = |step: Step<'_, W>, output: Output<'_, W>| {

@@ -181,7 +181,8 @@ fn a_refresh_takes_new_values_on_the_same_levels() {
     let a = model.upload::<f64>();
     let multigrid = plain(&a);
     let b = model.load();
-    let (before, description) = (cycled(&multigrid, &b), multigrid.description());
+    let before = cycled(&multigrid, &b);
+    let description = multigrid.description();
 
     let stiffer = Model::floating(&[50, 50], |i, _, _| 1.0 + i as f64 / 50.0).grounded(50, 9.0);
     a.values()
