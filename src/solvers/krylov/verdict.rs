@@ -63,16 +63,10 @@ pub(super) struct Side {
     pub has_blown_up: bool,
     lowest: f64,
     failures: i32,
-    repeat: Repeat,
-}
-
-/// Whether a cycle has been run again because it aimed too low.
-#[derive(Clone, Copy, PartialEq)]
-enum Repeat {
-    None,
-    /// With the share of its first residual that it must not aim below.
-    Due(f64),
-    Done,
+    /// If the next cycle repeats one that aimed too low, the share of its first residual that it must not
+    /// aim below.
+    repeated_aim: Option<f64>,
+    has_repeated: bool,
 }
 
 impl Side {
@@ -86,7 +80,8 @@ impl Side {
             has_blown_up: false,
             lowest: f64::INFINITY,
             failures: 0,
-            repeat: Repeat::None,
+            repeated_aim: None,
+            has_repeated: false,
         }
     }
 
@@ -151,10 +146,7 @@ impl Side {
             criterion.target
         };
         // A recurrence says nothing of the true residual beyond a factor of epsilon.
-        let least_aim = match self.repeat {
-            Repeat::Due(aim) => aim,
-            _ => rules.precision.epsilon,
-        };
+        let least_aim = self.repeated_aim.unwrap_or(rules.precision.epsilon);
         let target_residual =
             (target * AIM_FACTOR.powi(self.failures)).max(least_aim * first_residual);
         Goal {
@@ -165,27 +157,28 @@ impl Side {
 
     /// Takes the reading with which a cycle ended, and the norms of its x. Says whether to keep that x.
     pub fn conclude(&mut self, reading: Reading, candidate: Norms, rules: Rules<'_>) -> bool {
-        let end = match reading.end.expect("the cycle has ended") {
-            // Rounding can leave a singular matrix a little indefinite. That shows only once x is as
-            // good as it can be, and must not spoil it.
-            End::IndefiniteMatrix
-                if self.repeat == Repeat::Done || self.is_rounding(&self.norms, rules) =>
-            {
-                End::Stalled
+        let mut end = reading.end.expect("the cycle has ended");
+        self.iterations += reading.iterations;
+        // Rounding can leave a singular matrix a little indefinite. A cycle that aims below the rounding
+        // of x then passes its best iterate and diverges. It is run again, and aims at that rounding.
+        if end == End::IndefiniteMatrix && !self.criterion.is_met(&candidate) {
+            let aim = self.criterion.rounding_noise(&candidate, rules.precision) / self.norms.plain;
+            if self.may_repeat_with(aim, rules) {
+                self.repeated_aim = Some(aim);
+                return false;
             }
-            end => end,
-        };
+            let has_cycled = self.iterations > reading.iterations;
+            let is_near_rounding = has_cycled
+                && aim >= HIGHEST_AIM
+                && !self.criterion.has_blown_up(&candidate, rules.precision);
+            if is_near_rounding || self.has_repeated || self.is_rounding(&self.norms, rules) {
+                end = End::Stalled;
+            }
+        }
+        self.has_repeated |= self.repeated_aim.take().is_some();
         let has_fixed_steps = rules.options.has_fixed_steps();
         let before = rules.norm(&self.norms);
         let after = rules.norm(&candidate);
-        self.iterations += reading.iterations;
-        if let Some(aim) = self.aim_to_repeat_with(end, &candidate, rules) {
-            self.repeat = Repeat::Due(aim);
-            return false;
-        }
-        if let Repeat::Due(_) = self.repeat {
-            self.repeat = Repeat::Done;
-        }
         self.has_blown_up |= self.criterion.has_blown_up(&candidate, rules.precision)
             && (rules.options.method != KrylovMethod::BiCgStab
                 || self.criterion.has_cancelled(&candidate, rules.precision));
@@ -246,17 +239,14 @@ impl Side {
         is_kept
     }
 
-    /// On a singular matrix, a cycle that aims below the rounding of x passes its best iterate, diverges,
-    /// and then finds the matrix indefinite. Such a cycle is run once more, and aims at that rounding.
-    fn aim_to_repeat_with(&self, end: End, candidate: &Norms, rules: Rules<'_>) -> Option<f64> {
+    /// Whether the last cycle aimed below this share of its first residual, and can be run again.
+    fn may_repeat_with(&self, aim: f64, rules: Rules<'_>) -> bool {
         let goal = self.goal(rules);
-        let aim = self.criterion.rounding_noise(candidate, rules.precision) / self.norms.plain;
-        let may_repeat = self.repeat == Repeat::None
-            && self.iterations < rules.options.max_iterations
-            && !rules.options.has_fixed_steps();
-        let has_failed = end == End::IndefiniteMatrix && !self.criterion.is_met(candidate);
         let aimed_too_low = goal.target_residual < aim * goal.first_residual && aim < HIGHEST_AIM;
-        (may_repeat && has_failed && aimed_too_low).then_some(aim)
+        aimed_too_low
+            && self.repeated_aim.is_none()
+            && self.iterations < rules.options.max_iterations
+            && !rules.options.has_fixed_steps()
     }
 
     /// Whether the rounding of an x of ordinary size accounts for its residual.
