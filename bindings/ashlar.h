@@ -641,15 +641,35 @@
 #define ASHLAR_VIEW_UPPER 2
 
 /**
- * Reordering for LU: minimum degree where the diagonal is strong and the factors stay very sparse,
- * and else COLAMD.
+ * Reordering: nested dissection for large meshes. Other matrices get minimum degree, unless nested
+ * dissection then proves better.
  */
 #define ASHLAR_REORDERING_AUTO 0
 
 /**
- * Reordering for LU: COLAMD, whose fill is bounded whichever pivots are taken.
+ * Reordering: COLAMD for LU, and minimum degree for symmetric factors.
  */
 #define ASHLAR_REORDERING_COLAMD 1
+
+/**
+ * Reordering: approximate minimum degree.
+ */
+#define ASHLAR_REORDERING_MINIMUM_DEGREE 2
+
+/**
+ * Reordering: multilevel nested dissection.
+ */
+#define ASHLAR_REORDERING_NESTED_DISSECTION 3
+
+/**
+ * Phase of a direct solver: ordering, and finding the structure of the factors.
+ */
+#define ASHLAR_PHASE_ANALYSIS 0
+
+/**
+ * Phase of a direct solver: computing the factors. It starts again if the first pivots prove unstable.
+ */
+#define ASHLAR_PHASE_FACTORIZATION 1
 
 /**
  * Method: restarted GMRES, for any matrix.
@@ -834,7 +854,8 @@ typedef struct AshlarAssemblyPlan AshlarAssemblyPlan;
 typedef struct AshlarBuffer AshlarBuffer;
 
 /**
- * Solves A x = b by factorising A on the host, in double precision. Each stage runs any earlier
+ * Solves A x = b by factorising A in double precision: on its GPU where that is faster, and else on the
+ * host's threads. Each stage runs any earlier
  * one that is missing. The factors are a snapshot: they follow changes to the matrix only when it
  * is factorised again.
  */
@@ -1258,8 +1279,8 @@ typedef struct AshlarSpmmOptions {
 typedef struct AshlarDirectOptions {
   uint64_t struct_size;
   /**
-   * An ASHLAR_STRUCTURE_ constant. Definite matrices get Cholesky's factors, and the others
-   * LU's.
+   * An ASHLAR_STRUCTURE_ constant. Definite matrices get Cholesky's factors, other symmetric ones
+   * LDL's, and the rest LU's.
    */
   int32_t structure;
   /**
@@ -1267,14 +1288,21 @@ typedef struct AshlarDirectOptions {
    */
   int32_t view;
   /**
-   * An ASHLAR_REORDERING_ constant. Cholesky always uses approximate minimum degree.
+   * An ASHLAR_REORDERING_ constant.
    */
   int32_t reordering;
   /**
-   * The steps of iterative refinement that a solve may take beyond the two that it always may.
+   * A solve refines its result until the residual is at the level of rounding. If this is not 0, it goes on
+   * for up to so many steps and two more, while they help.
    */
   int32_t refinement_steps;
 } AshlarDirectOptions;
+
+/**
+ * Is told the ASHLAR_PHASE_ that is running and the share of it that is done, on the calling thread. A
+ * result other than 0 stops the work with ASHLAR_ERROR_STOPPED. Its own calls cannot use the solver.
+ */
+typedef int32_t (*AshlarDirectProgress)(void *context, int32_t phase, double fraction);
 
 /**
  * How to solve by iteration. Zero it for the defaults, then set `struct_size`.
@@ -2320,6 +2348,14 @@ int32_t ashlar_reverse_cuthill_mckee(const struct AshlarMatrix *a,
                                      int64_t length);
 
 /**
+ * The same for an order that keeps a factorisation sparse, as the direct solver finds it.
+ */
+int32_t ashlar_nested_dissection(const struct AshlarMatrix *a,
+                                 const struct AshlarStream *stream,
+                                 int32_t *result,
+                                 int64_t length);
+
+/**
  * Writes to the host, for each vertex, the lowest vertex of its connected component.
  */
 int32_t ashlar_connected_components(const struct AshlarMatrix *a,
@@ -2692,7 +2728,30 @@ int32_t ashlar_direct_solver_analyze(const struct AshlarDirectSolver *solver);
 int32_t ashlar_direct_solver_factorize(const struct AshlarDirectSolver *solver);
 
 /**
- * Uses these values in place of the matrix's own, from the next solve on, which factorises again.
+ * Analyses, with a callback that may be null.
+ */
+int32_t ashlar_direct_solver_analyze_with_progress(const struct AshlarDirectSolver *solver,
+                                                   AshlarDirectProgress on_progress,
+                                                   void *context);
+
+/**
+ * Factorises, with a callback that may be null.
+ */
+int32_t ashlar_direct_solver_factorize_with_progress(const struct AshlarDirectSolver *solver,
+                                                     AshlarDirectProgress on_progress,
+                                                     void *context);
+
+/**
+ * Uses this order of elimination in place of the options' own, from a new analysis on. It is on the host,
+ * and element i is the unknown that comes i-th. Pivoting may still depart from it.
+ */
+int32_t ashlar_direct_solver_set_permutation(const struct AshlarDirectSolver *solver,
+                                             const int32_t *permutation,
+                                             int64_t length);
+
+/**
+ * Uses these values in place of the matrix's own, for good. The next solve factorises again, and every
+ * later factorisation reads this buffer.
  */
 int32_t ashlar_direct_solver_set_values(const struct AshlarDirectSolver *solver,
                                         const struct AshlarBuffer *values);
@@ -2707,11 +2766,80 @@ int32_t ashlar_direct_solver_solve(const struct AshlarDirectSolver *solver,
                                    int64_t nrhs);
 
 /**
- * Gives the numbers that the factors hold; for LU, the analysis's estimate of them. It is 0 before
- * the analysis.
+ * Gives the numbers that the factors hold if no pivot is delayed, with the zeros that make fronts dense. It
+ * is 0 before the analysis.
  */
 int32_t ashlar_direct_solver_factor_nonzeros(const struct AshlarDirectSolver *solver,
                                              int64_t *result);
+
+/**
+ * Solves for each column of b, with the matrix after an ASHLAR_OPERATION_. Any layouts will do, and x may
+ * be b.
+ */
+int32_t ashlar_direct_solver_solve_columns(const struct AshlarDirectSolver *solver,
+                                           struct AshlarDenseView b,
+                                           struct AshlarDenseView x,
+                                           int32_t matrix_operation);
+
+/**
+ * Solves for right-hand sides on the host, which lie one after another. Both b and x have `length`
+ * elements of the matrix's type, and x may be b.
+ */
+int32_t ashlar_direct_solver_solve_host(const struct AshlarDirectSolver *solver,
+                                        const void *b,
+                                        void *x,
+                                        int64_t length);
+
+/**
+ * Gives the memory that the factorisation and a solve will take, with their workspace, on the device that
+ * does them. It is 0 before the analysis.
+ */
+int32_t ashlar_direct_solver_factor_bytes(const struct AshlarDirectSolver *solver,
+                                          int64_t *result);
+
+/**
+ * Gives the vanishing pivots that a GPU has replaced with small ones. Refinement makes up for them.
+ */
+int32_t ashlar_direct_solver_perturbed_pivots(const struct AshlarDirectSolver *solver,
+                                              int64_t *result);
+
+/**
+ * Gives the numbers of eigenvalues of each sign, for a matrix that is declared Hermitian, or real and
+ * symmetric. A singular matrix has no factors, so `zero` is 0.
+ */
+int32_t ashlar_direct_solver_inertia(const struct AshlarDirectSolver *solver,
+                                     int64_t *positive,
+                                     int64_t *negative,
+                                     int64_t *zero);
+
+/**
+ * Gives the determinant as a sign of modulus 1, and the natural logarithm of its modulus.
+ */
+int32_t ashlar_direct_solver_determinant(const struct AshlarDirectSolver *solver,
+                                         double *sign_real,
+                                         double *sign_imaginary,
+                                         double *log);
+
+/**
+ * Estimates the condition number in the 1-norm, from about five solves. It is a lower bound, and nearly
+ * always within a factor of three.
+ */
+int32_t ashlar_direct_solver_estimate_condition(const struct AshlarDirectSolver *solver,
+                                                double *result);
+
+/**
+ * Gives the method, the ordering and the device, for people to read. It is empty before the analysis. The
+ * text lasts until this thread next asks the library for one.
+ */
+int32_t ashlar_direct_solver_description(const struct AshlarDirectSolver *solver,
+                                         const char **text);
+
+/**
+ * Gives in the same way what may surprise the caller so far, a line each: a view that has no effect, or
+ * factors that have left the GPU.
+ */
+int32_t ashlar_direct_solver_warnings(const struct AshlarDirectSolver *solver,
+                                      const char **text);
 
 /**
  * Destroys a solver's handle.

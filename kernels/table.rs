@@ -28,8 +28,11 @@ pub struct Family {
 }
 
 impl Family {
-    /// Solvers take no 16-bit types.
+    /// Solvers take no 16-bit types, and factors hold only doubles.
     fn takes(self, value: Value) -> bool {
+        if self.header.starts_with("direct/") {
+            return [Value::F64, Value::C64].contains(&value);
+        }
         value.bytes > 2
             || !(self.header.starts_with("solvers/") || self.header.starts_with("multigrid/"))
     }
@@ -136,7 +139,7 @@ impl Kernel {
         match header.split_once('/').map_or(header, |(folder, _)| folder) {
             "spmm" if matches!(self, Self::SpmmTensor(_)) => return "tensor",
             folder @ ("triangles" | "spgemm" | "spmm" | "sddmm" | "vectors" | "trisolve"
-            | "solvers" | "multigrid" | "algebra" | "dense") => {
+            | "solvers" | "multigrid" | "direct" | "algebra" | "dense") => {
                 return folder;
             }
             _ => {}
@@ -252,6 +255,10 @@ impl Kernel {
                 } = family;
                 Definition {
                     launch_bounds: match resident_blocks {
+                        // The direct solver's tiles are in registers, and complex ones need more of those.
+                        Some(blocks) if header.starts_with("direct/") && value == Value::C64 => {
+                            format!("{threads}, resident_blocks({threads}, {})", blocks * 2 / 3)
+                        }
                         Some(blocks) => format!("{threads}, resident_blocks({threads}, {blocks})"),
                         None => threads.to_string(),
                     },

@@ -20,6 +20,11 @@ ROOT = Path(__file__).parents[1]
 Result = dict[str, Any]
 
 SOLUTIONS = {"Time to solution, by multigrid": ("multigrid", "cpu-multigrid"), "Its solve alone": ("multigrid-solve",)}
+FACTORS = {
+    "Time to solution, by factors": ("direct", "cpu-direct"),
+    "Factors for new values": ("direct-refactor", "cpu-direct-refactor"),
+    "One more solve with them": ("direct-solve", "cpu-direct-solve"),
+}
 HEADLINES = {
     "BSR product": ("bsr-spmv", "cpu-bsr"),
     "CSR product, plain calls": ("csr-spmv",),
@@ -104,6 +109,7 @@ def headlines(results: list[Result]) -> str:
         return [work, against, *(mean(suites, name) for name in ("H100", "H200", "EPYC"))]
 
     rows = [row(work, suites, ["hypre and AMGX", "pyamg"]) for work, suites in SOLUTIONS.items()]
+    rows += [row(work, suites, ["cuDSS", "PARDISO"]) for work, suites in FACTORS.items()]
     rows += [row(work, suites, ["cuSPARSE", "MKL"]) for work, suites in HEADLINES.items()]
     return table(["Work", "Against, on a GPU; on a CPU", "H100", "H200", "CPU"], rows, 2)
 
@@ -116,6 +122,25 @@ def hierarchies(results: list[Result]) -> str:
 
     header = ["Case", "Device", "Iterations", "Set-up, ms", "Refresh, ms", "Share", "Memory", "Peak"]
     return table(header, [cells(result) for result in results if result["suite"] == "multigrid"], 2)
+
+
+def factors(results: list[Result]) -> str:
+    def cells(case: Result) -> list[str]:
+        times = [case[f"{owner}{phase}_ms"] for phase in ("analysis", "factors") for owner in ("", "peer_")]
+        return [case["case"], device(case), *map(figure, [*times, case["factor_entries"] / 1e6, case["peak_memory"]])]
+
+    header = ["Case", "Device", "Analysis, ms", "Peer", "First factors, ms", "Peer", "Entries, millions", "Peak"]
+    own = [result for result in results if result["suite"] in ("direct", "cpu-direct")]
+    return table(header, [*map(cells, own)], 2)
+
+
+def repeatable(results: list[Result]) -> str:
+    """cuDSS's mode that gives the same bits on every run, as Ashlar always does."""
+    rows: dict[str, list[str]] = {}
+    for case in (result for result in results if result["suite"] in ("direct", "direct-refactor", "direct-solve")):
+        ms = case["ways"].get("cudss-repeatable")
+        rows.setdefault(case["case"], [case["case"]]).append(f"{ms / case['ms']:.2f}" if ms else "failed")
+    return table(["Case", "direct", "direct-refactor", "direct-solve"], list(rows.values()))
 
 
 def losses(results: list[Result]) -> str:
@@ -174,7 +199,7 @@ def cases(results: list[Result], suite: str) -> str:
     header, rows = ["Case"], {result["case"]: [result["case"]] for result in own}
     for (_, name), found in grouped(own).items():
         against = "peer_ms" if "peer_ms" in found[0] else "floor_ms"
-        named = {"multigrid": {}, "cpu-multigrid": ITERATIONS}.get(suite, EXTRAS)
+        named = {"multigrid": {}, "direct": {}, "cpu-direct": {}, "cpu-multigrid": ITERATIONS}.get(suite, EXTRAS)
         extras = [extra for extra in named if extra in found[0]]
         header += [f"{name}, ms", "Peer, ms", "Ratio", *(named[extra] for extra in extras)]
         for case in found:
@@ -211,7 +236,8 @@ def chart(results: list[Result]) -> str:
 
 def main() -> int:
     results = load()
-    special = {function.__name__: function for function in (summary, headlines, losses, planning, hierarchies)}
+    functions = (summary, headlines, losses, planning, hierarchies, factors, repeatable)
+    special = {function.__name__: function for function in functions}
 
     def fill(match: re.Match[str]) -> str:
         name = match[1]

@@ -76,7 +76,8 @@ pub use primitives::vectors;
 pub use scalar::{Element, ElementType, Scalar};
 pub use solvers::Preconditioner;
 pub use solvers::direct::{
-    DirectSolver, DirectSolverOptions, MatrixStructure, MatrixView, Reordering,
+    Determinant, DirectPhase, DirectProgress, DirectSolver, DirectSolverOptions, Inertia,
+    MatrixStructure, MatrixView, Reordering,
 };
 pub use solvers::krylov::{
     IterativeSolver, IterativeSolverOptions, KrylovMethod, SolveResult, SolveStatus,

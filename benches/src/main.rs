@@ -2,6 +2,7 @@
 
 mod case;
 mod cpu;
+mod direct;
 mod gpu;
 mod iterative;
 mod multigrid;
@@ -20,15 +21,17 @@ use suites::Runner;
 
 type Result<T> = std::result::Result<T, Box<dyn std::error::Error>>;
 
-const USAGE: &str = "usage: ashlar-bench [--json FILE] [--only TEXT] [SUITE | multigrid:PROBLEM | MATRIX.mtx[.gz]]...
+const USAGE: &str = "usage: ashlar-bench [--json FILE] [--only TEXT]
+                    [SUITE | multigrid:PROBLEM | direct:PROBLEM | MATRIX.mtx[.gz]]...
 
   SUITE        on a GPU: bsr-spmv, bsr-spmv-other, csr-spmv, csr-spmv-planned, csr-spmv-transposed,
                convert, spmm, spmm-tensor, spmm-blocks, sddmm, spgemm, spgemm-blocks, sum, algebra,
-               dense, triangles, trisolve, cg;
-               on the CPU: cpu-bsr, cpu-csr, cpu-spmm; on the preferred device: preconditioners,
+               dense, triangles, trisolve, cg, direct;
+               on the CPU: cpu-bsr, cpu-csr, cpu-spmm, cpu-direct; on the preferred device: preconditioners,
                columns, saddle-point, multigrid, real-spmv (needs ASHLAR_TEST_DATA)
   PROBLEM      a family and a size, such as poisson-100 or beam-20-shuffled; or the Matrix Market
-               file of a definite matrix, and for elasticity a comma and that of its nodes
+               file of a matrix. For multigrid that is definite, and for elasticity a comma
+               and the file of its nodes follow
   MATRIX       a real Matrix Market file, timed in f64 with its suggested block,
                on the preferred device
   --json FILE  also append a line for each case to FILE
@@ -82,6 +85,12 @@ fn run() -> Result<()> {
             multigrid::standard(&mut runner)?;
         } else if let Some(problem) = target.strip_prefix("multigrid:") {
             multigrid::other(&mut runner, problem)?;
+        } else if target == "direct" {
+            direct::on_gpu(&mut runner)?;
+        } else if target == "cpu-direct" {
+            direct::on_cpu(&mut runner)?;
+        } else if let Some(problem) = target.strip_prefix("direct:") {
+            direct::other(&mut runner, problem)?;
         } else if target == "cpu-spmm" {
             cpu::Cpu::new()?.spmm(&mut runner)?;
         } else if needs_gpu || on_gpu && !target.starts_with("cpu-") {

@@ -4,7 +4,6 @@
 //! suite `multigrid` has the set-up and the solve, and `multigrid-solve` the solve alone.
 
 use std::path::Path;
-use std::time::Instant;
 
 use ashlar::KrylovMethod::{BiCgStab, ConjugateGradient};
 use ashlar::{
@@ -17,7 +16,7 @@ use crate::gpu::Gpu;
 use crate::problems::{Problem, STANDARD};
 use crate::report::{Measurement, Way};
 use crate::suites::Runner;
-use crate::timing::median;
+use crate::timing::{median, timed};
 
 /// The timed runs, which follow those that warm up.
 const RUNS: usize = 3;
@@ -209,10 +208,4 @@ impl System {
     fn error(&self) -> Result<f64> {
         Ok(self.problem.residual(&self.loads, &self.x.to_vec()?))
     }
-}
-
-fn timed<R>(work: impl FnOnce() -> Result<R>) -> Result<(R, f64)> {
-    let start = Instant::now();
-    let result = work()?;
-    Ok((result, start.elapsed().as_secs_f64() * 1e3))
 }

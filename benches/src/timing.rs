@@ -1,5 +1,7 @@
 //! One way of timing, for Ashlar, its peers and the bandwidth ceiling.
 
+use std::time::Instant;
+
 use ashlar::{Event, Stream};
 
 use crate::Result;
@@ -44,6 +46,13 @@ pub fn long_call(
     }
     // The first call warms up.
     Ok(median(samples.split_off(1)))
+}
+
+/// The result, and the milliseconds by the host's clock.
+pub fn timed<R>(work: impl FnOnce() -> Result<R>) -> Result<(R, f64)> {
+    let start = Instant::now();
+    let result = work()?;
+    Ok((result, start.elapsed().as_secs_f64() * 1e3))
 }
 
 pub fn median(mut samples: Vec<f64>) -> f64 {

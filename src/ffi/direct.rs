@@ -1,16 +1,25 @@
 //! The direct solver.
 
+use std::ffi::{c_char, c_void};
+use std::ops::ControlFlow;
+
 use interoptopus::ffi;
 
-use super::arguments::{Output, choice, size, sized_struct};
+use super::arguments::{
+    Output, choice, host_length, host_slice, passed_as_pointer, size, sized_struct,
+};
 use super::buffer::AshlarBuffer;
-use super::guard::guard;
+use super::dense::AshlarDenseView;
+use super::guard::{Outcome, guard, lend};
 use super::handles::{self, Handle};
 use super::matrix::AshlarMatrix;
+use super::spmv_options::operation;
 use super::stream::AshlarStream;
 use crate::error::Result;
+use crate::operator::with_solvable;
 use crate::solvers::direct::{
-    DirectSolverOptions, MatrixStructure, MatrixView, RawDirectSolver, Reordering,
+    DirectProgress, DirectSolverOptions, Handler, MatrixStructure, MatrixView, RawDirectSolver,
+    Reordering,
 };
 
 /// Structure: nothing is known. The whole matrix is read, whatever the view.
@@ -32,13 +41,54 @@ pub const ASHLAR_VIEW_LOWER: i32 = 1;
 /// View: the diagonal and what lies above it.
 pub const ASHLAR_VIEW_UPPER: i32 = 2;
 
-/// Reordering for LU: minimum degree where the diagonal is strong and the factors stay very sparse,
-/// and else COLAMD.
+/// Reordering: nested dissection for large meshes. Other matrices get minimum degree, unless nested
+/// dissection then proves better.
 pub const ASHLAR_REORDERING_AUTO: i32 = 0;
-/// Reordering for LU: COLAMD, whose fill is bounded whichever pivots are taken.
+/// Reordering: COLAMD for LU, and minimum degree for symmetric factors.
 pub const ASHLAR_REORDERING_COLAMD: i32 = 1;
+/// Reordering: approximate minimum degree.
+pub const ASHLAR_REORDERING_MINIMUM_DEGREE: i32 = 2;
+/// Reordering: multilevel nested dissection.
+pub const ASHLAR_REORDERING_NESTED_DISSECTION: i32 = 3;
 
-/// Solves A x = b by factorising A on the host, in double precision. Each stage runs any earlier
+/// Phase of a direct solver: ordering, and finding the structure of the factors.
+pub const ASHLAR_PHASE_ANALYSIS: i32 = 0;
+/// Phase of a direct solver: computing the factors. It starts again if the first pivots prove unstable.
+pub const ASHLAR_PHASE_FACTORIZATION: i32 = 1;
+
+/// Is told the ASHLAR_PHASE_ that is running and the share of it that is done, on the calling thread. A
+/// result other than 0 stops the work with ASHLAR_ERROR_STOPPED. Its own calls cannot use the solver.
+#[repr(transparent)]
+#[derive(Clone, Copy)]
+pub struct AshlarDirectProgress(
+    Option<unsafe extern "C" fn(context: *mut c_void, phase: i32, fraction: f64) -> i32>,
+);
+
+passed_as_pointer!(AshlarDirectProgress);
+
+impl AshlarDirectProgress {
+    /// Runs a stage with this as its handler.
+    unsafe fn watch(
+        self,
+        context: *mut c_void,
+        stage: impl FnOnce(Option<Handler<'_>>) -> Result<()>,
+    ) -> Outcome {
+        let context = context.expose_provenance();
+        let mut handler = self.0.map(|callback| {
+            move |now: DirectProgress| {
+                let context = std::ptr::with_exposed_provenance_mut(context);
+                match unsafe { callback(context, now.phase as i32, now.fraction) } {
+                    0 => ControlFlow::Continue(()),
+                    _ => ControlFlow::Break(()),
+                }
+            }
+        });
+        Ok(stage(handler.as_mut().map(|handler| handler as _))?)
+    }
+}
+
+/// Solves A x = b by factorising A in double precision: on its GPU where that is faster, and else on the
+/// host's threads. Each stage runs any earlier
 /// one that is missing. The factors are a snapshot: they follow changes to the matrix only when it
 /// is factorised again.
 #[ffi(opaque)]
@@ -54,14 +104,15 @@ impl Handle for AshlarDirectSolver {
 #[derive(Clone, Copy)]
 pub struct AshlarDirectOptions {
     pub struct_size: u64,
-    /// An ASHLAR_STRUCTURE_ constant. Definite matrices get Cholesky's factors, and the others
-    /// LU's.
+    /// An ASHLAR_STRUCTURE_ constant. Definite matrices get Cholesky's factors, other symmetric ones
+    /// LDL's, and the rest LU's.
     pub structure: i32,
     /// An ASHLAR_VIEW_ constant.
     pub view: i32,
-    /// An ASHLAR_REORDERING_ constant. Cholesky always uses approximate minimum degree.
+    /// An ASHLAR_REORDERING_ constant.
     pub reordering: i32,
-    /// The steps of iterative refinement that a solve may take beyond the two that it always may.
+    /// A solve refines its result until the residual is at the level of rounding. If this is not 0, it goes on
+    /// for up to so many steps and two more, while they help.
     pub refinement_steps: i32,
 }
 
@@ -92,7 +143,12 @@ impl AshlarDirectOptions {
                 "reordering",
                 self.reordering,
                 "ASHLAR_REORDERING_",
-                &[Reordering::Auto, Reordering::Colamd],
+                &[
+                    Reordering::Auto,
+                    Reordering::Colamd,
+                    Reordering::MinimumDegree,
+                    Reordering::NestedDissection,
+                ],
             )?,
             refinement_steps: size("refinement_steps", self.refinement_steps.into())?,
         })
@@ -127,7 +183,7 @@ pub unsafe fn ashlar_direct_solver_create(
 /// Orders the matrix, and finds the structure of its factors.
 #[ffi]
 pub fn ashlar_direct_solver_analyze(solver: *const AshlarDirectSolver) -> i32 {
-    guard(|| Ok(handles::get("solver", solver)?.analyze()?))
+    guard(|| Ok(handles::get("solver", solver)?.analyze(None)?))
 }
 
 /// Factorises the matrix as it is now. The analysis is kept while the pattern is the same. A matrix
@@ -135,10 +191,51 @@ pub fn ashlar_direct_solver_analyze(solver: *const AshlarDirectSolver) -> i32 {
 /// ASHLAR_ERROR_INVALID_OPERATION.
 #[ffi]
 pub fn ashlar_direct_solver_factorize(solver: *const AshlarDirectSolver) -> i32 {
-    guard(|| Ok(handles::get("solver", solver)?.factorize()?))
+    guard(|| Ok(handles::get("solver", solver)?.factorize(None)?))
 }
 
-/// Uses these values in place of the matrix's own, from the next solve on, which factorises again.
+/// Analyses, with a callback that may be null.
+#[ffi]
+pub unsafe fn ashlar_direct_solver_analyze_with_progress(
+    solver: *const AshlarDirectSolver,
+    on_progress: AshlarDirectProgress,
+    context: *mut c_void,
+) -> i32 {
+    guard(|| {
+        let solver = handles::get("solver", solver)?;
+        unsafe { on_progress.watch(context, |handler| solver.analyze(handler)) }
+    })
+}
+
+/// Factorises, with a callback that may be null.
+#[ffi]
+pub unsafe fn ashlar_direct_solver_factorize_with_progress(
+    solver: *const AshlarDirectSolver,
+    on_progress: AshlarDirectProgress,
+    context: *mut c_void,
+) -> i32 {
+    guard(|| {
+        let solver = handles::get("solver", solver)?;
+        unsafe { on_progress.watch(context, |handler| solver.factorize(handler)) }
+    })
+}
+
+/// Uses this order of elimination in place of the options' own, from a new analysis on. It is on the host,
+/// and element i is the unknown that comes i-th. Pivoting may still depart from it.
+#[ffi]
+pub unsafe fn ashlar_direct_solver_set_permutation(
+    solver: *const AshlarDirectSolver,
+    permutation: *const i32,
+    length: i64,
+) -> i32 {
+    guard(|| {
+        let permutation = unsafe { host_slice("permutation", permutation, length) }?;
+        Ok(handles::get("solver", solver)?.set_permutation(permutation)?)
+    })
+}
+
+/// Uses these values in place of the matrix's own, for good. The next solve factorises again, and every
+/// later factorisation reads this buffer.
 #[ffi]
 pub fn ashlar_direct_solver_set_values(
     solver: *const AshlarDirectSolver,
@@ -165,8 +262,8 @@ pub fn ashlar_direct_solver_solve(
     })
 }
 
-/// Gives the numbers that the factors hold; for LU, the analysis's estimate of them. It is 0 before
-/// the analysis.
+/// Gives the numbers that the factors hold if no pivot is delayed, with the zeros that make fronts dense. It
+/// is 0 before the analysis.
 #[ffi]
 pub unsafe fn ashlar_direct_solver_factor_nonzeros(
     solver: *const AshlarDirectSolver,
@@ -174,7 +271,158 @@ pub unsafe fn ashlar_direct_solver_factor_nonzeros(
 ) -> i32 {
     guard(|| {
         unsafe { Output::new("result", result) }?
-            .set(handles::get("solver", solver)?.factor_nonzeros() as i64)
+            .set(handles::get("solver", solver)?.facts()?.nonzeros as i64)
+    })
+}
+
+/// Solves for each column of b, with the matrix after an ASHLAR_OPERATION_. Any layouts will do, and x may
+/// be b.
+#[ffi]
+pub fn ashlar_direct_solver_solve_columns(
+    solver: *const AshlarDirectSolver,
+    b: AshlarDenseView,
+    x: AshlarDenseView,
+    matrix_operation: i32,
+) -> i32 {
+    guard(|| {
+        let solver = handles::get("solver", solver)?;
+        Ok(solver.solve_dense(
+            &b.checked("b")?,
+            &x.checked("x")?,
+            operation(matrix_operation)?,
+        )?)
+    })
+}
+
+/// Solves for right-hand sides on the host, which lie one after another. Both b and x have `length`
+/// elements of the matrix's type, and x may be b.
+#[ffi]
+pub unsafe fn ashlar_direct_solver_solve_host(
+    solver: *const AshlarDirectSolver,
+    b: *const c_void,
+    x: *mut c_void,
+    length: i64,
+) -> i32 {
+    guard(|| {
+        let solver = handles::get("solver", solver)?;
+        host_length("x", x.cast_const(), length)?;
+        with_solvable!(solver.matrix().element(), |T| unsafe {
+            let solutions = solver.solve_host(host_slice::<T>("b", b.cast(), length)?)?;
+            x.cast::<u8>()
+                .copy_from(solutions.as_ptr().cast(), size_of_val(&solutions[..]));
+        });
+        Ok(())
+    })
+}
+
+/// Gives the memory that the factorisation and a solve will take, with their workspace, on the device that
+/// does them. It is 0 before the analysis.
+#[ffi]
+pub unsafe fn ashlar_direct_solver_factor_bytes(
+    solver: *const AshlarDirectSolver,
+    result: *mut i64,
+) -> i32 {
+    guard(|| {
+        unsafe { Output::new("result", result) }?
+            .set(handles::get("solver", solver)?.facts()?.bytes as i64)
+    })
+}
+
+/// Gives the vanishing pivots that a GPU has replaced with small ones. Refinement makes up for them.
+#[ffi]
+pub unsafe fn ashlar_direct_solver_perturbed_pivots(
+    solver: *const AshlarDirectSolver,
+    result: *mut i64,
+) -> i32 {
+    guard(|| {
+        unsafe { Output::new("result", result) }?
+            .set(handles::get("solver", solver)?.facts()?.perturbed_pivots as i64)
+    })
+}
+
+/// Gives the numbers of eigenvalues of each sign, for a matrix that is declared Hermitian, or real and
+/// symmetric. A singular matrix has no factors, so `zero` is 0.
+#[ffi]
+pub unsafe fn ashlar_direct_solver_inertia(
+    solver: *const AshlarDirectSolver,
+    positive: *mut i64,
+    negative: *mut i64,
+    zero: *mut i64,
+) -> i32 {
+    guard(|| unsafe {
+        let outputs = [
+            Output::new("positive", positive)?,
+            Output::new("negative", negative)?,
+            Output::new("zero", zero)?,
+        ];
+        let inertia = handles::get("solver", solver)?.inertia()?;
+        let counts = [inertia.positive, inertia.negative, inertia.zero];
+        outputs
+            .into_iter()
+            .zip(counts)
+            .try_for_each(|(output, count)| output.set(count as i64))
+    })
+}
+
+/// Gives the determinant as a sign of modulus 1, and the natural logarithm of its modulus.
+#[ffi]
+pub unsafe fn ashlar_direct_solver_determinant(
+    solver: *const AshlarDirectSolver,
+    sign_real: *mut f64,
+    sign_imaginary: *mut f64,
+    log: *mut f64,
+) -> i32 {
+    guard(|| unsafe {
+        let outputs = [
+            Output::new("sign_real", sign_real)?,
+            Output::new("sign_imaginary", sign_imaginary)?,
+            Output::new("log", log)?,
+        ];
+        let found = handles::get("solver", solver)?.determinant()?;
+        let parts = [found.sign.re, found.sign.im, found.log];
+        outputs
+            .into_iter()
+            .zip(parts)
+            .try_for_each(|(output, part)| output.set(part))
+    })
+}
+
+/// Estimates the condition number in the 1-norm, from about five solves. It is a lower bound, and nearly
+/// always within a factor of three.
+#[ffi]
+pub unsafe fn ashlar_direct_solver_estimate_condition(
+    solver: *const AshlarDirectSolver,
+    result: *mut f64,
+) -> i32 {
+    guard(|| {
+        unsafe { Output::new("result", result) }?
+            .set(handles::get("solver", solver)?.estimate_condition()?)
+    })
+}
+
+/// Gives the method, the ordering and the device, for people to read. It is empty before the analysis. The
+/// text lasts until this thread next asks the library for one.
+#[ffi]
+pub unsafe fn ashlar_direct_solver_description(
+    solver: *const AshlarDirectSolver,
+    text: *mut *const c_char,
+) -> i32 {
+    guard(|| {
+        unsafe { Output::new("text", text) }?
+            .set(lend(&handles::get("solver", solver)?.facts()?.description))
+    })
+}
+
+/// Gives in the same way what may surprise the caller so far, a line each: a view that has no effect, or
+/// factors that have left the GPU.
+#[ffi]
+pub unsafe fn ashlar_direct_solver_warnings(
+    solver: *const AshlarDirectSolver,
+    text: *mut *const c_char,
+) -> i32 {
+    guard(|| {
+        let warnings = handles::get("solver", solver)?.facts()?.warnings;
+        unsafe { Output::new("text", text) }?.set(lend(&warnings.join("\n")))
     })
 }
 

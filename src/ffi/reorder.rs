@@ -49,6 +49,17 @@ pub unsafe fn ashlar_reverse_cuthill_mckee(
     unsafe { for_each_row(reorder::order, a, stream, result, length) }
 }
 
+/// The same for an order that keeps a factorisation sparse, as the direct solver finds it.
+#[ffi]
+pub unsafe fn ashlar_nested_dissection(
+    a: *const AshlarMatrix,
+    stream: *const AshlarStream,
+    result: *mut i32,
+    length: i64,
+) -> i32 {
+    unsafe { for_each_row(reorder::dissection::order, a, stream, result, length) }
+}
+
 /// Writes to the host, for each vertex, the lowest vertex of its connected component.
 #[ffi]
 pub unsafe fn ashlar_connected_components(

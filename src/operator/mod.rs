@@ -130,7 +130,7 @@ pub(crate) fn streaming_cost(bytes: usize) -> Duration {
 
 fn no_adjoint() -> Error {
     Error::Unsupported(
-        "the operator has no adjoint; only a matrix, or a callback that was given one, has".into(),
+        "the operator has no adjoint; only a matrix, its factors, or a callback that was given one, has".into(),
     )
 }
 

@@ -95,7 +95,7 @@ impl<T: Scalar> LinearOperator<T> {
     /// Queues y = A* x, with the conjugate transpose.
     ///
     /// # Errors
-    /// [`Error::Unsupported`] for a solver's inverse, and for a callback that was given no adjoint.
+    /// [`Error::Unsupported`] for an iterative solver's inverse, and for a callback that was given no adjoint.
     pub fn apply_adjoint(
         &self,
         x: &Buffer<T>,

@@ -3,8 +3,12 @@
 //! Vertices i and j are neighbours if either of the entries (i, j) and (j, i) is stored, even as a
 //! zero. Results are on the host, and are the same on every device.
 
+pub(crate) mod adjacency;
 mod components;
 mod cuthill_mckee;
+pub(crate) mod dissection;
+pub(crate) mod elimination_tree;
+pub(crate) mod minimum_degree;
 mod search;
 
 pub(crate) use components::components;
@@ -23,6 +27,15 @@ pub fn reverse_cuthill_mckee<T: Scalar>(
     stream: Option<&Stream>,
 ) -> Result<Vec<i32>> {
     order(a.storage(), stream)
+}
+
+/// An order of the rows and columns that keeps a factorisation sparse, as the direct solver finds it.
+/// Element i is the row that goes to place i. It is found on the host's threads.
+pub fn nested_dissection<T: Scalar>(
+    a: &(impl SparseMatrix<T> + ?Sized),
+    stream: Option<&Stream>,
+) -> Result<Vec<i32>> {
+    dissection::order(a.storage(), stream)
 }
 
 /// For each vertex, the lowest vertex of its connected component.

@@ -272,10 +272,11 @@ fn direct_solutions_have_small_backward_errors() {
             .collect();
         let error = largest(&residual) / (a_norm * largest(&x) + largest(&b));
         println!("{name}: a backward error of {error:e}");
-        assert!(error < 1e-12, "{name}: {error:e}");
+        assert!(error < 2e-15, "{name}: {error:e}");
     }
     for structure in [
         MatrixStructure::General,
+        MatrixStructure::Hermitian,
         MatrixStructure::HermitianPositiveDefinite,
     ] {
         ["bcsstk14", "bcsstk16", "bcsstk18"]
@@ -283,8 +284,15 @@ fn direct_solutions_have_small_backward_errors() {
             .for_each(|name| check::<f64>(name, structure));
         check::<Complex64>("mhd1280b", structure);
     }
-    ["sherman2", "wang4", "memplus"]
-        .into_iter()
-        .for_each(|name| check::<f64>(name, MatrixStructure::General));
+    [
+        "sherman2",
+        "wang4",
+        "memplus",
+        "adder_dcop_05",
+        "plskz362",
+        "arrow",
+    ]
+    .into_iter()
+    .for_each(|name| check::<f64>(name, MatrixStructure::General));
     check::<Complex64>("young1c", MatrixStructure::General);
 }

@@ -17,6 +17,7 @@ mod solvers;
 
 // These cut across it.
 mod data;
+mod dissection;
 mod errors;
 mod gpu;
 mod huge;

@@ -30,7 +30,7 @@ struct Descriptor(i32, i32, i32);
 const GENERAL: Descriptor = Descriptor(20, 42, 50);
 
 pub struct Mkl {
-    library: Library,
+    pub library: Library,
     pub version: String,
 }
 

@@ -15,7 +15,7 @@ use crate::case::Case;
 use crate::report::{Measurement, Way};
 use crate::suites::Bench;
 use crate::timing::{median, samples};
-use mkl::Mkl;
+pub use mkl::Mkl;
 
 /// Contenders take turns this often, so that a noisy neighbour slows them alike.
 const ROUNDS: usize = 5;
@@ -29,12 +29,17 @@ pub struct Cpu {
     mkl: Option<Mkl>,
 }
 
+/// Those that Ashlar has.
+pub fn threads() -> Result<usize> {
+    let asked = env::var("ASHLAR_THREADS")
+        .ok()
+        .and_then(|text| text.trim().parse::<NonZero<usize>>().ok());
+    Ok(asked.map_or_else(thread::available_parallelism, Ok)?.get())
+}
+
 impl Cpu {
     pub fn new() -> Result<Self> {
-        let asked = env::var("ASHLAR_THREADS")
-            .ok()
-            .and_then(|text| text.trim().parse::<NonZero<usize>>().ok());
-        let threads = asked.map_or_else(thread::available_parallelism, Ok)?.get();
+        let threads = threads()?;
         let mkl = Mkl::load(threads)
             .inspect_err(|error| println!("MKL is left out: {error}"))
             .ok();

@@ -117,14 +117,11 @@ impl Problem {
             new_number[old] = new;
         }
         let renumbered = |row: usize| {
-            let entries = self.offsets[row] as usize..self.offsets[row + 1] as usize;
-            Row::from_iter(entries.map(|entry| {
-                let column = self.columns[entry] as usize;
-                (
-                    new_number[column / ROWS] * ROWS + column % ROWS,
-                    self.values[entry],
-                )
-            }))
+            let new_column = |column: usize| new_number[column / ROWS] * ROWS + column % ROWS;
+            Row::from_iter(
+                self.row(row)
+                    .map(|(column, value)| (new_column(column), value)),
+            )
         };
         let positions = order
             .iter()
@@ -178,6 +175,39 @@ impl Problem {
 
     pub fn rows(&self) -> usize {
         self.offsets.len() - 1
+    }
+
+    fn row(&self, row: usize) -> impl Iterator<Item = (usize, f64)> {
+        let entries = self.offsets[row] as usize..self.offsets[row + 1] as usize;
+        entries.map(|entry| (self.columns[entry] as usize, self.values[entry]))
+    }
+
+    fn at(&self, row: usize, column: usize) -> f64 {
+        let first = self.offsets[row] as usize;
+        let found =
+            self.columns[first..self.offsets[row + 1] as usize].binary_search(&(column as i32));
+        found.map_or(0.0, |place| self.values[first + place])
+    }
+
+    /// To within rounding.
+    pub fn is_symmetric(&self) -> bool {
+        (0..self.rows()).into_par_iter().all(|row| {
+            let slack = 1e-12 * self.row(row).map(|entry| entry.1.abs()).fold(0.0, f64::max);
+            self.row(row)
+                .all(|(column, value)| (value - self.at(column, row)).abs() <= slack)
+        })
+    }
+
+    pub fn has_positive_diagonal(&self) -> bool {
+        (0..self.rows()).all(|row| self.at(row, row) > 0.0)
+    }
+
+    /// It stores every diagonal entry.
+    pub fn upper_triangle(&self) -> Self {
+        Self::from_nodes(self.rows(), |row| {
+            let above = self.row(row).filter(|entry| entry.0 > row);
+            [above.chain([(row, self.at(row, row))]).collect()]
+        })
     }
 
     /// So many right-hand sides, one after another. The first is the standard one.

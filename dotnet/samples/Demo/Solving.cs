@@ -42,7 +42,7 @@ internal static class Solving
             Console.WriteLine($"Result     {error.Message}");
         }
 
-        Console.WriteLine("Solver     LU, on the host");
+        Console.WriteLine("Solver     LU factors");
         using var direct = new SparseDirectSolver<T>(a);
         try
         {

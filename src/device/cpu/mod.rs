@@ -7,10 +7,10 @@ pub(crate) mod simd;
 mod task_arrays;
 
 pub(super) use memory::HostMemory;
-pub(crate) use memory::reserve_huge;
+pub(crate) use memory::{expect_memory, reserve_huge, zeros};
 pub(crate) use parts::{
-    Chunks, Columns, Scattered, Spans, atomic_counts, for_each_chunk, for_each_part, map_parts,
-    ranges, split_at_offsets,
+    Chunks, Columns, Scattered, Spans, atomic_counts, for_each_chunk, for_each_item, for_each_part,
+    map_parts, ranges, split_at_offsets,
 };
 pub(crate) use pool::{for_each_task, for_each_task_beside};
 pub(crate) use task_arrays::TaskArrays;

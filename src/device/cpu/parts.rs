@@ -35,6 +35,23 @@ pub(crate) fn map_parts<P: Send, R: Send>(
     results.into_iter()
 }
 
+/// Runs `task` on the first `count` items, on any threads, which draw them in order. It allocates
+/// nothing.
+pub(crate) fn for_each_item<I: Iterator + Send>(
+    count: usize,
+    mut items: I,
+    task: impl Fn(I::Item) + Sync,
+) {
+    if count == 1 {
+        return items.next().into_iter().for_each(task);
+    }
+    let items = Mutex::new(items);
+    for_each_task(count, &|_| {
+        let item = lock(&items).next();
+        item.into_iter().for_each(&task);
+    });
+}
+
 /// Cuts `items` at each of `ends`, which are sorted.
 pub(crate) fn split_at_offsets<T>(
     mut items: &mut [T],

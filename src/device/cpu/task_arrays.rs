@@ -5,6 +5,7 @@ use std::ops::{Deref, DerefMut};
 use std::sync::Mutex;
 
 use super::HostMemory;
+use super::pool::thread_count;
 use crate::device::{Pod, lock};
 use crate::error::Result;
 
@@ -22,6 +23,19 @@ impl<T: Pod> TaskArrays<T> {
             idle: Mutex::default(),
             element: PhantomData,
         }
+    }
+
+    /// Makes as many as so many tasks can use at once, so that taking one never allocates.
+    pub fn prepare(&self, tasks: usize) -> Result<()> {
+        let count = if tasks > 1 {
+            tasks.min(thread_count())
+        } else {
+            tasks
+        };
+        (0..count)
+            .map(|_| self.take())
+            .collect::<Result<Vec<_>>>()
+            .map(drop)
     }
 
     /// An array as the last task left it.

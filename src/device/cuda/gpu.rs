@@ -22,6 +22,8 @@ const OLDEST_ARCHITECTURE: u32 = 75;
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Limits {
     pub multiprocessors: usize,
+    /// All of its memory, whether free or not.
+    pub memory_bytes: usize,
     /// The most shared memory of one thread block.
     pub shared_bytes: usize,
     /// The compute capability, as 90 for 9.0; or that of its kernels, if they lack what it can do.
@@ -84,9 +86,11 @@ impl Gpu {
     fn describe(ordinal: i32) -> Result<Self> {
         let mut handle = 0;
         let mut name = [0u8; 256];
+        let mut memory_bytes = 0;
         // SAFETY: the pointers are to locals, and the name's length is given.
         unsafe {
             driver!(cuDeviceGet(&mut handle, ordinal))?;
+            driver!(cuDeviceTotalMem_v2(&mut memory_bytes, handle))?;
             driver!(cuDeviceGetName(
                 name.as_mut_ptr().cast(),
                 name.len() as i32 - 1,
@@ -114,6 +118,7 @@ impl Gpu {
             has_memory_pools: attribute(Attribute::CU_DEVICE_ATTRIBUTE_MEMORY_POOLS_SUPPORTED)?
                 != 0,
             limits: Limits {
+                memory_bytes,
                 architecture: match target {
                     Some(Target::Ptx(older @ ..90)) => older,
                     _ => capability,

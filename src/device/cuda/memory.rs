@@ -145,11 +145,9 @@ impl Gpu {
             (*fields).location.type_ = sys::CUmemLocationType::CU_MEM_LOCATION_TYPE_DEVICE;
             (*fields).location.id = self.ordinal() as i32;
             let mut pool = null_mut();
-            let mut total = 0;
-            driver!(cuDeviceTotalMem_v2(&mut total, self.handle)).ok()?;
             driver!(cuMemPoolCreate(&mut pool, fields)).ok()?;
             let threshold = sys::CUmemPool_attribute::CU_MEMPOOL_ATTR_RELEASE_THRESHOLD;
-            let mut kept = (total / POOL_SHARE) as u64;
+            let mut kept = (self.limits.memory_bytes / POOL_SHARE) as u64;
             driver!(cuMemPoolSetAttribute(
                 pool,
                 threshold,

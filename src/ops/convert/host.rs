@@ -1,8 +1,8 @@
-//! Canonical rows in host vectors, for files and factorisations.
+//! Canonical rows in host vectors, for files.
 
 use super::{CanonicalRows, converting, entry_rows};
 use crate::device::{Context, Stream};
-use crate::error::{Result, collected};
+use crate::error::Result;
 use crate::matrix::{BlockRows, BsrShape, Format, Storage};
 use crate::scalar::Scalar;
 
@@ -31,21 +31,6 @@ impl<T: Scalar> HostRows<T> {
                 cx,
                 CanonicalRows::of(cx, matrix, matrix.format == Format::Csc)?.view(),
             )
-        })
-    }
-
-    pub fn map<U>(self, change: impl Fn(T) -> U) -> Result<HostRows<U>> {
-        let Self {
-            shape,
-            offsets,
-            columns,
-            values,
-        } = self;
-        Ok(HostRows {
-            shape,
-            offsets,
-            columns,
-            values: collected(values.into_iter().map(change))?,
         })
     }
 

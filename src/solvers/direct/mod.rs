@@ -1,29 +1,45 @@
-//! The direct solver. It copies the matrix to the host, and factorises and solves there, with faer.
+//! The direct solver: multifrontal Cholesky, LDL and LU, on a GPU or on the host's threads.
+//!
+//! Start with `stages.rs`, which runs the analysis, and `factorization.rs`, which chooses an engine and judges
+//! its results.
 
-mod cholesky;
+mod analysis;
+mod condition;
+mod cuda;
+mod engine;
+mod factorization;
 mod host;
-mod inverse;
-mod lu;
+mod number;
 mod operator;
 mod options;
-mod system;
+mod pattern;
+mod pivots;
+mod progress;
+mod raw;
+mod refinement;
+mod singularity;
+mod stages;
 
 use std::fmt;
 use std::marker::PhantomData;
-use std::sync::{Arc, Mutex, MutexGuard};
+use std::ops::ControlFlow;
+use std::sync::Arc;
 
-pub(crate) use inverse::Inverse;
-use inverse::download_entries;
 pub use options::{DirectSolverOptions, MatrixStructure, MatrixView, Reordering};
+pub use pivots::{Determinant, Inertia};
+pub(crate) use progress::Handler;
+pub use progress::{DirectPhase, DirectProgress};
+pub(crate) use raw::RawDirectSolver;
 
-use crate::device::{Access, Buffer, Context, RawBuffer, Stream, lock};
+use crate::device::{Buffer, Stream};
 use crate::error::{Error, Result};
-use crate::matrix::{Parts, SparseMatrix, Storage, check_size};
-use crate::operator::{LinearOperator, Operator, expect_solvable, with_solvable};
-use crate::ops::convert::converting;
+use crate::matrix::{DenseView, SparseMatrix};
+use crate::operator::LinearOperator;
+use crate::ops::spmv::Operation;
 use crate::scalar::Scalar;
 
-/// Solves A x = b by factorising A on the host, in double precision.
+/// Solves A x = b by factorising A in double precision: on its GPU where that is faster, and else on
+/// the host's threads.
 ///
 /// Each stage runs any earlier one that is missing. The factors are a snapshot: they follow changes
 /// to the matrix only when [`factorize`](Self::factorize) is called again.
@@ -33,7 +49,7 @@ pub struct DirectSolver<T> {
 }
 
 impl<T: Scalar> DirectSolver<T> {
-    /// A solver for a square matrix, which it keeps alive. The stream is for its copies.
+    /// A solver for a square matrix, which it keeps alive. All its work runs on the stream.
     pub fn new(
         matrix: &(impl SparseMatrix<T> + ?Sized),
         options: &DirectSolverOptions,
@@ -47,7 +63,21 @@ impl<T: Scalar> DirectSolver<T> {
 
     /// Orders the matrix, and finds the structure of its factors.
     pub fn analyze(&self) -> Result<()> {
-        self.raw.analyze()
+        self.raw.analyze(None)
+    }
+
+    /// The same, with a handler that this thread calls as the work goes on. It may cancel that.
+    pub fn analyze_with_progress(
+        &self,
+        mut handler: impl FnMut(DirectProgress) -> ControlFlow<()> + Send,
+    ) -> Result<()> {
+        self.raw.analyze(Some(&mut handler))
+    }
+
+    /// Uses this order of elimination in place of the options' own, from a new analysis on. Element i is the
+    /// unknown that comes i-th. Pivoting may still depart from it.
+    pub fn set_permutation(&self, permutation: &[i32]) -> Result<()> {
+        self.raw.set_permutation(permutation)
     }
 
     /// Factorises the matrix as it is now. The analysis is kept while the pattern is the same.
@@ -56,11 +86,19 @@ impl<T: Scalar> DirectSolver<T> {
     /// [`Error::InvalidOperation`] if the matrix is singular to working precision, or not as it was
     /// declared.
     pub fn factorize(&self) -> Result<()> {
-        self.raw.factorize()
+        self.raw.factorize(None)
     }
 
-    /// Uses these values in place of the matrix's own, from the next solve on, which factorises
-    /// again.
+    /// The same, with a handler that this thread calls as the work goes on. It may cancel that.
+    pub fn factorize_with_progress(
+        &self,
+        mut handler: impl FnMut(DirectProgress) -> ControlFlow<()> + Send,
+    ) -> Result<()> {
+        self.raw.factorize(Some(&mut handler))
+    }
+
+    /// Uses these values in place of the matrix's own, for good. The next solve factorises
+    /// again, and every later factorisation reads this buffer.
     pub fn set_values(&self, values: &Buffer<T>) -> Result<()> {
         self.raw.set_values(values.raw())
     }
@@ -71,170 +109,84 @@ impl<T: Scalar> DirectSolver<T> {
         self.raw.solve(b.raw(), x.raw(), count)
     }
 
+    /// Solves for each column of b, with the matrix after `operation`. Any layouts will do, and x may be b.
+    pub fn solve_columns(
+        &self,
+        b: &DenseView<T>,
+        x: &DenseView<T>,
+        operation: Operation,
+    ) -> Result<()> {
+        self.raw.solve_dense(b.raw(), x.raw(), operation)
+    }
+
+    /// Solves for one right-hand side on the host, or for several that lie one after another.
+    pub fn solve_slices(&self, b: &[T], x: &mut [T]) -> Result<()> {
+        if x.len() != b.len() {
+            return Err(Error::argument(
+                "x",
+                format!("has {} elements, but b has {}", x.len(), b.len()),
+            ));
+        }
+        self.raw
+            .solve_host(b)
+            .map(|solutions| x.copy_from_slice(&solutions))
+    }
+
+    /// The signs of the eigenvalues of a matrix that is declared Hermitian, or real and symmetric.
+    pub fn inertia(&self) -> Result<Inertia> {
+        self.raw.inertia()
+    }
+
+    /// The determinant, as a sign and a logarithm, so that it cannot overflow.
+    pub fn determinant(&self) -> Result<Determinant<T>> {
+        let Determinant { sign, log } = self.raw.determinant()?;
+        Ok(Determinant {
+            sign: T::from_complex(sign),
+            log,
+        })
+    }
+
+    /// Estimates the condition number in the 1-norm, from about five solves. It is a lower bound, and nearly
+    /// always within a factor of three.
+    pub fn estimate_condition(&self) -> Result<f64> {
+        self.raw.estimate_condition()
+    }
+
     /// The operator that solves with these factors, as they are when it is applied.
     pub fn inverse(&self) -> Result<LinearOperator<T>> {
         self.raw.inverse().map(LinearOperator::from_raw)
     }
 
-    /// The numbers that the factors hold; for LU, the analysis's estimate of them. It is 0 before
-    /// the analysis.
+    /// The numbers that the factors hold if no pivot is delayed, with the zeros that make fronts dense. It is 0
+    /// before the analysis.
     pub fn factor_nonzeros(&self) -> usize {
-        self.raw.factor_nonzeros()
+        self.raw.facts().unwrap_or_default().nonzeros
+    }
+
+    /// The memory that the factorisation and a solve will take, with their workspace, on the device that does
+    /// them. It is 0 before the analysis.
+    pub fn factor_bytes(&self) -> usize {
+        self.raw.facts().unwrap_or_default().bytes
+    }
+
+    /// The vanishing pivots that a GPU has replaced with small ones. Refinement makes up for them.
+    pub fn perturbed_pivots(&self) -> usize {
+        self.raw.facts().unwrap_or_default().perturbed_pivots
+    }
+
+    /// The method, the ordering and the device, for people to read. It is empty before the analysis.
+    pub fn description(&self) -> String {
+        self.raw.facts().unwrap_or_default().description
+    }
+
+    /// What may surprise the caller so far: a view that has no effect, or factors that have left the GPU.
+    pub fn warnings(&self) -> Vec<String> {
+        self.raw.facts().unwrap_or_default().warnings
     }
 }
 
 impl<T> fmt::Debug for DirectSolver<T> {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(
-            formatter,
-            "DirectSolver({:?})",
-            lock(&self.raw.state).matrix
-        )
+        write!(formatter, "DirectSolver({:?})", self.raw.matrix())
     }
-}
-
-pub(crate) struct RawDirectSolver {
-    stream: Stream,
-    /// No thread waits for a buffer while it holds this, since an iterative solve takes it with its
-    /// own buffers locked.
-    state: Mutex<DirectState>,
-}
-
-/// A matrix, and its inverse as far as that has been worked out.
-struct DirectState {
-    matrix: Arc<Storage>,
-    inverse: Inverse,
-    is_factorised: bool,
-}
-
-impl RawDirectSolver {
-    pub fn new(
-        matrix: Arc<Storage>,
-        options: &DirectSolverOptions,
-        stream: Option<&Stream>,
-    ) -> Result<Self> {
-        expect_solvable(matrix.element())?;
-        matrix.expect_exactly_square("matrix")?;
-        let stream = Stream::resolve(stream, matrix.device())?.clone();
-        Ok(Self {
-            stream,
-            state: Mutex::new(DirectState {
-                inverse: Inverse::new(&matrix, options),
-                matrix,
-                is_factorised: false,
-            }),
-        })
-    }
-
-    pub fn analyze(&self) -> Result<()> {
-        self.analyzed().map(drop)
-    }
-
-    pub fn factorize(&self) -> Result<()> {
-        let mut state = self.analyzed()?;
-        state.inverse.host.factorize()?;
-        state.is_factorised = true;
-        Ok(())
-    }
-
-    fn matrix(&self) -> Arc<Storage> {
-        Arc::clone(&lock(&self.state).matrix)
-    }
-
-    /// The matrix is locked only while it is copied. Another thread may set new values meanwhile.
-    fn analyzed(&self) -> Result<MutexGuard<'_, DirectState>> {
-        loop {
-            let matrix = self.matrix();
-            let entries = converting(&matrix, Some(&self.stream), |cx| {
-                download_entries(cx, &matrix)
-            });
-            let mut state = lock(&self.state);
-            if Arc::ptr_eq(&matrix, &state.matrix) {
-                state.is_factorised = false;
-                return state.inverse.host.analyze(entries?).map(|()| state);
-            }
-        }
-    }
-
-    /// The state, once it has factors.
-    fn factorized(&self) -> Result<MutexGuard<'_, DirectState>> {
-        loop {
-            let state = lock(&self.state);
-            if state.is_factorised {
-                return Ok(state);
-            }
-            drop(state);
-            self.factorize()?;
-        }
-    }
-
-    pub fn set_values(&self, values: &RawBuffer) -> Result<()> {
-        let state = &mut *lock(&self.state);
-        let Storage {
-            format,
-            shape,
-            blocks,
-            offsets,
-            columns,
-            ..
-        } = &*state.matrix;
-        values.expect(
-            "values",
-            state.matrix.device(),
-            state.matrix.element(),
-            state.matrix.value_count(),
-        )?;
-        state.matrix = Storage::new(
-            *format,
-            *shape,
-            Some(*blocks),
-            Parts {
-                offsets,
-                columns,
-                values,
-            },
-        )?;
-        state.is_factorised = false;
-        Ok(())
-    }
-
-    pub fn solve(&self, b: &RawBuffer, x: &RawBuffer, count: usize) -> Result<()> {
-        check_size("nrhs", count, 1)?;
-        let matrix = self.matrix();
-        let element = matrix.element();
-        let len = matrix.rows().saturating_mul(count);
-        b.expect("b", matrix.device(), element, len)?;
-        x.expect("x", matrix.device(), element, len)?;
-        matrix.expect_apart("x", x, len)?;
-        // The factorisation is long, so b and x are not locked for it.
-        drop(self.factorized()?);
-        Context::run_and_wait(&self.stream, [Access::read(b), Access::write(x)], |cx| {
-            cx.forbid_capture("run a solver, which waits for the device")?;
-            let mut state = self.factorized()?;
-            with_solvable!(element, |T| {
-                if !x.overlaps(len, b, len) {
-                    return state.inverse.apply_to_columns(
-                        cx,
-                        cx.read::<T>(b, len)?,
-                        cx.write(x, len)?,
-                        count,
-                    );
-                }
-                let mut copy = cx.array::<T>(len)?;
-                cx.copy(cx.read(b, len)?, copy.view_mut())?;
-                cx.end_views();
-                state
-                    .inverse
-                    .apply_to_columns(cx, copy.view(), cx.write(x, len)?, count)
-            })
-        })
-    }
-
-    pub fn factor_nonzeros(&self) -> usize {
-        lock(&self.state).inverse.host.factor_nonzeros()
-    }
-}
-
-fn singular() -> Error {
-    Error::InvalidOperation("the matrix is singular to working precision".into())
 }

@@ -6,9 +6,11 @@ use std::time::Duration;
 use super::RawDirectSolver;
 use crate::device::{Access, Context, View, ViewMut};
 use crate::error::Result;
+use crate::matrix::Dense;
 use crate::operator::{
     COST_OF_WAITING, Dimensions, ErasedOperator, Operator, RawOperator, Role, Source, with_solvable,
 };
+use crate::ops::spmv::Operation;
 use crate::scalar::Scalar;
 
 impl RawDirectSolver {
@@ -29,6 +31,24 @@ impl RawDirectSolver {
 struct SharedFactors {
     solver: Arc<RawDirectSolver>,
     dimensions: Dimensions,
+}
+
+impl SharedFactors {
+    fn solve<T: Scalar>(
+        &self,
+        cx: &Context<'_>,
+        b: View<'_, T>,
+        x: ViewMut<'_, T>,
+        (operation, count): (Operation, usize),
+    ) -> Result<()> {
+        let rows = self.dimensions.rows;
+        self.solver.apply(
+            cx,
+            Dense::columns(b, rows, count),
+            Dense::columns_mut(x, rows, count),
+            operation,
+        )
+    }
 }
 
 impl Source for SharedFactors {
@@ -63,10 +83,11 @@ impl<T: Scalar> Operator<T> for SharedFactors {
         y: ViewMut<'_, T>,
         count: usize,
     ) -> Result<()> {
-        self.solver
-            .factorized()?
-            .inverse
-            .apply_to_columns(cx, x, y, count)
+        self.solve(cx, x, y, (Operation::None, count))
+    }
+
+    fn apply_adjoint(&mut self, cx: &Context<'_>, x: View<'_, T>, y: ViewMut<'_, T>) -> Result<()> {
+        self.solve(cx, x, y, (Operation::ConjugateTranspose, 1))
     }
 
     fn cost(&self) -> Duration {

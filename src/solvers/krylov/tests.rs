@@ -10,12 +10,8 @@ use super::*;
 use crate::device::{Access, Context, Exposed, View, ViewMut};
 use crate::error::Error;
 use crate::matrix::Stored;
-use crate::matrix::cache::Derived;
-use crate::operator::{
-    BoxedOperator, DiagonalOperator, NewValues, Operator, Tracked, matrix_operator,
-};
+use crate::operator::{BoxedOperator, DiagonalOperator, Operator, matrix_operator};
 use crate::primitives::vectors::typed::axpby;
-use crate::solvers::direct::Inverse;
 use crate::solvers::preconditioners::Recipe;
 use crate::{CsrMatrix, Device, Preconditioner};
 
@@ -191,35 +187,6 @@ fn solvers_nest_three_deep_over_more_than_fifty_buffers() -> Result<()> {
         "{result:?} against {alone:?}"
     );
     assert_eq!(solve(nested())?, (result, x));
-    Ok(())
-}
-
-#[test]
-fn a_factorisation_preconditions_a_solver_and_follows_new_values() -> Result<()> {
-    let device = Device::preferred()?;
-    let matrices = terms(device, 0.01)?;
-    let matrix = matrices[0].storage();
-    let inverse = Tracked::new(matrix, NewValues::Follow, |cx, matrix| {
-        let mut inverse = Inverse::new(matrix, &Default::default());
-        inverse.take_values(cx, matrix).map(|()| inverse)
-    });
-    let method = KrylovMethod::ConjugateGradient;
-    let mut solver = solver(&matrices[..1], Some(Box::new(inverse)), method, 1e-10);
-    let loads = Vec::from_iter((0..SIZE).map(|i| (i % 17) as f64));
-    let mut solve = || {
-        Context::run_and_wait(device.default_stream()?, matrix.reads(), |cx| {
-            let b = cx.upload(&loads)?;
-            let mut x = cx.upload(&[0.0; SIZE])?;
-            solver.update(cx, Exposed::Trusted)?;
-            let result = solve_one(&mut solver, cx, b.view(), x.view_mut())?;
-            Ok((result.status, result.iterations))
-        })
-    };
-    assert_eq!(solve()?, (SolveStatus::Converged, 1));
-
-    let stiffer = terms(device, 1.0)?;
-    matrices[0].values().copy_from(&stiffer[0].values(), None)?;
-    assert_eq!(solve()?, (SolveStatus::Converged, 1));
     Ok(())
 }
 

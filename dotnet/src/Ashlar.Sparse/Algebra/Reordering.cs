@@ -16,6 +16,16 @@ public static unsafe class Reordering
     public static int[] ReverseCuthillMcKee<T>(ISparseMatrix<T> a, CudaStream? stream = null)
         where T : unmanaged, INumberBase<T> => ForEachRow(a, stream, ashlar_reverse_cuthill_mckee);
 
+    /// <summary>
+    /// An order that keeps a factorisation sparse, as the direct solver finds it. Element i is the row that goes to
+    /// place i. It is found on the host's threads.
+    /// </summary>
+    /// <typeparam name="T">The element type.</typeparam>
+    /// <param name="a">A square matrix.</param>
+    /// <param name="stream">The stream, or null for the default.</param>
+    public static int[] NestedDissection<T>(ISparseMatrix<T> a, CudaStream? stream = null)
+        where T : unmanaged, INumberBase<T> => ForEachRow(a, stream, ashlar_nested_dissection);
+
     /// <summary>For each vertex, the lowest vertex of its connected component.</summary>
     /// <typeparam name="T">The element type.</typeparam>
     /// <param name="a">A square matrix.</param>

@@ -37,19 +37,31 @@ public enum SparseMatrixView
 /// <summary>How to factorise. A solver reads these when it is created.</summary>
 public sealed class DirectSolverOptions
 {
-    /// <summary>What is known of the matrix. Definite ones get Cholesky's factors, and the others LU's.</summary>
+    /// <summary>
+    /// What is known of the matrix. Definite ones get Cholesky's factors, other symmetric ones LDL's, and the rest
+    /// LU's.
+    /// </summary>
     public SparseMatrixStructure Structure { get; set; }
 
     /// <summary>The part that is read.</summary>
     public SparseMatrixView View { get; set; }
 
     /// <summary>
-    /// How LU orders the columns. The two COLAMD values force that; the others let it choose between that and minimum
-    /// degree.
+    /// How the unknowns are ordered. By default large meshes get nested dissection, and other matrices minimum degree
+    /// unless that proves worse. The two COLAMD values mean COLAMD for LU, and minimum degree for symmetric factors.
     /// </summary>
     public CuDssReorderingAlg Reordering { get; set; }
 
-    /// <summary>The steps of iterative refinement that a solve may take beyond the two that it always may.</summary>
+    /// <summary>
+    /// An order of elimination to use in place of <see cref="Reordering"/>. Element i is the unknown that comes i-th.
+    /// Pivoting may still depart from it.
+    /// </summary>
+    public int[]? Permutation { get; set; }
+
+    /// <summary>
+    /// A solve refines its result until the residual is at the level of rounding. If this is not 0, it goes on for up
+    /// to so many steps and two more, while they help.
+    /// </summary>
     public int RefinementSteps { get; set; }
 
     internal unsafe AshlarDirectOptions ToNative() => new()
@@ -59,8 +71,9 @@ public sealed class DirectSolverOptions
         view = (int)View,
         reordering = Reordering switch
         {
-            CuDssReorderingAlg.Default or CuDssReorderingAlg.Amd or CuDssReorderingAlg.NestedDissection =>
-                ASHLAR_REORDERING_AUTO,
+            CuDssReorderingAlg.Default => ASHLAR_REORDERING_AUTO,
+            CuDssReorderingAlg.Amd => ASHLAR_REORDERING_MINIMUM_DEGREE,
+            CuDssReorderingAlg.NestedDissection => ASHLAR_REORDERING_NESTED_DISSECTION,
             CuDssReorderingAlg.Colamd or CuDssReorderingAlg.BtfColamd => ASHLAR_REORDERING_COLAMD,
             _ => (int)Reordering,
         },

@@ -76,6 +76,11 @@ pub(crate) fn for_each_task_beside(
     }
 }
 
+/// The most threads that work on one caller's tasks.
+pub(super) fn thread_count() -> usize {
+    POOL.workers.len() + 1
+}
+
 fn run_alone(own: &mut dyn FnMut(), count: usize, task: &(dyn Fn(usize) + Sync)) {
     own();
     (0..count).for_each(task);

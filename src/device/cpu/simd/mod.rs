@@ -3,6 +3,7 @@
 #[cfg(target_arch = "x86_64")]
 mod avx2;
 mod portable;
+pub(crate) mod tile;
 
 use std::sync::LazyLock;
 

@@ -9,6 +9,7 @@ use crate::matrix::BlockOrder;
 use crate::ops::spmv::MergePathPolicy;
 
 const HOPPER: Limits = Limits {
+    memory_bytes: 80 << 30,
     architecture: 90,
     multiprocessors: 132,
     shared_bytes: 227 << 10,
@@ -97,6 +98,7 @@ fn single_entries_are_chosen_for_by_rows_and_columns() {
     assert!(matches!(packings(&wide, HOPPER)[0], Packing::Panels { .. }));
 
     let turing = Limits {
+        memory_bytes: 8 << 30,
         architecture: 75,
         multiprocessors: 40,
         shared_bytes: 64 << 10,

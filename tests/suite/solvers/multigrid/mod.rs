@@ -2,7 +2,7 @@
 
 mod convergence;
 mod cycle;
-mod models;
+pub mod models;
 mod refusals;
 
 use ashlar::KrylovMethod::{self, ConjugateGradient};

@@ -1,5 +1,9 @@
 //! The direct solver.
 
+mod factors;
+mod refusals;
+mod support;
+
 use ashlar::MatrixStructure::{
     self, General, Hermitian, HermitianPositiveDefinite, Symmetric, SymmetricPositiveDefinite,
 };
@@ -7,6 +11,7 @@ use ashlar::MatrixView::{self, Full, Lower, Upper};
 use ashlar::{Complex64, CsrMatrix, DirectSolver, DirectSolverOptions, Reordering, Scalar};
 
 use crate::solvers::krylov::{small, sparse};
+use crate::solvers::multigrid::models::Model;
 use crate::support::oracle::Dense;
 use crate::support::{Random, assert_fails, buffer, for_each_scalar};
 
@@ -18,6 +23,23 @@ pub fn solver<T: Scalar>(
     let mut options = DirectSolverOptions::default();
     (options.structure, options.view) = (structure, view);
     DirectSolver::new(a, &options, None).unwrap()
+}
+
+/// The bits of solutions whose ordering and factors are shared out among threads.
+pub fn long_solutions() -> Vec<u64> {
+    let systems = [
+        (Model::laplace(&[34, 34, 30]), SymmetricPositiveDefinite),
+        (Model::convection(150, 10.0, 1.0), General),
+        (support::saddle_point(70), Symmetric),
+    ];
+    let solve = |(model, structure): (Model, _)| {
+        support::solved(&support::solver_of::<f64>(&model, structure), &model.load())
+    };
+    systems
+        .into_iter()
+        .flat_map(solve)
+        .map(f64::to_bits)
+        .collect()
 }
 
 fn every_structure_and_view_is_solved<T: Scalar>() {
@@ -96,6 +118,10 @@ fn the_factors_are_a_snapshot() {
     solver.factorize().unwrap();
     assert_eq!(solve(), [1.0, 2.0]);
     solver.set_values(&buffer(&[1.0, 2.0])).unwrap();
+    assert_eq!(solve(), [8.0, 4.0]);
+    // The values that were set stay in place of the matrix's own.
+    a.values().copy_from_host(&[16.0], None).unwrap();
+    solver.factorize().unwrap();
     assert_eq!(solve(), [8.0, 4.0]);
     a.col_indices().copy_from_host(&[1, 0], None).unwrap();
     solver.factorize().unwrap();
