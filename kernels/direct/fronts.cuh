@@ -75,6 +75,18 @@ struct ASHLAR_ARGUMENTS FrontTree {
   const int* bounds;   // for each tile of that parent and its end, the first of the map that is not before it
 };
 
+// A bit for each of a front's next 32 children that has rows in both of two tiles. Every warp finds this for itself.
+__device__ inline unsigned children_in(const FrontTree& tree, const FrontLayout& front, int first, int tile,
+                                       int other) {
+  const int number = first + threadIdx.x % kWarp;
+  bool has_both = false;
+  if (number < front.children) {
+    const int* bounds = tree.bounds + tree.fronts[front.first_child + number].bounds;
+    has_both = (bounds[tile] < bounds[tile + 1]) & (bounds[other] < bounds[other + 1]);
+  }
+  return __ballot_sync(kAllLanes, has_both);
+}
+
 template <class T>
 struct ASHLAR_ARGUMENTS FrontValues {
   T* factors;

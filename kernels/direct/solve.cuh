@@ -149,16 +149,18 @@ struct SolveTask {
     fill(own, tile < front.pivot_tiles ? front.size(tile) : 0, [&](int row, int r) {
       return r < job.count ? job.right_sides[r * job.size + job.order[front.first + start + row]] : T{};
     });
-    for (int number = 0; number < front.children; ++number) {
-      const FrontLayout& child = job.tree.fronts[front.first_child + number];
-      const int* bounds = job.tree.bounds + child.bounds + tile;
-      const int first = bounds[0], end = bounds[1];
-      const T* const left = job.work + (child.work + child.pivots + first) * kCount;
-      const int* const map = job.tree.maps + child.border + first;
-      __syncthreads();
-      for (int i = threadIdx.x; i < (end - first) * kCount; i += kThreads) {
-        T& sum = own[map[i / kCount] - start][i % kCount];
-        sum = sum + await(left + i);
+    for (int skipped = 0; skipped < front.children; skipped += kWarp) {
+      for (unsigned bits = children_in(job.tree, front, skipped, tile, tile); bits != 0; bits &= bits - 1) {
+        const FrontLayout& child = job.tree.fronts[front.first_child + skipped + __ffs(bits) - 1];
+        const int* bounds = job.tree.bounds + child.bounds + tile;
+        const int first = bounds[0], end = bounds[1];
+        const T* const left = job.work + (child.work + child.pivots + first) * kCount;
+        const int* const map = job.tree.maps + child.border + first;
+        __syncthreads();
+        for (int i = threadIdx.x; i < (end - first) * kCount; i += kThreads) {
+          T& sum = own[map[i / kCount] - start][i % kCount];
+          sum = sum + await(left + i);
+        }
       }
     }
   }

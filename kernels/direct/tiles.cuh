@@ -142,6 +142,35 @@ __device__ inline void find_child_part(ChildPart& part, const FrontTree& tree, c
   }
 }
 
+// Each warp finds where one child's part lies, and then all add those parts.
+template <class Sums, class T>
+__device__ inline void add_children(Sums& sums, const FrontTree& tree, const FrontLayout& front, TileTask task,
+                                    const T* updates, ChildPart (&parts)[kTileWarps]) {
+  const int warp = threadIdx.x / kWarp;
+  for (int first = 0; first < front.children; first += kWarp) {
+    for (unsigned left = children_in(tree, front, first, task.row, task.column); left != 0;) {
+      int count = 0;
+      int own = -1;
+      for (; count < kTileWarps && left != 0; ++count, left &= left - 1) {
+        if (count == warp) own = first + __ffs(left) - 1;
+      }
+      __syncthreads();
+      if (own >= 0) find_child_part(parts[warp], tree, front, task, own);
+      __syncthreads();
+      for (int child = 0; child < count; ++child) {
+        sums.for_each_column([&](int column, auto rows) {
+          const i64 source = parts[child].columns[column];
+          rows([&](int row, T& sum) {
+            const int its_row = parts[child].rows[row];
+            const bool is_stored = source >= 0 && its_row >= 0 && !(task.row == task.column && row < column);
+            sum = sum + (is_stored ? updates[source + its_row] : T{});
+          });
+        });
+      }
+    }
+  }
+}
+
 template <class T, bool kOnTensorCores>
 __device__ inline void update_tile(const TileWork<T>& work, TileStage<T> (&stages)[2], ChildPart (&parts)[kTileWarps]) {
   using Sums = TileSums<T, kOnTensorCores>;
@@ -169,23 +198,7 @@ __device__ inline void update_tile(const TileWork<T>& work, TileStage<T> (&stage
 
   // The first update of a tile also assembles it.
   T* const updates = values.updates + side * values.side_updates;
-  for (int first = 0; work.first_panel == 0 && first < front.children; first += kTileWarps) {
-    const int count = min(kTileWarps, front.children - first);
-    const int warp = threadIdx.x / kWarp;
-    if (first > 0) __syncthreads();
-    if (warp < count) find_child_part(parts[warp], work.tree, front, task, first + warp);
-    __syncthreads();
-    for (int child = 0; have_work && child < count; ++child) {
-      sums.for_each_column([&](int column, auto rows) {
-        const i64 source = parts[child].columns[column];
-        rows([&](int row, T& sum) {
-          const int its_row = parts[child].rows[row];
-          const bool is_stored = source >= 0 && its_row >= 0 && !(is_diagonal && row < column);
-          sum = sum + (is_stored ? updates[source + its_row] : T{});
-        });
-      });
-    }
-  }
+  if (work.first_panel == 0) add_children(sums, work.tree, front, task, updates, parts);
 
   if (!have_work) return;
   const auto is_inside = [&](int row, int column) {

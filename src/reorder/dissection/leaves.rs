@@ -39,6 +39,8 @@ impl Numbering {
 }
 
 /// Puts some vertices of a graph in order.
+// Its tables must not become part of each frame of the recursion.
+#[inline(never)]
 pub(super) fn order(graph: &Adjacency, vertices: &mut [u32]) {
     const { assert!(LARGEST_LEAF <= BITS) };
     let mut numbering = Numbering {

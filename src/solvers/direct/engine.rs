@@ -26,6 +26,12 @@ pub(super) enum Pivoting {
     Strict,
 }
 
+impl Pivoting {
+    pub fn is_positive(self) -> bool {
+        matches!(self, Self::Positive | Self::PositiveRealPart)
+    }
+}
+
 /// Why a factorisation stopped.
 #[derive(Clone, Copy)]
 pub(super) struct Breakdown {

@@ -1,5 +1,6 @@
 //! Helpers that every part of the suite shares.
 
+pub mod allocations;
 pub mod entries;
 pub mod exact;
 pub mod oracle;

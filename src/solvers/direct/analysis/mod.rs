@@ -17,9 +17,9 @@ use crate::reorder::adjacency::Adjacency;
 use crate::reorder::elimination_tree::Fill;
 use pairing::Pairing;
 
-/// A GPU takes a matrix only if its factors need so many multiplications. Below that, 16 cores were as
-/// fast as an H100.
-const LEAST_WORK_ON_GPU: f64 = 1e8;
+/// A GPU takes a matrix only if its factors need so many multiplications. Below that, the launches and
+/// the copies take longer than the host does.
+const LEAST_WORK_ON_GPU: f64 = 1e7;
 
 /// Rows and columns, or the lower factor and the transpose of the upper one. A symmetric matrix has only
 /// the first of each.
@@ -86,18 +86,9 @@ impl Analysis {
         let is_lu = options.structure == MatrixStructure::General;
         let columns = is_lu.then(|| rows.transposed()).transpose()?;
 
-        // A weak diagonal needs partners for its pivots. Failing those, LU permutes the rows.
-        let mut pairing = request
-            .sizes
-            .map(|sizes| Pairing::new(rows, sizes))
-            .transpose()?;
-        let needs_matching = |pairing: &mut Pairing| {
-            let is_unpaired = options.reordering == Reordering::Colamd && pairing.is_needed();
-            is_lu && (is_unpaired || !pairing.is_complete)
-        };
-        let matched_rows = match pairing.take_if(needs_matching).and(request.sizes) {
-            Some(sizes) => Some(matching::heaviest(rows, sizes)?),
-            None => None,
+        let (pairing, matched_rows) = match request.sizes {
+            Some(sizes) => strengthen_diagonal(rows, sizes, &options)?,
+            None => (None, None),
         };
         let row_at = |column| {
             matched_rows
@@ -105,7 +96,7 @@ impl Analysis {
                 .map_or(column, |rows| rows[column] as usize)
         };
         let graph = Adjacency::of_pattern(&rows.offsets, &rows.indices, row_at)?;
-        let orderer = ordering::Orderer::new(&graph, pairing.filter(Pairing::is_needed))?;
+        let orderer = ordering::Orderer::new(&graph, pairing)?;
         let ordered = orderer.choose(request, columns.as_ref(), watch)?;
 
         let suits_gpu = request.may_use_gpu && ordered.fill.multiplications >= LEAST_WORK_ON_GPU;
@@ -181,6 +172,28 @@ impl Analysis {
             multiplications: multiplications * self.sides() as f64,
         }
     }
+}
+
+/// A weak diagonal needs partners for its pivots. Where those are hard to find, LU permutes the rows instead. It gives
+/// the partners, or the row of each column, or neither.
+fn strengthen_diagonal(
+    rows: &Lines,
+    sizes: &[f64],
+    options: &DirectSolverOptions,
+) -> Result<(Option<Pairing>, Option<Vec<u32>>)> {
+    let mut pairing = Pairing::new(rows, sizes)?;
+    if !pairing.is_needed() {
+        return Ok((None, None));
+    }
+    // COLAMD's bound on the fill needs a diagonal without zeros.
+    let is_lu = options.structure == MatrixStructure::General;
+    if is_lu && (!pairing.is_complete || options.reordering == Reordering::Colamd) {
+        return Ok((None, Some(matching::heaviest(rows, sizes)?)));
+    }
+    if !pairing.is_complete {
+        pairing.follow(matching::heaviest(rows, sizes)?)?;
+    }
+    Ok((Some(pairing), None))
 }
 
 fn is_odd(mut permutation: Vec<u32>) -> bool {

@@ -13,7 +13,7 @@ const WEAK: f64 = 0.01;
 pub(super) struct Pairing {
     /// For each weak unknown that has one.
     partners: Vec<u32>,
-    weak_count: usize,
+    is_weak: Vec<bool>,
     /// Whether each weak unknown has a partner with which it makes a good pivot.
     pub is_complete: bool,
 }
@@ -38,12 +38,13 @@ impl Pairing {
         let is_weak = collected((0..rows.len()).map(is_weak))?;
         let mut pairing = Self {
             partners: filled(NONE, rows.len())?,
-            weak_count: is_weak.iter().filter(|&&is_weak| is_weak).count(),
+            is_weak,
             is_complete: true,
         };
         let mut is_taken = filled(false, rows.len())?;
-        for row in (0..rows.len()).filter(|&row| is_weak[row]) {
-            if is_taken[row] {
+        for row in 0..rows.len() {
+            let is_weak = &pairing.is_weak;
+            if !is_weak[row] || is_taken[row] {
                 continue;
             }
             let free = rows
@@ -61,16 +62,44 @@ impl Pairing {
             pairing.is_complete &= link >= WEAK * largest(row);
             is_taken[row] = true;
             is_taken[partner] = true;
-            pairing.partners[row] = partner as u32;
-            if is_weak[partner] {
-                pairing.partners[partner] = row as u32;
-            }
+            pairing.join(row, partner);
         }
         Ok(pairing)
     }
 
+    fn join(&mut self, first: usize, second: usize) {
+        for (own, other) in [(first, second), (second, first)] {
+            if self.is_weak[own] {
+                self.partners[own] = other as u32;
+            }
+        }
+    }
+
+    /// Pairs neighbours along the cycles of a matching instead, after Duff and Pralet.
+    pub fn follow(&mut self, mut matching: Vec<u32>) -> Result<()> {
+        self.partners.fill(NONE);
+        let mut cycle = Vec::new();
+        reserve(&mut cycle, matching.len())?;
+        for start in 0..matching.len() {
+            cycle.clear();
+            let mut unknown = start;
+            while matching[unknown] != NONE {
+                cycle.push(unknown);
+                unknown = std::mem::replace(&mut matching[unknown], NONE) as usize;
+            }
+            // An odd cycle leaves its last one single.
+            if let Some(strong) = cycle.iter().position(|&unknown| !self.is_weak[unknown]) {
+                cycle.rotate_left(strong + 1);
+            }
+            cycle
+                .chunks_exact(2)
+                .for_each(|pair| self.join(pair[0], pair[1]));
+        }
+        Ok(())
+    }
+
     pub fn is_needed(&self) -> bool {
-        self.weak_count > 0
+        self.is_weak.contains(&true)
     }
 
     /// Whether two unknowns form a 2x2 pivot.

@@ -186,7 +186,7 @@ impl<N: Number> GpuFactors<N> {
                         fronts: self.structure.fronts.view(),
                         values,
                         tasks,
-                        is_definite: pivoting != Pivoting::Relaxed,
+                        is_definite: pivoting.is_positive(),
                         report: report.by_ref(),
                     };
                     let kernel = instance::<N>(kernels::FACTORIZE_DIAGONALS);

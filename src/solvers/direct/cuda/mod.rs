@@ -40,7 +40,7 @@ pub(super) fn bytes_needed<N: Number>(analysis: &Analysis) -> usize {
 
 /// Whether a GPU would be faster than the host. A long chain of small fronts is not for it.
 pub(super) fn pays(analysis: &Analysis) -> bool {
-    const HOST_MULTIPLICATIONS_A_SECOND: f64 = 2e10;
+    const HOST_MULTIPLICATIONS_A_SECOND: f64 = 5e9;
     schedule::latency(&analysis.tree)
         < analysis.fill().multiplications / HOST_MULTIPLICATIONS_A_SECOND
 }

@@ -218,7 +218,7 @@ impl Planner<'_> {
 
 /// Roughly the seconds that launches and waits add to a factorisation on a fast GPU.
 pub(super) fn latency(tree: &AssemblyTree) -> f64 {
-    const PANEL: f64 = 35e-6;
+    const PANEL: f64 = 30e-6;
     const CHILD: f64 = 2e-6;
     let of_level = |level: &Range<usize>| {
         let fronts = tree.fronts[level.clone()].iter();

@@ -7,13 +7,15 @@ use std::ops::Range;
 use std::sync::Mutex;
 
 use super::assembly::Assembly;
-use super::elimination::{Elimination, Outcome, Pair, Slot};
+use super::elimination::{Elimination, Outcome};
+use super::in_order::strips_len;
 use super::packed::{Packed, entries};
+use super::slots::{Pair, Slot};
 use super::system::System;
 use super::update::scratch_len;
 use crate::device::cpu::{TaskArrays, for_each_item, zeros};
 use crate::device::lock;
-use crate::error::{Result, filled, reserve};
+use crate::error::{Error, Result, filled, reserve};
 use crate::solvers::direct::analysis::{Analysis, COLUMNS, batch};
 use crate::solvers::direct::engine::{Breakdown, Pivoting};
 use crate::solvers::direct::number::Number;
@@ -95,7 +97,7 @@ impl<N: Number> Scratch<N> {
     fn new(rows: usize) -> Self {
         Self {
             rows,
-            columns: TaskArrays::new(2 * rows),
+            columns: TaskArrays::new(2 * rows + strips_len(rows)),
             packed: TaskArrays::new(scratch_len::<N>(rows)),
         }
     }
@@ -131,7 +133,7 @@ fn grow<T: Copy>(array: &mut Vec<T>, len: usize, value: T) -> Result<()> {
         let more = len + len / 8 - array.len();
         array
             .try_reserve_exact(more)
-            .map_err(|_| crate::Error::host_memory(len * size_of::<T>()))?;
+            .map_err(|_| Error::host_memory(len * size_of::<T>()))?;
         array.resize(array.len() + more, value);
     }
     Ok(())
@@ -379,7 +381,8 @@ impl<N: Number> Share<'_, N> {
                 .iter_mut()
                 .enumerate()
                 .for_each(|(number, slot)| *slot = Slot::new(number));
-            let (first, second) = columns[..2 * rows].split_at_mut(rows);
+            let (two_columns, strips) = columns.split_at_mut(2 * rows);
+            let (first, second) = two_columns.split_at_mut(rows);
             let elimination = Elimination {
                 sides: factors,
                 slots,
@@ -387,6 +390,7 @@ impl<N: Number> Share<'_, N> {
                 is_hermitian: analysis.options.is_hermitian(),
                 pivoting,
                 columns: [first, second],
+                strips,
                 scratch: &mut packed,
                 outcome: Outcome::default(),
             };

@@ -5,7 +5,10 @@
 mod assembly;
 mod elimination;
 mod factors;
+mod in_order;
 mod packed;
+mod pivoting;
+mod slots;
 mod substitution;
 mod system;
 mod update;
@@ -26,8 +29,8 @@ use crate::device::{Context, Pod, View, ViewMut};
 use crate::error::Result;
 use crate::reorder::adjacency::scramble;
 use crate::scalar::Scalar;
-use elimination::Slot;
 use factors::Factors;
+use slots::Slot;
 use substitution::Substitution;
 use system::CHUNK;
 

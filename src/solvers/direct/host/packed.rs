@@ -9,7 +9,7 @@ use crate::device::cpu::{for_each_item, ranges};
 
 /// The entries of the first `columns` columns.
 #[inline(always)]
-pub(super) fn entries(columns: usize, rows: usize) -> usize {
+pub(super) const fn entries(columns: usize, rows: usize) -> usize {
     columns * (2 * rows + 1 - columns) / 2
 }
 

@@ -3,12 +3,23 @@
 //! Each front has a vector with an element for each of its rows, for every right-hand side. Going up the
 //! tree, it adds what its children have left. Coming down, it copies its border from its parent.
 
-use super::elimination::{Pair, Slot};
+use std::ops::Range;
+
 use super::factors::{Factors, FrontState};
-use crate::device::cpu::for_each_item;
+use super::slots::{Pair, Slot};
+use super::update::subtract_columns;
+use crate::arithmetic::quotient;
 use crate::device::cpu::simd::with_fused_multiply_add;
+use crate::device::cpu::{for_each_chunk, for_each_item};
 use crate::solvers::direct::analysis::{Analysis, Side};
 use crate::solvers::direct::number::Number;
+
+/// The threads share a front whose factor has so many entries, a block of its pivots at a time. A task takes some of the
+/// rows below that block on the way up, and some of its pivots on the way down.
+const LEAST_SHARED: usize = 1 << 18;
+const BLOCK: usize = 128;
+const TASK_ROWS: usize = 256;
+const TASK_PIVOTS: usize = 8;
 
 pub(super) struct Substitution<'a, N> {
     pub analysis: &'a Analysis,
@@ -147,14 +158,36 @@ impl<N: Number> Substitution<'_, N> {
         }
 
         let factor = state.factor(&self.factors.values, side);
-        for pivot in 0..state.outcome.eliminated {
-            let column = &factor.column(pivot)[1..];
-            for vector in vectors.chunks_exact_mut(state.rows) {
-                let known = vector[pivot];
-                vector[pivot + 1..]
-                    .iter_mut()
-                    .zip(column)
-                    .for_each(|(sum, &value)| *sum -= value * known);
+        for block in blocks(state) {
+            // Only a large front leaves the rows below a block to other threads.
+            let end = if is_large(state) {
+                block.end
+            } else {
+                state.rows
+            };
+            for pivot in block.clone() {
+                let column = &factor.column(pivot)[1..];
+                for vector in vectors.chunks_exact_mut(state.rows) {
+                    let known = vector[pivot];
+                    let sums = vector[pivot + 1..end].iter_mut().zip(column);
+                    sums.for_each(|(sum, &value)| *sum -= value * known);
+                }
+            }
+            for vector in vectors
+                .chunks_exact_mut(state.rows)
+                .filter(|_| end < state.rows)
+            {
+                let (known, below) = vector.split_at_mut(end);
+                for_each_chunk(below, TASK_ROWS, |rows, sums| {
+                    with_fused_multiply_add(
+                        #[inline(always)]
+                        || {
+                            subtract_columns(sums, block.clone(), |pivot| {
+                                (factor.below(end + rows.start, pivot), known[pivot])
+                            })
+                        },
+                    );
+                });
             }
         }
         let slots = &self.factors.slots[state.slots()][..state.outcome.eliminated];
@@ -181,17 +214,53 @@ impl<N: Number> Substitution<'_, N> {
         }
         let is_hermitian = self.analysis.options.is_hermitian();
         let factor = state.factor(&self.factors.values, side);
-        for pivot in (0..state.outcome.eliminated).rev() {
-            for vector in vectors.chunks_exact_mut(state.rows) {
-                let sum = dot(
-                    &factor.column(pivot)[1..],
-                    &vector[pivot + 1..],
-                    is_hermitian,
-                );
-                vector[pivot] -= sum;
+        for block in blocks(state).rev() {
+            let end = if is_large(state) {
+                block.end
+            } else {
+                state.rows
+            };
+            for vector in vectors
+                .chunks_exact_mut(state.rows)
+                .filter(|_| end < state.rows)
+            {
+                let (own, known) = vector[block.start..].split_at_mut(block.len());
+                for_each_chunk(own, TASK_PIVOTS, |pivots, sums| {
+                    with_fused_multiply_add(
+                        #[inline(always)]
+                        || {
+                            for (pivot, sum) in pivots.zip(sums) {
+                                *sum -= dot(
+                                    factor.below(end, block.start + pivot),
+                                    known,
+                                    is_hermitian,
+                                );
+                            }
+                        },
+                    );
+                });
+            }
+            for pivot in block.rev() {
+                let column = &factor.column(pivot)[1..end - pivot];
+                for vector in vectors.chunks_exact_mut(state.rows) {
+                    let sum = dot(column, &vector[pivot + 1..end], is_hermitian);
+                    vector[pivot] -= sum;
+                }
             }
         }
     }
+}
+
+#[inline(always)]
+fn is_large(state: &FrontState) -> bool {
+    state.factor_len() >= LEAST_SHARED
+}
+
+/// The pivots of a front, in blocks.
+#[inline(always)]
+fn blocks(state: &FrontState) -> impl DoubleEndedIterator<Item = Range<usize>> {
+    let pivots = state.outcome.eliminated;
+    (0..pivots.div_ceil(BLOCK)).map(move |block| block * BLOCK..pivots.min((block + 1) * BLOCK))
 }
 
 /// Solves with D.
@@ -200,7 +269,7 @@ fn divide<N: Number>(slots: &[Slot<N>], is_hermitian: bool, vector: &mut [N]) {
     let mut pivot = 0;
     while let Some(slot) = slots.get(pivot) {
         if !slot.starts_pair() {
-            vector[pivot] = crate::arithmetic::quotient(vector[pivot], slot.diagonal);
+            vector[pivot] = quotient(vector[pivot], slot.diagonal);
             pivot += 1;
             continue;
         }

@@ -4,7 +4,10 @@
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
 
-use crate::device::cpu::{atomic_counts, for_each_chunk, for_each_item, for_each_task, zeros};
+use crate::arithmetic::modulus;
+use crate::device::cpu::{
+    atomic_counts, for_each_chunk, for_each_item, for_each_task, ranges, zeros,
+};
 use crate::error::{Result, filled};
 use crate::primitives::vectors::typed::power_of_two;
 use crate::scalar::Scalar;
@@ -36,7 +39,7 @@ fn for_each_row_chunk<N: Send>(
     mut values: &mut [N],
     task: impl Fn(std::ops::Range<usize>, &mut [N]) + Sync,
 ) {
-    let chunks = crate::device::cpu::ranges(rows.len(), CHUNK).map(move |chunk| {
+    let chunks = ranges(rows.len(), CHUNK).map(move |chunk| {
         let len = (rows.offsets[chunk.end] - rows.offsets[chunk.start]) as usize;
         (
             chunk,
@@ -194,7 +197,7 @@ impl<N: Number> System<N> {
         let mut sums = filled(0.0, rows.len())?;
         for row in 0..rows.len() {
             for (entry, column) in rows.entries(row) {
-                let size = crate::arithmetic::modulus(self.values[entry]);
+                let size = modulus(self.values[entry]);
                 sums[column] += size / self.scales[ROWS][row] / self.scales[COLUMNS][column];
             }
         }

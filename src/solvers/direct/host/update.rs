@@ -5,8 +5,8 @@
 
 use std::ops::Range;
 
-use super::elimination::Slot;
 use super::packed::Packed;
+use super::slots::Slot;
 use crate::device::cpu::simd::tile::{TILE_COLUMNS, TILE_ROWS, multiply_tile};
 use crate::device::cpu::simd::with_fused_multiply_add;
 use crate::device::cpu::{for_each_item, prefetch};
@@ -18,6 +18,9 @@ const DEPTH: usize = 128;
 /// The columns of one task.
 const GROUP: usize = 48;
 
+/// With fewer columns a task takes half as many, so that there are tasks for all threads.
+const WIDE: usize = 32 * GROUP;
+
 /// The rows that one task packs.
 const PACKED_ROWS: usize = 8 * TILE_ROWS;
 
@@ -27,6 +30,36 @@ const LEAST_SHARED: usize = 1 << 20;
 /// The doubles that a front of so many rows needs for packing.
 pub(super) fn scratch_len<N: Number>(rows: usize) -> usize {
     (rows + TILE_ROWS) * DEPTH.min(rows) * N::PARTS * (N::PARTS + 1)
+}
+
+/// Subtracts some columns from `sums`. `term` gives each, which is at least as long, and its factor.
+#[inline(always)]
+pub(super) fn subtract_columns<'a, N: Number>(
+    sums: &mut [N],
+    mut columns: Range<usize>,
+    term: impl Fn(usize) -> (&'a [N], N),
+) {
+    let len = sums.len();
+    while columns.len() >= 4 {
+        let first = columns.start;
+        let [a, b, c, d] = [
+            term(first),
+            term(first + 1),
+            term(first + 2),
+            term(first + 3),
+        ];
+        let values = [&a.0[..len], &b.0[..len], &c.0[..len], &d.0[..len]];
+        for (row, sum) in sums.iter_mut().enumerate() {
+            *sum -= (values[0][row] * a.1 + values[1][row] * b.1)
+                + (values[2][row] * c.1 + values[3][row] * d.1);
+        }
+        columns.start += 4;
+    }
+    for (values, factor) in columns.map(term) {
+        sums.iter_mut()
+            .zip(values)
+            .for_each(|(sum, &value)| *sum -= value * factor);
+    }
 }
 
 /// The eliminated columns of the side that is updated, and of the other side.
@@ -110,7 +143,12 @@ impl<N: Number> Eliminated<'_, N> {
             }
 
             let (left, right) = (&*left, &*right);
-            target.for_each_group(columns.clone(), GROUP, is_shared, |group, target| {
+            let width = if is_shared && columns.len() < WIDE {
+                GROUP / 2
+            } else {
+                GROUP
+            };
+            target.for_each_group(columns.clone(), width, is_shared, |group, target| {
                 let skipped = group.start - columns.start;
                 let left = &left[skipped / strip_rows * depth..];
                 let right = &right[skipped / TILE_COLUMNS * depth..];

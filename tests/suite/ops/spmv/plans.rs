@@ -1,10 +1,8 @@
 //! Plans and cached analyses: when they renew, and what they cost.
 
-use std::alloc::{GlobalAlloc, Layout, System};
-use std::cell::Cell;
-
 use ashlar::{BlockOrder, Buffer, CsrMatrix, SparseMatrix, SpmvOptions, SpmvPlan, Stream};
 
+use crate::support::allocations::ALLOCATIONS;
 use crate::support::shapes::{self, Sample};
 use crate::support::{Random, assert_fails, buffer, device, multiply_into, options, product};
 
@@ -110,33 +108,6 @@ fn a_plan_holds_under_two_percent_of_its_matrix() {
         }
     }
 }
-
-struct Counting;
-
-thread_local!(static ALLOCATIONS: Cell<usize> = const { Cell::new(0) });
-
-// SAFETY: every call is passed on to the system's allocator.
-unsafe impl GlobalAlloc for Counting {
-    unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
-        ALLOCATIONS.set(ALLOCATIONS.get() + 1);
-        // SAFETY: the caller's promise.
-        unsafe { System.alloc(layout) }
-    }
-
-    unsafe fn alloc_zeroed(&self, layout: Layout) -> *mut u8 {
-        ALLOCATIONS.set(ALLOCATIONS.get() + 1);
-        // SAFETY: the caller's promise.
-        unsafe { System.alloc_zeroed(layout) }
-    }
-
-    unsafe fn dealloc(&self, pointer: *mut u8, layout: Layout) {
-        // SAFETY: the caller's promise.
-        unsafe { System.dealloc(pointer, layout) }
-    }
-}
-
-#[global_allocator]
-static ALLOCATOR: Counting = Counting;
 
 #[test]
 fn running_a_plan_allocates_nothing() {

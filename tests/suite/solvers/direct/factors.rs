@@ -10,6 +10,7 @@ use ashlar::{
 
 use super::support::*;
 use crate::solvers::multigrid::models::Model;
+use crate::support::allocations::ALLOCATIONS;
 use crate::support::{Random, assert_fails, buffer, for_each_scalar};
 
 fn random_matrices_need_pivoting_and_match_a_dense_determinant<T: Scalar>() {
@@ -217,7 +218,7 @@ fn every_format_and_triangle_gives_the_same_bits() {
 }
 
 #[test]
-fn meshes_with_fronts_of_many_tiles_are_solved_and_factorised_again() {
+fn meshes_with_fronts_of_many_tiles_are_solved_and_factorised_again_in_place() {
     let cube = Model::laplace(&[26, 25, 24]);
     let mut windy = cube.clone();
     (1..cube.size)
@@ -239,8 +240,13 @@ fn meshes_with_fronts_of_many_tiles_are_solved_and_factorised_again() {
         assert_on_its_device(&solver);
         let b = model.load::<f64>();
         let first = solved(&solver, &b);
+        let x = buffer(&b);
+        let load = buffer(&b);
+        let before = ALLOCATIONS.get();
         solver.factorize().unwrap();
-        assert!(solved(&solver, &b) == first);
+        solver.solve(&load, &x, 1).unwrap();
+        assert_eq!(ALLOCATIONS.get(), before);
+        assert!(x.to_vec().unwrap() == first);
         let other = model.scaled(|row, column| f64::from(1 << (row % 3 + column % 3)).into());
         solver.set_values(&other.upload().values()).unwrap();
         assert_solves(&solver, &other);
@@ -312,5 +318,20 @@ fn a_dense_border_adds_little_fill() {
                 solver.description()
             );
         }
+    }
+}
+
+/// It is in a module of this name, since that is what selects the tests of huge operands.
+mod huge {
+    use super::*;
+
+    #[test]
+    #[ignore = "needs a GPU with 18 GB of memory"]
+    fn factors_pass_two_to_the_31_entries() {
+        crate::support::require_gpu();
+        let (model, solver) = filling_arrow(66_000);
+        let b = model.load::<f64>();
+        assert!(backward_error(&model, &b, &solved(&solver, &b)) < 1e-12);
+        assert!(solver.factor_nonzeros() > 1 << 31);
     }
 }

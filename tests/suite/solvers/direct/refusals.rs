@@ -201,3 +201,15 @@ fn each_phase_reports_its_progress_and_can_be_cancelled() {
     );
     assert_solves(&solver, &model);
 }
+
+#[test]
+fn factors_that_fit_nowhere_are_refused_with_their_size() {
+    let (_, solver) = filling_arrow(1 << 20);
+    solver.analyze().unwrap();
+    assert!(solver.factor_bytes() > 1 << 42);
+    assert_eq!(solver.warnings().len(), usize::from(ballast() > 0));
+    assert_fails(
+        solver.factorize(),
+        &format!("{} bytes were needed on the host", solver.factor_bytes()),
+    );
+}

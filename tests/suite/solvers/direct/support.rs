@@ -10,7 +10,7 @@ use crate::support::{Random, device};
 /// Unknowns that bring a matrix enough work for a GPU to take it. The CPU needs none.
 pub fn ballast() -> usize {
     if device().backend() == Backend::Cuda {
-        860
+        500
     } else {
         0
     }
@@ -132,6 +132,17 @@ pub fn dense_determinant(model: &Model) -> (Complex64, f64) {
         }
     }
     (sign, log)
+}
+
+/// A solver for an arrow whose hub comes first, so that its factor is a whole triangle.
+pub fn filling_arrow(size: usize) -> (Model, DirectSolver<f64>) {
+    let mut model = Model::new(size).grounded(size, 1.0);
+    (1..size).for_each(|spoke| model.connect(0, spoke, 1.0));
+    let solver = solver_of(&model, MatrixStructure::SymmetricPositiveDefinite);
+    solver
+        .set_permutation(&Vec::from_iter(0..size as i32))
+        .unwrap();
+    (model, solver)
 }
 
 /// [[H, J'], [J, 0]] for a flow through a square of cells. It has two velocities and a pressure for each.
