@@ -9,8 +9,9 @@
 
 namespace ashlar {
 
-// Mirrors `Sizes` on the host.
-constexpr int kSystemSizes = 5;
+// These mirror `Sizes` on the host.
+constexpr int kSystemSizes = 6;
+constexpr double kLeastTerms = 1e-292;
 
 struct ASHLAR_ARGUMENTS SystemLines {
   const int* offsets;
@@ -294,7 +295,8 @@ find_residuals(const SystemResidual<T>& job) {
       sizes[1] = magnitude(job.x[first + lines.line()]);
       sizes[2] = magnitude(b);
       sizes[3] = terms + sizes[2];
-      sizes[4] = sizes[1] * job.scales[lines.line()];
+      sizes[4] = sizes[0] / fmax(sizes[3], kLeastTerms);
+      sizes[5] = sizes[1] * job.scales[lines.line()];
     }
 #pragma unroll
     for (int i = 0; i < kSystemSizes; ++i) {

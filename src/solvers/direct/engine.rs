@@ -94,20 +94,26 @@ pub(super) struct Sizes {
     pub right_side: f64,
     /// That of |A| |x| + |b|.
     pub terms: f64,
+    /// That of a residual over its own row of those terms.
+    pub row_error: f64,
     pub result: f64,
 }
 
 impl Sizes {
-    /// Mirrored in kernels/direct/system.cuh.
-    pub const COUNT: usize = 5;
+    // Both are mirrored in kernels/direct/system.cuh.
+    pub const COUNT: usize = 6;
+
+    /// Below this, terms lose digits as they underflow.
+    pub const LEAST_TERMS: f64 = 1e-292;
 
     pub fn from_keys(keys: [u64; Self::COUNT]) -> Self {
-        let [residual, solution, right_side, terms, result] = keys.map(f64::from_bits);
+        let [residual, solution, right_side, terms, row_error, result] = keys.map(f64::from_bits);
         Self {
             residual,
             solution,
             right_side,
             terms,
+            row_error,
             result,
         }
     }

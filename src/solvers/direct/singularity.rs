@@ -1,25 +1,26 @@
 //! Decides whether the smallest pivot is more than the rounding error that has gathered in it.
 //!
-//! Inverse iteration finds the vectors v and w on which the factors F are nearest to singular. Then w' F v
-//! is the last pivot that an elimination would meet, and w' A v what it should have been. That is a sum
-//! with a term for each entry of A. The matrix is singular if the sum is no larger than:
+//! Inverse iteration finds the vectors v and w on which the factors F are nearest to singular. Then w' F v is the last
+//! pivot that an elimination would meet, and w' A v what it should have been. That is a sum with a term for each entry
+//! of A. The matrix is singular if the sum is no larger than:
 //!
 //! - the difference of the two, which is the error of the elimination;
 //! - and what the rounding of the entries can put in the terms.
 //!
-//! So a matrix may be far too ill-conditioned for its own precision, and still be solved.
+//! So a matrix may be far too ill-conditioned for its own precision, and still be solved. Each connected part is
+//! examined by itself, so that one cannot hide another.
 
-use super::analysis::Analysis;
+use super::analysis::{Analysis, COLUMNS, ROWS, Side};
 use super::engine::{Batch, Engine};
 use super::host::System;
-use super::number::{Number, largest};
+use super::number::{Number, size_key};
 use crate::arithmetic::conjugate;
 use crate::device::Context;
-use crate::error::{Result, filled};
-use crate::scalar::Scalar;
+use crate::error::{Result, collected, filled};
+use crate::reorder::adjacency::{Groups, scramble};
 
-/// A solution for noise must grow so much for the matrix to be examined, in double and in single
-/// precision. A singular matrix of 10^8 rows stays below that once in several thousand times.
+/// A solution for noise must grow so much for the matrix to be examined, in double and in single precision. A singular
+/// matrix of 10^8 rows stays below that once in several thousand times.
 pub(super) fn suspicious_growth(is_single: bool) -> f64 {
     match is_single {
         true => 1e-4 / f64::from(f32::EPSILON),
@@ -34,78 +35,135 @@ pub(super) fn undetermined_unknown<N: Number>(
     analysis: &Analysis,
     system: &System<N>,
 ) -> Result<Option<usize>> {
+    let rows = parts(analysis, ROWS)?;
+    let columns = parts(analysis, COLUMNS)?;
     let mut v = filled(N::zero(), analysis.size())?;
-    let mut w = filled(N::zero(), analysis.size())?;
     engine.store_scaled(cx, &mut v)?;
-    // Solves with the conjugate of a vector, and brings the result's largest element to 1.
-    let mut iterate = |from: &[N], to: &mut [N], is_transposed: bool| -> Result<f64> {
-        let unit = 1.0 / largest(from);
-        let is_conjugated = !(is_transposed && analysis.options.is_hermitian());
-        for (to, from) in to.iter_mut().zip(from) {
-            *to = from.scaled(unit).conjugate_if(is_conjugated);
-        }
-        engine.load_scaled(cx, Some(to))?;
+    normalize(&mut v, &columns)?;
+
+    // Solves with the conjugate of a vector. Hermitian factors solve with their transpose by conjugating twice.
+    let mut iterate = |from: &[N], is_transposed: bool| -> Result<Vec<N>> {
+        let is_mirrored = is_transposed && analysis.options.is_hermitian();
+        let mut vector = collected(from.iter().map(|value| value.conjugate_if(!is_mirrored)))?;
+        engine.load_scaled(cx, Some(&vector))?;
         engine.step(
             cx,
             analysis,
             Batch::single(is_transposed && analysis.is_lu()),
             None,
         )?;
-        engine.store_scaled(cx, to)?;
-        let growth = largest(to);
-        for value in to {
-            *value = value.scaled(1.0 / growth).conjugate_if(!is_conjugated);
-        }
-        Ok(growth)
+        engine.store_scaled(cx, &mut vector)?;
+        vector
+            .iter_mut()
+            .for_each(|value| *value = value.conjugate_if(is_mirrored));
+        Ok(vector)
     };
-    let where_largest = |vector: &[N]| {
-        let sizes = vector.iter().map(|value| value.size()).enumerate();
-        sizes
-            .max_by(|a, b| a.1.abs().total_cmp(&b.1.abs()))
-            .map(|largest| largest.0)
-    };
-    if !iterate(&v, &mut w, true)?.is_finite() {
-        return Ok(where_largest(&v));
-    }
-    // Now F v = conj(w) / growth.
-    let growth = iterate(&w, &mut v, false)?;
-    let computed = w
-        .iter()
-        .map(|&value| (value * conjugate(value)).size())
-        .sum::<f64>()
-        / growth;
+    let mut w = iterate(&v, true)?;
+    normalize(&mut w, &rows)?;
+    let mut v = iterate(&w, false)?;
+    let growths = normalize(&mut v, &columns)?;
 
+    // Now F v = conj(w) / growth in each part.
+    let is_singular = |&(part, growth): &(usize, f64)| {
+        let is_tame = growth < suspicious_growth(system.is_single);
+        !is_tame && !is_pivot_sound(analysis, system, rows.members(part), [&w, &v], growth)
+    };
+    let singular = growths.into_iter().enumerate().find(is_singular);
+    Ok(singular.map(|(part, _)| place_of_largest(&v, columns.members(part))))
+}
+
+/// The rows, or the columns, under each root of the tree.
+fn parts(analysis: &Analysis, side: Side) -> Result<Groups> {
+    let tree = &analysis.tree;
+    let roots = tree.levels.last().cloned().unwrap_or_default();
+    let mut part_of = filled(0, tree.fronts.len())?;
+    for (number, front) in tree.fronts.iter().enumerate().rev() {
+        part_of[number] = front
+            .parent
+            .map_or_else(|| (number - roots.start) as u32, |parent| part_of[parent]);
+    }
+    let positions = analysis.numbering(side).positions.iter();
+    let numbers = positions.map(|&position| part_of[tree.front_at[position as usize] as usize]);
+    Groups::from_numbers(collected(numbers)?, roots.len())
+}
+
+fn place_of_largest<N: Number>(vector: &[N], members: &[u32]) -> usize {
+    let places = members.iter().map(|&member| member as usize);
+    places
+        .max_by_key(|&place| size_key(vector[place].size()))
+        .expect("a part has a member")
+}
+
+/// Brings the largest element of each part to 1, and gives what those were.
+fn normalize<N: Number>(vector: &mut [N], parts: &Groups) -> Result<Vec<f64>> {
+    collected((0..parts.len()).map(|part| {
+        let largest = vector[place_of_largest(vector, parts.members(part))].size();
+        for &member in parts.members(part) {
+            vector[member as usize] =
+                vector[member as usize].scaled(1.0 / largest.max(f64::MIN_POSITIVE));
+        }
+        largest
+    }))
+}
+
+fn is_pivot_sound<N: Number>(
+    analysis: &Analysis,
+    system: &System<N>,
+    rows: &[u32],
+    [w, v]: [&[N]; 2],
+    growth: f64,
+) -> bool {
     let mut pivot = N::zero();
+    let mut computed = N::zero();
     let mut terms = 0.0;
-    let mut rounded_squares = 0.0;
-    for (row, &weight) in w.iter().enumerate() {
+    let mut roundings = Roundings([N::zero(); BUCKETS]);
+    for row in rows.iter().map(|&row| row as usize) {
         let mut product = N::zero();
         for (entry, column) in analysis.rows.entries(row) {
             let value = system.values[entry];
-            product += value * v[column];
-            let size = weight.size() * value.size() * v[column].size();
-            terms += size;
-            if system.is_single && looks_rounded(value) {
-                rounded_squares += size * size;
+            let term = value * v[column];
+            product += term;
+            terms += w[row].size() * term.size();
+            if system.is_single {
+                roundings.add(value, w[row] * term);
             }
         }
-        pivot += weight * product;
+        pivot += w[row] * product;
+        computed += w[row] * conjugate(w[row]);
     }
-    // Roundings to single precision are taken as independent. Their worst case would refuse every matrix
-    // with a condition number above 10^7.
-    let error = (pivot - N::from_complex(computed.into())).size()
-        + f64::EPSILON * terms
-        + f64::from(f32::EPSILON) * rounded_squares.sqrt();
-    Ok(if pivot.size() > error {
-        None
-    } else {
-        where_largest(&v)
-    })
+    let elimination_error = (pivot - computed.scaled(1.0 / growth)).size();
+    pivot.size() > elimination_error + f64::EPSILON * terms + roundings.error()
 }
 
-/// A float whose last eight bits are zeros, such as a small whole number, was most likely exact.
-fn looks_rounded(value: impl Scalar) -> bool {
-    const LOW_BITS: u64 = (1 << (f64::MANTISSA_DIGITS - f32::MANTISSA_DIGITS + 8)) - 1;
-    let value = value.to_complex();
-    (value.re.to_bits() | value.im.to_bits()) & LOW_BITS != 0
+const BUCKETS: usize = 1024;
+
+/// Estimates what rounding the entries to single precision has put in a sum of terms.
+///
+/// The worst case would refuse every matrix with a condition number above 10^7. But entries with the same digits, as a
+/// regular mesh has, were rounded alike, and others independently. So terms are added by their entries' digits, and
+/// those sums in squares. Digits that share a bucket have random signs, which keeps that in the mean.
+struct Roundings<N>([N; BUCKETS]);
+
+impl<N: Number> Roundings<N> {
+    fn add(&mut self, entry: N, term: N) {
+        const DIGITS: u64 = (1 << (f64::MANTISSA_DIGITS - 1)) - 1;
+        const LAST_DIGITS: u64 = (1 << (f64::MANTISSA_DIGITS - f32::MANTISSA_DIGITS + 8)) - 1;
+        let entry = entry.to_complex();
+        let [real, imaginary] = [entry.re, entry.im].map(|part| part.to_bits() & DIGITS);
+        // A float whose last eight bits are zeros, such as a small whole number, was most likely exact.
+        if (real | imaginary) & LAST_DIGITS != 0 {
+            let hash = scramble(scramble(real) ^ imaginary);
+            self.0[(hash >> 32) as usize % BUCKETS] += if hash >> 63 == 0 { term } else { -term };
+        }
+    }
+
+    fn error(&self) -> f64 {
+        f64::from(f32::EPSILON)
+            * self
+                .0
+                .iter()
+                .map(|sum| sum.size().powi(2))
+                .sum::<f64>()
+                .sqrt()
+    }
 }

@@ -16,7 +16,7 @@ use super::{DirectSolverOptions, MatrixStructure, MatrixView, cuda, host};
 use crate::dense::copy_dense;
 use crate::device::cpu::ranges;
 use crate::device::{Context, Exposed, View, ViewMut};
-use crate::error::{Result, collected};
+use crate::error::Result;
 use crate::matrix::cache::{Change, Stamp};
 use crate::matrix::{Dense, Format, Pattern, Storage};
 use crate::operator::with_solvable;
@@ -210,15 +210,10 @@ impl<N: Number> TypedStages<N> {
 
     fn analyze(&mut self, cx: &Context<'_>, watch: &Watch<'_>) -> Result<()> {
         watch.begin(DirectPhase::Analysis)?;
-        let size = |value: &N| {
-            Some(value.size())
-                .filter(|size| size.is_finite())
-                .unwrap_or(0.0)
-        };
         let sizes = self
             .guide
             .as_ref()
-            .map(|guide| collected(guide.system.values.iter().map(size)))
+            .map(|guide| guide.system.sizes())
             .transpose()?;
         let request = Request {
             options: self.options,

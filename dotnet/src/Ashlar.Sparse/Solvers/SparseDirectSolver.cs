@@ -76,7 +76,8 @@ public sealed unsafe class SparseDirectSolver<T> : IDisposable
         get
         {
             long* counts = stackalloc long[3];
-            Run(solver => ashlar_direct_solver_inertia(solver, (nint)counts, (nint)(counts + 1), (nint)(counts + 2)));
+            RunStage(solver =>
+                ashlar_direct_solver_inertia(solver, (nint)counts, (nint)(counts + 1), (nint)(counts + 2)));
             return (counts[0], counts[1], counts[2]);
         }
     }
@@ -87,7 +88,8 @@ public sealed unsafe class SparseDirectSolver<T> : IDisposable
         get
         {
             double* parts = stackalloc double[3];
-            Run(solver => ashlar_direct_solver_determinant(solver, (nint)parts, (nint)(parts + 1), (nint)(parts + 2)));
+            RunStage(solver =>
+                ashlar_direct_solver_determinant(solver, (nint)parts, (nint)(parts + 1), (nint)(parts + 2)));
             return (Element<T>.Of(new() { re = parts[0], im = parts[1] }), parts[2]);
         }
     }
@@ -122,7 +124,7 @@ public sealed unsafe class SparseDirectSolver<T> : IDisposable
     /// factorisation reads this buffer.
     /// </summary>
     /// <param name="values">A value for each stored entry.</param>
-    public void SetValues(DeviceBuffer<T> values) => Run(solver =>
+    public void SetValues(DeviceBuffer<T> values) => RunStage(solver =>
     {
         using Lease stored = DeviceBuffer<T>.Lease(values);
         return ashlar_direct_solver_set_values(solver, stored);
@@ -228,8 +230,6 @@ public sealed unsafe class SparseDirectSolver<T> : IDisposable
         return Task.CompletedTask;
     }
 
-    private void Run(Func<nint, int> export) => Errors.Run(() => Call(export));
-
     private TValue Get<TValue>(Func<nint, nint, int> export)
         where TValue : unmanaged => Errors.Get<TValue>(result => Call(solver => export(solver, result)));
 
@@ -237,7 +237,7 @@ public sealed unsafe class SparseDirectSolver<T> : IDisposable
 
     private void RunStage(Func<nint, int> export)
     {
-        Run(export);
+        Errors.Run(() => Call(export));
         LogNews();
     }
 

@@ -16,8 +16,14 @@ const STEPS: f64 = 16.0;
 /// The cost of a zero, and the distance of a column that has not been reached.
 const FAR: i64 = i64::MAX;
 
-/// The row of each column. Rows that cannot be matched take the columns that are left.
-pub(super) fn heaviest(rows: &Lines, sizes: &[f64]) -> Result<Vec<u32>> {
+pub(in crate::solvers::direct) struct Matched {
+    /// The row of each column. Rows that cannot be matched take the columns that are left.
+    pub rows: Vec<u32>,
+    /// The first of those. The matrix is then singular.
+    pub unmatched_column: Option<usize>,
+}
+
+pub(in crate::solvers::direct) fn heaviest(rows: &Lines, sizes: &[f64]) -> Result<Matched> {
     let cost = |&size: &f64| {
         if size > 0.0 {
             (-STEPS * size.log2()).round() as i64
@@ -40,10 +46,17 @@ pub(super) fn heaviest(rows: &Lines, sizes: &[f64]) -> Result<Vec<u32>> {
         }
     }
     let mut left = (0..rows.len() as u32).filter(|&row| matching.column_of[row as usize] == NONE);
-    collected(matching.columns.iter().map(|column| match column.row {
+    let rows = collected(matching.columns.iter().map(|column| match column.row {
         NONE => left.next().expect("as many rows are left as columns"),
         row => row,
-    }))
+    }))?;
+    Ok(Matched {
+        rows,
+        unmatched_column: matching
+            .columns
+            .iter()
+            .position(|column| column.row == NONE),
+    })
 }
 
 #[derive(Clone, Copy)]

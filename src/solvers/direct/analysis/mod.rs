@@ -1,7 +1,7 @@
 //! All that follows from the pattern: the order of the pivots, and the fronts that eliminate them.
 
 mod amalgamation;
-mod matching;
+pub(super) mod matching;
 mod ordering;
 mod pairing;
 mod tree;
@@ -14,6 +14,7 @@ use super::{DirectSolverOptions, MatrixStructure, Reordering};
 use crate::device::cpu::zeros;
 use crate::error::{Result, collected};
 use crate::reorder::adjacency::Adjacency;
+use crate::reorder::dissection::densest_row;
 use crate::reorder::elimination_tree::Fill;
 use pairing::Pairing;
 
@@ -67,6 +68,8 @@ pub(super) struct Analysis {
     row_numbering: Option<Numbering>,
     /// Whether that matching is an odd permutation.
     pub is_matching_odd: bool,
+    /// Whether the values that were analysed are singular for their zeros alone.
+    pub lacks_a_matching: bool,
     pub tree: AssemblyTree,
     /// The name of the ordering.
     pub ordering: &'static str,
@@ -86,10 +89,14 @@ impl Analysis {
         let is_lu = options.structure == MatrixStructure::General;
         let columns = is_lu.then(|| rows.transposed()).transpose()?;
 
-        let (pairing, matched_rows) = match request.sizes {
-            Some(sizes) => strengthen_diagonal(rows, sizes, &options)?,
-            None => (None, None),
-        };
+        let remedy = request
+            .sizes
+            .map(|sizes| Remedy::new(rows, sizes, &options));
+        let Remedy {
+            pairing,
+            matched_rows,
+            lacks_a_matching,
+        } = remedy.transpose()?.unwrap_or_default();
         let row_at = |column| {
             matched_rows
                 .as_ref()
@@ -113,6 +120,7 @@ impl Analysis {
             row_numbering: row_order.map(|order| Numbering::new(order?)).transpose()?,
             column_numbering: Numbering::new(order)?,
             is_matching_odd: matched_rows.is_some_and(is_odd),
+            lacks_a_matching,
             tree,
             ordering: ordered.method,
             suits_gpu,
@@ -155,6 +163,26 @@ impl Analysis {
             .unwrap_or(&self.rows)
     }
 
+    /// The rows at the end of a front's border that are dense rows or columns of the matrix.
+    pub fn dense_rows(&self, front: &Front) -> usize {
+        let densest = densest_row(self.size());
+        let is_dense = |&&position: &&i32| {
+            let line = |side| {
+                self.lines(side)
+                    .span(self.numbering(side).order[position as usize] as usize)
+            };
+            line(ROWS).len().max(line(COLUMNS).len()) > densest
+        };
+        match self.longest_line > densest {
+            true => self.tree.borders[front.border.clone()]
+                .iter()
+                .rev()
+                .take_while(is_dense)
+                .count(),
+            false => 0,
+        }
+    }
+
     /// The numbers in the factors, and the multiplications that form them, if no pivot is delayed.
     pub fn fill(&self) -> Fill {
         let Fill {
@@ -174,26 +202,37 @@ impl Analysis {
     }
 }
 
-/// A weak diagonal needs partners for its pivots. Where those are hard to find, LU permutes the rows instead. It gives
-/// the partners, or the row of each column, or neither.
-fn strengthen_diagonal(
-    rows: &Lines,
-    sizes: &[f64],
-    options: &DirectSolverOptions,
-) -> Result<(Option<Pairing>, Option<Vec<u32>>)> {
-    let mut pairing = Pairing::new(rows, sizes)?;
-    if !pairing.is_needed() {
-        return Ok((None, None));
+/// What is done about a weak diagonal.
+#[derive(Default)]
+struct Remedy {
+    pairing: Option<Pairing>,
+    /// The row of each column.
+    matched_rows: Option<Vec<u32>>,
+    lacks_a_matching: bool,
+}
+
+impl Remedy {
+    /// Weak pivots get partners. Where those are hard to find, LU permutes the rows instead.
+    fn new(rows: &Lines, sizes: &[f64], options: &DirectSolverOptions) -> Result<Self> {
+        let mut remedy = Self::default();
+        let mut pairing = Pairing::new(rows, sizes)?;
+        if !pairing.is_needed() {
+            return Ok(remedy);
+        }
+        // COLAMD's bound on the fill needs a diagonal without zeros.
+        let is_lu = options.structure == MatrixStructure::General;
+        if !pairing.is_complete || is_lu && options.reordering == Reordering::Colamd {
+            let matched = matching::heaviest(rows, sizes)?;
+            remedy.lacks_a_matching = matched.unmatched_column.is_some();
+            if is_lu {
+                remedy.matched_rows = Some(matched.rows);
+                return Ok(remedy);
+            }
+            pairing.follow(matched.rows)?;
+        }
+        remedy.pairing = Some(pairing);
+        Ok(remedy)
     }
-    // COLAMD's bound on the fill needs a diagonal without zeros.
-    let is_lu = options.structure == MatrixStructure::General;
-    if is_lu && (!pairing.is_complete || options.reordering == Reordering::Colamd) {
-        return Ok((None, Some(matching::heaviest(rows, sizes)?)));
-    }
-    if !pairing.is_complete {
-        pairing.follow(matching::heaviest(rows, sizes)?)?;
-    }
-    Ok((Some(pairing), None))
 }
 
 fn is_odd(mut permutation: Vec<u32>) -> bool {

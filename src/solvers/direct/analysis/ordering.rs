@@ -5,7 +5,7 @@ use super::pairing::Pairing;
 use crate::device::cpu::zeros;
 use crate::error::{Result, collected, reserve};
 use crate::reorder::adjacency::{Adjacency, Groups};
-use crate::reorder::dissection::dissect;
+use crate::reorder::dissection::{densest_row, dissect};
 use crate::reorder::elimination_tree::{EliminationTree, Fill};
 use crate::reorder::minimum_degree::{by_colamd, minimum_degree};
 use crate::solvers::direct::Reordering;
@@ -68,7 +68,11 @@ impl<'a> Orderer<'a> {
         };
         match (request.options.reordering, columns) {
             (Reordering::Colamd, Some(columns)) => {
-                self.ordered(by_colamd(&columns.offsets, &columns.indices)?, "COLAMD")
+                // It sees only dense columns, but a dense row fills in as much.
+                let mut order = by_colamd(&columns.offsets, &columns.indices)?;
+                let densest = densest_row(order.len());
+                order.sort_by_key(|&unknown| self.graph.degree(unknown as usize) > densest);
+                self.ordered(order, "COLAMD")
             }
             (Reordering::Colamd | Reordering::MinimumDegree, _) => by_degree(),
             (Reordering::NestedDissection, _) => by_dissection(),

@@ -42,6 +42,8 @@ pub(super) struct Elimination<'a, N> {
     pub is_lu: bool,
     pub is_hermitian: bool,
     pub pivoting: Pivoting,
+    /// The last rows that are dense in the matrix.
+    pub dense_rows: usize,
     /// Room for two columns, for the strips of a panel, and for packing.
     pub columns: [&'a mut [N]; 2],
     pub strips: &'a mut [N],

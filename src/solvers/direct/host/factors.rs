@@ -389,6 +389,7 @@ impl<N: Number> Share<'_, N> {
                 is_lu: analysis.is_lu(),
                 is_hermitian: analysis.options.is_hermitian(),
                 pivoting,
+                dense_rows: analysis.dense_rows(&analysis.tree.fronts[number]),
                 columns: [first, second],
                 strips,
                 scratch: &mut packed,

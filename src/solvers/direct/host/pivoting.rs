@@ -131,7 +131,8 @@ impl<N: Number> Elimination<'_, N> {
 
         let [own, other] = &self.columns;
         let pair = Pair::new(own[slot], own[next], other[next], self.is_hermitian);
-        let [own_rest, other_rest] = [own, other].map(|column| largest(&column[next + 1..]));
+        let [own_rest, other_rest] =
+            [own, other].map(|column| largest(&column[next + 1..self.weighed_rows(threshold)]));
         let link = pair.below.size();
         let growth = (pair.second.size() * own_rest + link * other_rest)
             .max(link * own_rest + pair.first.size() * other_rest);
@@ -164,10 +165,22 @@ impl<N: Number> Elimination<'_, N> {
     /// There is none if the column is zero, or has overflowed.
     #[inline(always)]
     fn least_pivot(&self, slot: usize, threshold: f64) -> Option<f64> {
-        let largest = largest(&self.columns[0][slot..]);
-        (LEAST_PIVOT..f64::INFINITY)
-            .contains(&largest)
-            .then(|| (threshold * largest).max(LEAST_PIVOT))
+        let (weighed, others) = self.columns[0].split_at(self.weighed_rows(threshold));
+        let largest_weighed = largest(&weighed[slot..]);
+        let is_usable = (LEAST_PIVOT..f64::INFINITY).contains(&(largest_weighed + largest(others)));
+        is_usable.then(|| (threshold * largest_weighed).max(LEAST_PIVOT))
+    }
+
+    /// The rows that a pivot is compared with. The last resort leaves out dense rows: a constraint in other units than
+    /// the rest of the matrix would delay every pivot to the root.
+    #[inline(always)]
+    fn weighed_rows(&self, threshold: f64) -> usize {
+        self.sides[ROWS].rows
+            - if threshold < RELAXED_THRESHOLDS[0] {
+                self.dense_rows
+            } else {
+                0
+            }
     }
 
     /// The first of the largest in the column that was found.

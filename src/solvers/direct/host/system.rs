@@ -8,7 +8,7 @@ use crate::arithmetic::modulus;
 use crate::device::cpu::{
     atomic_counts, for_each_chunk, for_each_item, for_each_task, ranges, zeros,
 };
-use crate::error::{Result, filled};
+use crate::error::{Result, collected, filled};
 use crate::primitives::vectors::typed::power_of_two;
 use crate::scalar::Scalar;
 use crate::solvers::direct::DirectSolverOptions;
@@ -181,6 +181,7 @@ impl<N: Number> System<N> {
                     own,
                     b[line].size(),
                     terms,
+                    sum.size() / terms.max(Sizes::LEAST_TERMS),
                     own * self.scales[unknowns][line],
                 ];
                 keys = std::array::from_fn(|which| keys[which].max(size_key(sizes[which])));
@@ -190,6 +191,12 @@ impl<N: Number> System<N> {
             }
         });
         Sizes::from_keys(largest.map(AtomicU64::into_inner))
+    }
+
+    /// The size of each entry, or zero if that is not finite.
+    pub fn sizes(&self) -> Result<Vec<f64>> {
+        let sizes = self.values.iter().map(|value| value.size());
+        collected(sizes.map(|size| if size.is_finite() { size } else { 0.0 }))
     }
 
     /// The 1-norm of the matrix as it was given.

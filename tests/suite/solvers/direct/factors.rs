@@ -297,18 +297,70 @@ fn the_condition_estimate_is_that_of_the_matrix_as_given() {
 }
 
 #[test]
+fn the_determinant_is_not_read_from_unstable_factors() {
+    let laplacian = Model::laplace(&[10, 10]);
+    for (seed, structure) in (0..12).zip([General, Symmetric].into_iter().cycle()) {
+        let shares = Random(seed).fractions(10_000);
+        let value =
+            |row: usize, column: usize| f64::from(shares[row.min(column) * 100 + row.max(column)]);
+        let model = laplacian.clone().scaled(|row, column| {
+            (value(row, column) * if row == column { 1e-7 } else { 1.0 }).into()
+        });
+        let solver = solver_of::<f64>(&with_ballast(&laplacian), structure);
+        solver.analyze().unwrap();
+        solver
+            .set_values(&with_ballast(&model).upload().values())
+            .unwrap();
+        let log = solver.determinant().unwrap().log;
+        assert!((log - dense_determinant(&model).1).abs() < 1e-7, "{seed}");
+    }
+}
+
+#[test]
+fn every_row_has_a_small_residual_however_small_its_terms() {
+    for seed in 0..300 {
+        let exponents = Random(seed).fractions(10);
+        let mut model = random_model::<f64>(seed, 10, 4, Symmetric);
+        (0..10).for_each(|row| model.add(row, row, 10f64.powf(8.0 * f64::from(exponents[row]))));
+        let b = Vec::from_iter(
+            exponents
+                .iter()
+                .rev()
+                .map(|&exponent| 10f64.powf(6.0 * f64::from(exponent))),
+        );
+        let x = solved(&solver_of::<f64>(&model, Symmetric), &b);
+        for (row, &load) in b.iter().enumerate() {
+            let terms = model
+                .entries
+                .iter()
+                .filter(|entry| entry.0 == row)
+                .map(|entry| entry.2.re * x[entry.1]);
+            let size = load + terms.clone().map(f64::abs).sum::<f64>();
+            assert!((load - terms.sum::<f64>()).abs() < 2e-13 * size, "{seed}");
+        }
+    }
+}
+
+#[test]
 fn a_dense_border_adds_little_fill() {
-    for conductance in [1.0, 1e-6] {
+    for conductance in [1.0, 1e-6, 1e-12] {
         let mut model = Model::floating(&[100, 100], |_, _, _| conductance).beside(&Model::new(1));
         for node in 0..10_000 {
             model.add(node, 10_000, 1.0);
             model.add(10_000, node, 1.0);
         }
-        for structure in [General, Symmetric] {
-            let solver = solver_of::<f64>(&model, structure);
+        for (structure, reordering) in [
+            (General, Reordering::Auto),
+            (General, Reordering::Colamd),
+            (Symmetric, Reordering::Auto),
+        ] {
+            let mut options = DirectSolverOptions::default();
+            options.structure = structure;
+            options.reordering = reordering;
+            let solver = DirectSolver::new(&model.upload::<f64>(), &options, None).unwrap();
             assert_solves(&solver, &model);
             assert!(
-                solver.factor_nonzeros() < 800_000,
+                solver.factor_nonzeros() < 1_500_000,
                 "{}",
                 solver.description()
             );

@@ -64,6 +64,50 @@ fn the_message_names_an_unknown_of_the_part_that_floats() {
 }
 
 #[test]
+fn roundings_that_repeat_over_a_regular_mesh_add_up() {
+    let cube = Model::floating(&[16, 16, 16], |_, _, _| 0.1);
+    let plane = Model::floating(&[60, 60], |_, _, axis| [0.1, 0.2][axis]);
+    for model in [cube, plane] {
+        // The sums are formed in double precision, and then rounded.
+        let rounded = model.upload::<f64>();
+        let values = Vec::from_iter(
+            rounded
+                .values()
+                .to_vec()
+                .unwrap()
+                .into_iter()
+                .map(|value| value as f32),
+        );
+        for structure in [General, SymmetricPositiveDefinite] {
+            let solver = solver_of::<f32>(&model, structure);
+            solver.set_values(&buffer(&values)).unwrap();
+            assert_fails(solver.factorize(), "singular");
+        }
+    }
+}
+
+#[test]
+fn an_ill_conditioned_part_does_not_hide_a_singular_one() {
+    let mut doubling = Model::new(100).grounded(100, 1.0);
+    (1..100).for_each(|row| doubling.add(row, row - 1, -2.0));
+    let model = doubling.beside(&Model::floating(&[10, 10], |_, _, _| 1.0));
+    assert!((100..200).contains(&undetermined::<f64>(&model, General)));
+}
+
+#[test]
+fn a_matrix_that_is_singular_for_its_zeros_is_refused_without_fill() {
+    // With every pivot delayed, the root would take 160 GB.
+    let mut star = Model::new(200_000);
+    for spoke in 1..star.size {
+        star.add(0, spoke, 1.0);
+        star.add(spoke, 0, 1.0);
+    }
+    for structure in [General, Symmetric] {
+        assert_fails(solver_of::<f64>(&star, structure).factorize(), "singular");
+    }
+}
+
+#[test]
 fn a_large_condition_number_is_not_singularity() {
     // With a load of 1 everywhere, x is j (n + 1 - j) / 2 over the conductance.
     for (size, conductance) in [(30_000, 1.0), (30_000, f64::from(0.7f32)), (200_000, 1.0)] {
@@ -97,6 +141,8 @@ fn a_solution_that_overflows_is_an_error_and_is_not_written() {
     let x = buffer(&vec![7.0; b.len()]);
     assert_fails(solver.solve(&buffer(&b), &x, 20), "overflows");
     assert!(x.to_vec().unwrap().iter().all(|&x| x == 7.0));
+    let identity = super::solver(&small([[1.0]]), General, MatrixView::Full);
+    assert_eq!(solved(&identity, &[f64::MAX]), [f64::MAX]);
     assert!(solved(&solver, &vec![f32::NAN; model.size])[0].is_nan());
     assert_fails(
         super::solver(&small([[1e-300]]), General, MatrixView::Full)

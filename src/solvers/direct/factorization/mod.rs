@@ -4,21 +4,21 @@
 //! they do not, the next way is tried: the GPU, the host, and the host with strict pivoting. Only the last
 //! can call a matrix singular.
 
+mod answers;
+
 use std::sync::Arc;
 
-use super::analysis::{Analysis, COLUMNS};
+use super::analysis::{Analysis, COLUMNS, matching};
 use super::cuda::GpuEngine;
-use super::engine::{BATCH, Batch, Breakdown, Engine, Pivoting, Sizes, Vectors};
+use super::engine::{Batch, Breakdown, Engine, Pivoting, Sizes};
 use super::host::{HostEngine, System};
 use super::number::Number;
-use super::pivots::PivotSummary;
 use super::progress::{DirectPhase, Watch};
 use super::refinement::{self, Goal};
-use super::{MatrixStructure, condition, singularity};
+use super::{MatrixStructure, singularity};
 use crate::arithmetic::Precision;
-use crate::device::{Context, View, ViewMut};
+use crate::device::{Context, View};
 use crate::error::{Error, Result};
-use crate::ops::spmv::Operation;
 
 /// The backward error that is put up with when no way is left, unless the matrix is not quite symmetric.
 const TOLERATED_ERROR: f64 = 1e-11;
@@ -180,6 +180,15 @@ impl<N: Number> Factorization<N> {
             return Ok(());
         }
         self.check_values(cx)?;
+        if self.analysis.lacks_a_matching {
+            // Pivoting would find this out too, but perhaps only after delaying every pivot to the root.
+            let match_rows = |_: &mut dyn Engine<N>, analysis: &Analysis, system: &System<N>| {
+                matching::heaviest(&analysis.rows, &system.sizes()?)
+            };
+            if let Some(unknown) = self.with_system(cx, match_rows)?.unmatched_column {
+                return Err(self.error(Flaw::Singular(unknown)));
+            }
+        }
         let flaw = self.try_way(cx, watch)?;
         self.mend(cx, flaw, watch)?;
         watch.finish()
@@ -272,8 +281,14 @@ impl<N: Number> Factorization<N> {
 
         let (engine, analysis) = self.engine();
         engine.load_scaled(cx, None)?;
-        let [noise, ..] =
-            refinement::solve(cx, engine, analysis, Batch::single(false), Goal::Acceptable)?;
+        let [noise, ..] = refinement::solve(
+            cx,
+            engine,
+            analysis,
+            Batch::single(false),
+            Goal::Acceptable,
+            0,
+        )?;
         let is_tame = noise.solution < singularity::suspicious_growth(self.is_single);
         if !is_tame {
             let find = |engine: &mut dyn Engine<N>, analysis: &Analysis, system: &System<N>| {
@@ -322,96 +337,6 @@ impl<N: Number> Factorization<N> {
                 "the factors are too unstable to solve with: refinement leaves a backward error of {error:.1e}; \
                  try another ordering"
             ),
-        })
-    }
-
-    /// How the factors solve with the matrix after an operation.
-    fn batch(&self, operation: Operation, count: usize) -> Batch {
-        let is_hermitian = self.analysis.options.is_hermitian();
-        Batch {
-            count,
-            is_transposed: self.analysis.is_lu() && operation != Operation::None,
-            is_conjugated: match operation {
-                Operation::None => false,
-                Operation::Transpose => is_hermitian,
-                Operation::ConjugateTranspose => !is_hermitian,
-            },
-        }
-    }
-
-    /// Solves for up to a batch of right-hand sides. It writes x only if it succeeds.
-    pub fn solve(
-        &mut self,
-        cx: &Context<'_>,
-        b: Vectors<View<'_, u8>>,
-        x: Vectors<ViewMut<'_, u8>>,
-        (operation, count): (Operation, usize),
-    ) -> Result<()> {
-        assert!(count <= BATCH);
-        let batch = self.batch(operation, count);
-        let (goal, largest) = match (self.analysis.options.refinement_steps, self.is_single) {
-            (0, true) => (Goal::Acceptable, f32::MAX.into()),
-            (0, false) => (Goal::Small, f64::MAX),
-            (steps, true) => (Goal::Least(steps), f32::MAX.into()),
-            (steps, false) => (Goal::Least(steps), f64::MAX),
-        };
-        loop {
-            let (engine, analysis) = self.engine();
-            engine.load(cx, b, batch)?;
-            let sizes = refinement::solve(cx, engine, analysis, batch, goal)?;
-            // A right-hand side that is not finite gets a solution that is not either.
-            let mut judged = sizes.iter().filter(|sizes| !sizes.right_side.is_nan());
-            if !judged
-                .clone()
-                .all(|sizes| sizes.result <= largest && sizes.terms.is_finite())
-            {
-                return Err(Error::InvalidOperation(format!(
-                    "the solution overflows: its type holds at most {largest:.1e}"
-                )));
-            }
-            match judged.find_map(|sizes| self.judge(sizes)) {
-                None => return self.engine().0.store(cx, x, batch),
-                flaw => self.mend(cx, flaw, &Watch::new(None))?,
-            }
-        }
-    }
-
-    /// Perturbed pivots are those of another matrix, so the host then factorises this one.
-    pub fn pivots(&mut self, cx: &Context<'_>) -> Result<PivotSummary> {
-        if self.perturbed_pivots() > 0 {
-            self.mend(cx, Some(Flaw::Inaccurate(f64::NAN)), &Watch::new(None))?;
-        }
-        if self.analysis.size() == 0 {
-            return Ok(PivotSummary::new(std::iter::empty(), false));
-        }
-        let (engine, analysis) = self.engine();
-        engine.pivots(cx, analysis)
-    }
-
-    /// In the 1-norm, for the matrix as it was given.
-    pub fn estimate_condition(&mut self, cx: &Context<'_>) -> Result<f64> {
-        if self.analysis.size() == 0 {
-            return Ok(0.0);
-        }
-        let batches = [Operation::None, Operation::ConjugateTranspose]
-            .map(|operation| self.batch(operation, 1));
-        self.with_system(cx, |engine, analysis, system| {
-            let solve = |vector: &mut [N], is_adjoint: bool| {
-                let batch = batches[usize::from(is_adjoint)];
-                let rescale = |vector: &mut [N], is_result: bool| {
-                    let scales = &system.scales[usize::from(is_result != batch.is_transposed)];
-                    for (value, &scale) in vector.iter_mut().zip(scales) {
-                        *value = value.scaled(scale).conjugate_if(batch.is_conjugated);
-                    }
-                };
-                rescale(vector, false);
-                engine.load_scaled(cx, Some(vector))?;
-                refinement::solve(cx, engine, analysis, batch, Goal::Acceptable)?;
-                engine
-                    .store_scaled(cx, vector)
-                    .map(|()| rescale(vector, true))
-            };
-            Ok(system.norm(&analysis.rows)? * condition::inverse_norm(analysis.size(), solve)?)
         })
     }
 }
