@@ -268,8 +268,10 @@ impl<N: Number> TypedStages<N> {
         if self.stage() == Stage::Factorised
             && self.factorization.as_ref().is_some_and(has_left_gpu)
         {
-            warnings.push(
-"The factors are on the host, which is slower: they need more pivoting than a GPU does.".into());
+            let cause = "they need more pivoting than a GPU does";
+            warnings.push(format!(
+                "The factors are on the host, which is slower: {cause}."
+            ));
         }
         warnings
     }

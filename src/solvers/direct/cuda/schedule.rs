@@ -133,7 +133,7 @@ impl Planner<'_> {
     ) -> Result<()> {
         let mut start = self.tasks.len();
         let mut work = 0;
-        for (place, &number) in fronts.iter().enumerate() {
+        for &number in fronts {
             let front = &self.tree.fronts[number];
             let columns = columns(front);
             let (skipped, depth) = match &kind {
@@ -158,9 +158,9 @@ impl Planner<'_> {
                     }
                 }
             }
-            if place + 1 == fronts.len() && work > 0 {
-                self.close(&kind, &mut start, &mut work)?;
-            }
+        }
+        if work > 0 {
+            self.close(&kind, &mut start, &mut work)?;
         }
         Ok(())
     }

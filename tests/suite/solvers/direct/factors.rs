@@ -373,13 +373,13 @@ fn a_dense_border_adds_little_fill() {
     }
 }
 
-/// It is in a module of this name, since that is what selects the tests of huge operands.
-mod huge {
+/// The scripts select the tests that need a GPU by this name.
+mod gpu {
     use super::*;
 
     #[test]
     #[ignore = "needs a GPU with 18 GB of memory"]
-    fn factors_pass_two_to_the_31_entries() {
+    fn factors_pass_two_billion_entries() {
         crate::support::require_gpu();
         let (model, solver) = filling_arrow(66_000);
         let b = model.load::<f64>();
