@@ -1,5 +1,5 @@
-//! Takes pivots in the order of the diagonal, which nearly always will do. That needs no search, so a small front is done
-//! at once, and the threads can share a large one's panel.
+//! Takes pivots in the order of the diagonal, which nearly always will do. That needs no search, so a small front
+//! is done at once, and the threads can share a large one's panel.
 
 use super::elimination::{Elimination, LEAST_PIVOT, Outcome, PANEL, eliminated};
 use super::packed::{Packed, entries};

@@ -14,8 +14,8 @@ use crate::device::cpu::{for_each_chunk, for_each_item};
 use crate::solvers::direct::analysis::{Analysis, Side};
 use crate::solvers::direct::number::Number;
 
-/// The threads share a front whose factor has so many entries, a block of its pivots at a time. A task takes some of the
-/// rows below that block on the way up, and some of its pivots on the way down.
+/// The threads share a front whose factor has so many entries, a block of its pivots at a time. A task takes some
+/// of the rows below that block on the way up, and some of its pivots on the way down.
 const LEAST_SHARED: usize = 1 << 18;
 const BLOCK: usize = 128;
 const TASK_ROWS: usize = 256;
