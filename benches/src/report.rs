@@ -9,7 +9,7 @@ use serde_json::{Map, Value, json};
 use crate::Result;
 
 /// A result further than this from the reference is wrong, whoever gave it.
-const LARGEST_ERROR: f64 = 2e-3;
+pub const LARGEST_ERROR: f64 = 2e-3;
 
 /// One way that a peer's user has.
 pub struct Way {

@@ -6,6 +6,7 @@
 
 #include "common/arithmetic.cuh"
 #include "common/canonical.cuh"
+#include "common/reals.cuh"
 #include "common/row_spans.cuh"
 
 namespace ashlar {
@@ -23,8 +24,6 @@ struct ASHLAR_ARGUMENTS RowMeasure {
   double column_unit;  // a power of two that is above half of every modulus
   int measure;
 };
-
-__device__ inline u64 size_bits(double size) { return __double_as_longlong(size) & ~(1ull << 63); }
 
 // |a - conj(b)|, which is zero for equal infinities too.
 __device__ inline double asymmetry(Wide a, Wide b) {

@@ -8,7 +8,7 @@
 // that eliminates it, with any exchanges, so no other kernel knows of pivoting and every solve with it is a product.
 #pragma once
 
-#include "common/arithmetic.cuh"
+#include "common/reals.cuh"
 
 namespace ashlar {
 
@@ -21,13 +21,6 @@ __device__ inline T conjugate_if(T value, bool condition) {
 
 __device__ inline double scaled(double value, double factor) { return value * factor; }
 __device__ inline Wide scaled(Wide value, double factor) { return {value.re * factor, value.im * factor}; }
-
-template <class T>
-__device__ inline T from_real(double real) {
-  T value;
-  from_wide(value, {real, 0});
-  return value;
-}
 
 template <class T>
 __device__ inline T real_part(T value) {

@@ -35,9 +35,6 @@ struct ASHLAR_ARGUMENTS SystemLines {
   }
 };
 
-// Keys are in the order of their sizes, with NaN last.
-__device__ inline u64 size_key(double size) { return __double_as_longlong(size) & ~(u64(1) << 63); }
-
 template <class T>
 __device__ inline bool is_finite(T value) {
   return isfinite(to_wide(value).re) && isfinite(to_wide(value).im);
@@ -98,7 +95,7 @@ measure_system(const SystemScaling<T>& job) {
   if (job.is_skipped()) return;
   u64 largest = 0;
   job.rows.for_each_entry([&](int entry, int column) {
-    const u64 key = size_key(magnitude(job.values[entry]));
+    const u64 key = size_bits(magnitude(job.values[entry]));
     largest = max(largest, key);
     if (job.column_keys && key > __ldcg(job.column_keys + column)) atomicMax(job.column_keys + column, key);
   });
@@ -301,7 +298,7 @@ find_residuals(const SystemResidual<T>& job) {
 #pragma unroll
     for (int i = 0; i < kSystemSizes; ++i) {
       u64* const largest = job.sizes + r * kSystemSizes + i;
-      if (__any_sync(kAllLanes, size_key(sizes[i]) > __ldca(largest))) raise_largest(largest, size_key(sizes[i]));
+      if (__any_sync(kAllLanes, size_bits(sizes[i]) > __ldca(largest))) raise_largest(largest, size_bits(sizes[i]));
     }
   }
 }

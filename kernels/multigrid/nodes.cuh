@@ -3,6 +3,7 @@
 
 #include "common/arithmetic.cuh"
 #include "common/items.cuh"
+#include "common/reals.cuh"
 
 namespace ashlar {
 
@@ -88,13 +89,6 @@ __device__ inline Real scaled(double factor, Real value) {
 template <class Real>
 __device__ inline Complex<Real> scaled(double factor, Complex<Real> value) {
   return {Real(factor) * value.re, Real(factor) * value.im};
-}
-
-template <class T>
-__device__ inline T from_real(double value) {
-  T result;
-  from_wide(result, {value, 0});
-  return result;
 }
 
 }  // namespace ashlar

@@ -15,7 +15,7 @@ use ashlar::{Backend, Buffer, CsrMatrix, Device, DirectSolver, DirectSolverOptio
 use crate::Result;
 use crate::gpu::Gpu;
 use crate::problems::Problem;
-use crate::report::{Measurement, Way};
+use crate::report::{LARGEST_ERROR, Measurement, Way};
 use crate::suites::Runner;
 use crate::timing::{median, timed};
 use cudss::Cudss;
@@ -172,6 +172,9 @@ impl System {
     fn peers(&self) -> Result<Vec<(&'static str, bool, Times)>> {
         let mut peers = Vec::new();
         let mut add = |name, is_peer, times: Result<Times>| match times {
+            Ok(Times { error, .. }) if error.is_nan() || error > LARGEST_ERROR => {
+                println!("{name} is left out: its relative residual is {error:.1e}");
+            }
             Ok(times) => peers.push((name, is_peer, times)),
             Err(error) => println!("{name} is left out: {error}"),
         };
