@@ -51,7 +51,7 @@ ITERATIONS = {"rows": "Rows", "iterations": "Iterations", "peer_iterations": "Th
 
 
 def device(result: Result) -> str:
-    return str(result["device"].split()[1])
+    return str(result["device"].split()[1].removesuffix("(R)"))
 
 
 def ratio(result: Result, against: str = "peer_ms") -> float:
@@ -100,13 +100,16 @@ def summary(results: list[Result]) -> str:
 
 
 def headlines(results: list[Result]) -> str:
+    def column(result: Result) -> str:
+        return "CPU" if result["suite"].startswith("cpu-") else device(result)
+
     def mean(suites: tuple[str, ...], name: str) -> str:
-        ratios = [ratio(result) for result in results if result["suite"] in suites and device(result) == name]
+        ratios = [ratio(result) for result in results if result["suite"] in suites and column(result) == name]
         return f"{geometric_mean(ratios):.2f}x" if ratios else ""
 
     def row(work: str, suites: tuple[str, ...], peers: list[str]) -> list[str]:
         against = "; ".join(peers[: len(suites)])
-        return [work, against, *(mean(suites, name) for name in ("H100", "H200", "EPYC"))]
+        return [work, against, *(mean(suites, name) for name in ("H100", "H200", "CPU"))]
 
     rows = [row(work, suites, ["hypre and AMGX", "pyamg"]) for work, suites in SOLUTIONS.items()]
     rows += [row(work, suites, ["cuDSS", "PARDISO"]) for work, suites in FACTORS.items()]
@@ -199,7 +202,7 @@ def cases(results: list[Result], suite: str) -> str:
     header, rows = ["Case"], {result["case"]: [result["case"]] for result in own}
     for (_, name), found in grouped(own).items():
         against = "peer_ms" if "peer_ms" in found[0] else "floor_ms"
-        named = {"multigrid": {}, "direct": {}, "cpu-direct": {}, "cpu-multigrid": ITERATIONS}.get(suite, EXTRAS)
+        named = {} if "direct" in suite else {"multigrid": {}, "cpu-multigrid": ITERATIONS}.get(suite, EXTRAS)
         extras = [extra for extra in named if extra in found[0]]
         header += [f"{name}, ms", "Peer, ms", "Ratio", *(named[extra] for extra in extras)]
         for case in found:
