@@ -116,9 +116,12 @@ fn is_pivot_sound<N: Number>(
     let mut pivot = N::zero();
     let mut computed = N::zero();
     let mut terms = 0.0;
-    let mut roundings = Roundings([N::zero(); BUCKETS]);
+    let mut roundings = Roundings::new();
+    let mut least_motion = f64::INFINITY;
+    let mut most_motion = 0.0;
     for row in rows.iter().map(|&row| row as usize) {
         let mut product = N::zero();
+        let mut motion = 0.0;
         for (entry, column) in analysis.rows.entries(row) {
             let value = system.values[entry];
             let term = value * v[column];
@@ -126,25 +129,43 @@ fn is_pivot_sound<N: Number>(
             terms += w[row].size() * term.size();
             if system.is_single {
                 roundings.add(value, w[row] * term);
+                motion = (v[column].size() * system.scales[COLUMNS][column]).max(motion);
             }
         }
         pivot += w[row] * product;
         computed += w[row] * conjugate(w[row]);
+        least_motion = motion.min(least_motion);
+        most_motion = motion.max(most_motion);
     }
     let elimination_error = (pivot - computed.scaled(1.0 / growth)).size();
-    pivot.size() > elimination_error + f64::EPSILON * terms + roundings.error()
+    let is_floating = least_motion >= LEAST_FLOATING_MOTION * most_motion;
+    pivot.size() > elimination_error + f64::EPSILON * terms + roundings.error(is_floating)
 }
+
+/// A part floats if v, around every row, reaches this share of its largest. At a support, the softest mode of a mesh
+/// that is fine enough to be in doubt is far smaller.
+const LEAST_FLOATING_MOTION: f64 = 5e-3;
 
 const BUCKETS: usize = 1024;
 
 /// Estimates what rounding the entries to single precision has put in a sum of terms.
 ///
-/// The worst case would refuse every matrix with a condition number above 10^7. But entries with the same digits, as a
-/// regular mesh has, were rounded alike, and others independently. So terms are added by their entries' digits, and
-/// those sums in squares. Digits that share a bucket have random signs, which keeps that in the mean.
-struct Roundings<N>([N; BUCKETS]);
+/// The worst case would refuse every matrix with a condition number above 10^7, so roundings are added in squares. But
+/// entries with the same digits, as a regular mesh has, were rounded alike, so their terms are also summed by digits.
+struct Roundings<N> {
+    squares: f64,
+    /// Digits that share a bucket have random signs, which keeps the sum of squares right in the mean.
+    by_digits: [N; BUCKETS],
+}
 
 impl<N: Number> Roundings<N> {
+    fn new() -> Self {
+        Self {
+            squares: 0.0,
+            by_digits: [N::zero(); BUCKETS],
+        }
+    }
+
     fn add(&mut self, entry: N, term: N) {
         const DIGITS: u64 = (1 << (f64::MANTISSA_DIGITS - 1)) - 1;
         const LAST_DIGITS: u64 = (1 << (f64::MANTISSA_DIGITS - f32::MANTISSA_DIGITS + 8)) - 1;
@@ -152,18 +173,27 @@ impl<N: Number> Roundings<N> {
         let [real, imaginary] = [entry.re, entry.im].map(|part| part.to_bits() & DIGITS);
         // A float whose last eight bits are zeros, such as a small whole number, was most likely exact.
         if (real | imaginary) & LAST_DIGITS != 0 {
+            self.squares += term.size().powi(2);
             let hash = scramble(scramble(real) ^ imaginary);
-            self.0[(hash >> 32) as usize % BUCKETS] += if hash >> 63 == 0 { term } else { -term };
+            self.by_digits[(hash >> 32) as usize % BUCKETS] +=
+                if hash >> 63 == 0 { term } else { -term };
         }
     }
 
-    fn error(&self) -> f64 {
+    /// Like roundings often cancel exactly in a regular stencil, and the solution is then accurate. So a part that is
+    /// held in place gets the lower estimate.
+    fn error(&self, is_floating: bool) -> f64 {
+        let alike = self
+            .by_digits
+            .iter()
+            .map(|sum| sum.size().powi(2))
+            .sum::<f64>();
         f64::from(f32::EPSILON)
-            * self
-                .0
-                .iter()
-                .map(|sum| sum.size().powi(2))
-                .sum::<f64>()
-                .sqrt()
+            * if is_floating {
+                alike
+            } else {
+                alike.min(self.squares)
+            }
+            .sqrt()
     }
 }

@@ -87,6 +87,22 @@ fn roundings_that_repeat_over_a_regular_mesh_add_up() {
 }
 
 #[test]
+fn roundings_that_may_have_cancelled_do_not_refuse_a_mesh_that_is_held() {
+    // Both conductances have all of a float's digits, and their sum is exact.
+    let strong = f64::from(0.7f32);
+    let mut chain = Model::floating(&[20_001], |node, _, _| [strong, 1.0 - strong][node % 2])
+        .grounded(1, 1.0 - strong);
+    chain.add(20_000, 20_000, strong);
+    let exact = solved(&solver_of::<f64>(&chain, General), &vec![1.0; chain.size]);
+    let x = solved(&solver_of::<f32>(&chain, General), &vec![1.0; chain.size]);
+    assert!(
+        x.iter()
+            .zip(exact)
+            .all(|(&x, exact)| (f64::from(x) / exact - 1.0).abs() < 1e-6)
+    );
+}
+
+#[test]
 fn an_ill_conditioned_part_does_not_hide_a_singular_one() {
     let mut doubling = Model::new(100).grounded(100, 1.0);
     (1..100).for_each(|row| doubling.add(row, row - 1, -2.0));
