@@ -413,8 +413,8 @@ pub unsafe fn ashlar_direct_solver_description(
     })
 }
 
-/// Gives in the same way what may surprise the caller so far, a line each: a view that has no effect, or
-/// factors that have left the GPU.
+/// Gives in the same way what may surprise the caller so far, a line each: a view that has no effect,
+/// factors that have left the GPU, or a matrix that is nearly singular in single precision.
 #[ffi]
 pub unsafe fn ashlar_direct_solver_warnings(
     solver: *const AshlarDirectSolver,

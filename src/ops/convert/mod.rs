@@ -8,6 +8,7 @@ mod block_size;
 mod blocks;
 pub(crate) mod dense;
 mod host;
+mod kept_sort;
 mod rows;
 mod sorting;
 mod typed;
@@ -16,6 +17,7 @@ use std::sync::Arc;
 
 pub(crate) use blocks::{expand, form};
 pub(crate) use host::HostRows;
+pub(crate) use kept_sort::KeptSort;
 pub(crate) use rows::{CanonicalRows, KeptRows, row_of_each_block};
 pub(crate) use sorting::{SortedBlocks, Sorting};
 

@@ -36,7 +36,11 @@ impl Sorting {
     }
 
     /// The rows, the columns and the shape are those of the result.
-    fn entries(self, shape: BsrShape, [rows, columns]: [View<'_, i32>; 2]) -> Entries<'_> {
+    pub(super) fn entries(
+        self,
+        shape: BsrShape,
+        [rows, columns]: [View<'_, i32>; 2],
+    ) -> Entries<'_> {
         Entries {
             rows,
             columns,

@@ -110,7 +110,7 @@ impl Dissection<'_> {
         let count = |side| sides.iter().filter(|&&other| other == side).count();
         if count(0).min(count(1)) <= part.len() / 32 {
             let order = collected(
-                minimum_degree(part)?
+                minimum_degree(part, self.watcher)?
                     .into_iter()
                     .map(|vertex| labels[vertex as usize]),
             )?;

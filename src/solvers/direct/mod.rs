@@ -1,6 +1,6 @@
 //! The direct solver: multifrontal Cholesky, LDL and LU, on a GPU or on the host's threads.
 //!
-//! Start with `stages.rs`, which runs the analysis, and `factorization.rs`, which chooses an engine and judges
+//! Start with `stages.rs`, which runs the analysis, and `factorization`, which chooses an engine and judges
 //! its results.
 
 mod analysis;
@@ -179,7 +179,8 @@ impl<T: Scalar> DirectSolver<T> {
         self.raw.facts().unwrap_or_default().description
     }
 
-    /// What may surprise the caller so far: a view that has no effect, or factors that have left the GPU.
+    /// What may surprise the caller so far: a view that has no effect, factors that have left the GPU, or a matrix
+    /// that is nearly singular in single precision.
     pub fn warnings(&self) -> Vec<String> {
         self.raw.facts().unwrap_or_default().warnings
     }

@@ -6,8 +6,11 @@ use super::{DirectSolverOptions, MatrixView};
 use crate::device::Context;
 use crate::device::cpu::zeros;
 use crate::error::{Error, Result};
-use crate::matrix::{BsrShape, Format, MAX_INDEX, Pattern};
+use crate::matrix::check::validate_once;
+use crate::matrix::{BsrShape, Format, MAX_INDEX, Pattern, Storage};
+use crate::ops::convert::{CanonicalRows, KeptSort, Sorting};
 use crate::primitives::indices::span;
+use crate::scalar::Scalar;
 
 /// Sorted lists of entries, by rows or by columns.
 #[derive(PartialEq)]
@@ -67,8 +70,34 @@ impl Lines {
             .unwrap_or(0)
     }
 
-    /// The rows of the whole matrix. `stored` is canonical, and its rows are the columns of CSC.
-    pub fn download(
+    /// The rows of the whole matrix. If it is not canonical, their sources are among the values of the sort.
+    pub fn read<T: Scalar>(
+        cx: &Context<'_>,
+        matrix: &Storage,
+        options: &DirectSolverOptions,
+    ) -> Result<(Self, Option<KeptSort>)> {
+        let format = matrix.format;
+        let by_columns = format == Format::Csc;
+        let valid = validate_once(cx, matrix)?;
+        let stored = matrix.view::<T>(cx)?;
+        let Some(sorting) = Sorting::needed(format, valid, by_columns) else {
+            let rows = CanonicalRows::from_stored(cx, format, stored, valid, by_columns)?;
+            return Ok((
+                Self::download(cx, format, rows.view().pattern(), options)?,
+                None,
+            ));
+        };
+        let (sort, sorted) = KeptSort::new::<T>(cx, format, stored.pattern(), sorting)?;
+        let pattern = Pattern {
+            shape: stored.shape,
+            offsets: sorted.offsets.view(),
+            columns: sorted.columns.view(),
+        };
+        Ok((Self::download(cx, format, pattern, options)?, Some(sort)))
+    }
+
+    /// `stored` is canonical, and its rows are the columns of CSC.
+    fn download(
         cx: &Context<'_>,
         format: Format,
         stored: Pattern<'_>,

@@ -86,6 +86,11 @@ impl<'a> Watch<'a> {
         self.report(PERIOD)
     }
 
+    /// Lets the handler cancel work whose share is not known.
+    pub fn poll(&self) -> Result<()> {
+        self.advance(0.0)
+    }
+
     pub fn finish(&self) -> Result<()> {
         self.done.store(WHOLE as u64, Relaxed);
         self.report(Duration::ZERO)

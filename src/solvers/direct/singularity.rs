@@ -2,10 +2,12 @@
 //!
 //! Inverse iteration finds the vectors v and w on which the factors F are nearest to singular. Then w' F v is the last
 //! pivot that an elimination would meet, and w' A v what it should have been. That is a sum with a term for each entry
-//! of A. The matrix is singular if the sum is no larger than:
+//! of A. The matrix is singular if the sum is no larger than the difference of the two, which is the error of the
+//! elimination.
 //!
-//! - the difference of the two, which is the error of the elimination;
-//! - and what the rounding of the entries can put in the terms.
+//! In single precision the entries were rounded too, and that error can only be estimated. A pivot within it is
+//! singular if v moves some unknowns as a loose body. If v fades towards a support instead, the roundings may have
+//! cancelled, so the matrix is solved with a warning.
 //!
 //! So a matrix may be far too ill-conditioned for its own precision, and still be solved. Each connected part is
 //! examined by itself, so that one cannot hide another.
@@ -28,13 +30,22 @@ pub(super) fn suspicious_growth(is_single: bool) -> f64 {
     }
 }
 
-/// An unknown that the matrix leaves undetermined, if there is one. The engine holds a solution for noise.
-pub(super) fn undetermined_unknown<N: Number>(
+/// How the smallest pivot compares with its rounding error. The worst comes last.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Soundness {
+    Sound,
+    Doubtful,
+    Singular,
+}
+
+/// The soundness of the worst part, and the unknown that is least determined there. The engine holds a solution for
+/// noise.
+pub(super) fn examine<N: Number>(
     cx: &Context<'_>,
     engine: &mut dyn Engine<N>,
     analysis: &Analysis,
     system: &System<N>,
-) -> Result<Option<usize>> {
+) -> Result<(Soundness, usize)> {
     let rows = parts(analysis, ROWS)?;
     let columns = parts(analysis, COLUMNS)?;
     let mut v = filled(N::zero(), analysis.size())?;
@@ -64,12 +75,17 @@ pub(super) fn undetermined_unknown<N: Number>(
     let growths = normalize(&mut v, &columns)?;
 
     // Now F v = conj(w) / growth in each part.
-    let is_singular = |&(part, growth): &(usize, f64)| {
-        let is_tame = growth < suspicious_growth(system.is_single);
-        !is_tame && !is_pivot_sound(analysis, system, rows.members(part), [&w, &v], growth)
-    };
-    let singular = growths.into_iter().enumerate().find(is_singular);
-    Ok(singular.map(|(part, _)| place_of_largest(&v, columns.members(part))))
+    let mut worst = (Soundness::Sound, 0);
+    for (part, growth) in growths.into_iter().enumerate() {
+        if growth < suspicious_growth(system.is_single) {
+            continue;
+        }
+        let soundness = judge_part(analysis, system, rows.members(part), [&w, &v], growth)?;
+        if soundness > worst.0 {
+            worst = (soundness, place_of_largest(&v, columns.members(part)));
+        }
+    }
+    Ok(worst)
 }
 
 /// The rows, or the columns, under each root of the tree.
@@ -106,22 +122,19 @@ fn normalize<N: Number>(vector: &mut [N], parts: &Groups) -> Result<Vec<f64>> {
     }))
 }
 
-fn is_pivot_sound<N: Number>(
+fn judge_part<N: Number>(
     analysis: &Analysis,
     system: &System<N>,
     rows: &[u32],
     [w, v]: [&[N]; 2],
     growth: f64,
-) -> bool {
+) -> Result<Soundness> {
     let mut pivot = N::zero();
     let mut computed = N::zero();
     let mut terms = 0.0;
     let mut roundings = Roundings::new();
-    let mut least_motion = f64::INFINITY;
-    let mut most_motion = 0.0;
     for row in rows.iter().map(|&row| row as usize) {
         let mut product = N::zero();
-        let mut motion = 0.0;
         for (entry, column) in analysis.rows.entries(row) {
             let value = system.values[entry];
             let term = value * v[column];
@@ -129,31 +142,58 @@ fn is_pivot_sound<N: Number>(
             terms += w[row].size() * term.size();
             if system.is_single {
                 roundings.add(value, w[row] * term);
-                motion = (v[column].size() * system.scales[COLUMNS][column]).max(motion);
             }
         }
         pivot += w[row] * product;
         computed += w[row] * conjugate(w[row]);
-        least_motion = motion.min(least_motion);
-        most_motion = motion.max(most_motion);
     }
-    let elimination_error = (pivot - computed.scaled(1.0 / growth)).size();
-    let is_floating = least_motion >= LEAST_FLOATING_MOTION * most_motion;
-    pivot.size() > elimination_error + f64::EPSILON * terms + roundings.error(is_floating)
+    let elimination_error = (pivot - computed.scaled(1.0 / growth)).size() + f64::EPSILON * terms;
+    let margin = pivot.size() - elimination_error;
+    Ok(if margin > roundings.error() {
+        Soundness::Sound
+    } else if margin > 0.0 && !moves_a_loose_body(analysis, system, rows, v)? {
+        Soundness::Doubtful
+    } else {
+        Soundness::Singular
+    })
 }
 
-/// A part floats if v, around every row, reaches this share of its largest. At a support, the softest mode of a mesh
-/// that is fine enough to be in doubt is far smaller.
+/// A part floats if every row has this share of the largest motion. At a support, the softest mode of a mesh that is
+/// fine enough to be in doubt has far less.
 const LEAST_FLOATING_MOTION: f64 = 5e-3;
+
+/// Some rows hang loosely from the rest if they all move so many times as far. Away from a support, motion grows
+/// by a factor of four at most from one node to the next.
+const LEAST_JUMP: f64 = 16.0;
+
+/// Whether v moves a part that floats, or a piece of it that hangs by a hinge or by a lost entry. A row's motion is
+/// the largest element of v, unscaled, among its unknowns.
+fn moves_a_loose_body<N: Number>(
+    analysis: &Analysis,
+    system: &System<N>,
+    rows: &[u32],
+    v: &[N],
+) -> Result<bool> {
+    let mut motions = collected(rows.iter().map(|&row| {
+        let entries = analysis.rows.entries(row as usize);
+        let sizes = entries.map(|(_, column)| v[column].size() * system.scales[COLUMNS][column]);
+        sizes.fold(0.0, f64::max)
+    }))?;
+    motions.sort_unstable_by(f64::total_cmp);
+    let floats = motions[0] >= LEAST_FLOATING_MOTION * motions[motions.len() - 1];
+    let hangs = motions
+        .windows(2)
+        .any(|pair| pair[1] > LEAST_JUMP * pair[0]);
+    Ok(floats || hangs)
+}
 
 const BUCKETS: usize = 1024;
 
 /// Estimates what rounding the entries to single precision has put in a sum of terms.
 ///
 /// The worst case would refuse every matrix with a condition number above 10^7, so roundings are added in squares. But
-/// entries with the same digits, as a regular mesh has, were rounded alike, so their terms are also summed by digits.
+/// entries with the same digits, as a regular mesh has, were rounded alike, so their terms are first summed by digits.
 struct Roundings<N> {
-    squares: f64,
     /// Digits that share a bucket have random signs, which keeps the sum of squares right in the mean.
     by_digits: [N; BUCKETS],
 }
@@ -161,7 +201,6 @@ struct Roundings<N> {
 impl<N: Number> Roundings<N> {
     fn new() -> Self {
         Self {
-            squares: 0.0,
             by_digits: [N::zero(); BUCKETS],
         }
     }
@@ -173,27 +212,14 @@ impl<N: Number> Roundings<N> {
         let [real, imaginary] = [entry.re, entry.im].map(|part| part.to_bits() & DIGITS);
         // A float whose last eight bits are zeros, such as a small whole number, was most likely exact.
         if (real | imaginary) & LAST_DIGITS != 0 {
-            self.squares += term.size().powi(2);
             let hash = scramble(scramble(real) ^ imaginary);
             self.by_digits[(hash >> 32) as usize % BUCKETS] +=
                 if hash >> 63 == 0 { term } else { -term };
         }
     }
 
-    /// Like roundings often cancel exactly in a regular stencil, and the solution is then accurate. So a part that is
-    /// held in place gets the lower estimate.
-    fn error(&self, is_floating: bool) -> f64 {
-        let alike = self
-            .by_digits
-            .iter()
-            .map(|sum| sum.size().powi(2))
-            .sum::<f64>();
-        f64::from(f32::EPSILON)
-            * if is_floating {
-                alike
-            } else {
-                alike.min(self.squares)
-            }
-            .sqrt()
+    fn error(&self) -> f64 {
+        let variance: f64 = self.by_digits.iter().map(|sum| sum.size().powi(2)).sum();
+        f64::from(f32::EPSILON) * variance.sqrt()
     }
 }

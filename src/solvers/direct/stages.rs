@@ -18,9 +18,9 @@ use crate::device::cpu::ranges;
 use crate::device::{Context, Exposed, View, ViewMut};
 use crate::error::Result;
 use crate::matrix::cache::{Change, Stamp};
-use crate::matrix::{Dense, Format, Pattern, Storage};
+use crate::matrix::{Dense, Storage};
 use crate::operator::with_solvable;
-use crate::ops::convert::CanonicalRows;
+use crate::ops::convert::KeptSort;
 use crate::ops::spmv::Operation;
 use crate::scalar::{ElementType, Scalar};
 
@@ -132,6 +132,8 @@ struct TypedStages<N: Number> {
     stage: Stage,
     /// That of the pattern.
     stamp: Option<Stamp>,
+    /// For a matrix that is unsorted or has repeats.
+    sort: Option<KeptSort>,
     /// A pattern that waits for its analysis, and the values if those guide it.
     pattern: Option<Lines>,
     guide: Option<HostEngine<N>>,
@@ -143,6 +145,18 @@ struct TypedStages<N: Number> {
     shortage: Option<[usize; 2]>,
 }
 
+fn canonical_values<'a, T: Scalar>(
+    cx: &'a Context<'_>,
+    matrix: &Storage,
+    sort: &'a mut Option<KeptSort>,
+) -> Result<View<'a, u8>> {
+    let stored = matrix.read_values::<T>(cx)?;
+    match sort {
+        Some(sort) => sort.values(cx, stored).map(View::cast),
+        None => Ok(stored.cast()),
+    }
+}
+
 impl<N: Number> TypedStages<N> {
     fn new(element: ElementType, options: DirectSolverOptions) -> Self {
         Self {
@@ -151,6 +165,7 @@ impl<N: Number> TypedStages<N> {
             permutation: None,
             stage: Stage::Empty,
             stamp: None,
+            sort: None,
             pattern: None,
             guide: None,
             has_stamped_values: false,
@@ -166,11 +181,11 @@ impl<N: Number> TypedStages<N> {
             .expect("the analysis comes first")
     }
 
-    fn read_stored(
+    fn read_stored<T: Scalar>(
         &mut self,
         cx: &Context<'_>,
         matrix: &Storage,
-        (pattern, values): (Pattern<'_>, View<'_, u8>),
+        sort: &mut Option<KeptSort>,
         wants_values: bool,
     ) -> Result<()> {
         let is_analysed = self.stage >= Stage::Analysed;
@@ -179,15 +194,18 @@ impl<N: Number> TypedStages<N> {
         });
         self.has_stamped_values &= change == Change::None;
         if !is_analysed || change == Change::Pattern {
-            let rows = Lines::download(cx, matrix.format, pattern, &self.options)?;
+            let rows;
+            (rows, *sort) = Lines::read::<T>(cx, matrix, &self.options)?;
             self.stamp = Some(Stamp::of(matrix));
             if !(is_analysed && self.factorization().analysis.rows == rows) {
-                return self.take_pattern(cx, rows, values);
+                self.go_back_to(Stage::Empty);
+                return self.take_pattern(cx, rows, canonical_values::<T>(cx, matrix, sort)?);
             }
         }
         self.stage = Stage::Analysed;
         if wants_values {
             if !std::mem::take(&mut self.has_stamped_values) {
+                let values = canonical_values::<T>(cx, matrix, sort)?;
                 self.factorization().take_values(cx, values)?;
             }
             self.stage = Stage::HasValues;
@@ -196,7 +214,6 @@ impl<N: Number> TypedStages<N> {
     }
 
     fn take_pattern(&mut self, cx: &Context<'_>, rows: Lines, values: View<'_, u8>) -> Result<()> {
-        self.go_back_to(Stage::Empty);
         if !self.options.is_definite() {
             let mut guide = HostEngine::new(System::new(&rows, self.is_single)?);
             guide.read(cx, &rows, values, &self.options)?;
@@ -263,11 +280,17 @@ impl<N: Number> TypedStages<N> {
                 "The factors stay on the host, which is slower: they need {needed} bytes, and the GPU has {whole}."
             ));
         }
-        let has_left_gpu =
-            |factors: &Factorization<N>| factors.first_way == Way::Gpu && factors.way != Way::Gpu;
-        if self.stage() == Stage::Factorised
-            && self.factorization.as_ref().is_some_and(has_left_gpu)
-        {
+        let factors = self.factorization.as_ref();
+        let Some(factors) = factors.filter(|_| self.stage() == Stage::Factorised) else {
+            return warnings;
+        };
+        if let Some(unknown) = factors.doubtful_unknown {
+            warnings.push(format!(
+                "The matrix is nearly singular in single precision: rounding its entries may have changed all \
+                 digits of unknown {unknown}. Assemble it in double precision to be sure."
+            ));
+        }
+        if factors.first_way == Way::Gpu && factors.way != Way::Gpu {
             let cause = "they need more pivoting than a GPU does";
             warnings.push(format!(
                 "The factors are on the host, which is slower: {cause}."
@@ -309,15 +332,12 @@ impl<N: Number> Stages for TypedStages<N> {
 
     fn read(&mut self, cx: &Context<'_>, matrix: &Storage, wants_values: bool) -> Result<()> {
         self.stage = self.stage.min(Stage::Analysed);
-        with_solvable!(matrix.element(), |T| {
-            let stored = CanonicalRows::<T>::of(cx, matrix, matrix.format == Format::Csc)?;
-            self.read_stored(
-                cx,
-                matrix,
-                (stored.view().pattern(), stored.values.view().cast()),
-                wants_values,
-            )
-        })
+        let mut sort = self.sort.take();
+        let outcome = with_solvable!(matrix.element(), |T| {
+            self.read_stored::<T>(cx, matrix, &mut sort, wants_values)
+        });
+        self.sort = sort;
+        outcome
     }
 
     fn work(&mut self, cx: &Context<'_>, watch: &Watch<'_>) -> Result<()> {

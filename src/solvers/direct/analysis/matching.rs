@@ -9,6 +9,7 @@ use std::collections::BinaryHeap;
 use crate::error::{Result, collected, filled};
 use crate::reorder::adjacency::NONE;
 use crate::solvers::direct::pattern::Lines;
+use crate::solvers::direct::progress::Watch;
 
 /// Costs are whole multiples of this part of a power of two. So sums are exact, and like entries tie.
 const STEPS: f64 = 16.0;
@@ -23,7 +24,11 @@ pub(in crate::solvers::direct) struct Matched {
     pub unmatched_column: Option<usize>,
 }
 
-pub(in crate::solvers::direct) fn heaviest(rows: &Lines, sizes: &[f64]) -> Result<Matched> {
+pub(in crate::solvers::direct) fn heaviest(
+    rows: &Lines,
+    sizes: &[f64],
+    watch: &Watch<'_>,
+) -> Result<Matched> {
     let cost = |&size: &f64| {
         if size > 0.0 {
             (-STEPS * size.log2()).round() as i64
@@ -43,6 +48,7 @@ pub(in crate::solvers::direct) fn heaviest(rows: &Lines, sizes: &[f64]) -> Resul
     for row in 0..rows.len() {
         if matching.column_of[row] == NONE {
             matching.augment(row, &mut search);
+            watch.poll()?;
         }
     }
     let mut left = (0..rows.len() as u32).filter(|&row| matching.column_of[row as usize] == NONE);

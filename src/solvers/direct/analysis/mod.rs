@@ -91,7 +91,7 @@ impl Analysis {
 
         let remedy = request
             .sizes
-            .map(|sizes| Remedy::new(rows, sizes, &options));
+            .map(|sizes| Remedy::new(rows, sizes, &options, watch));
         let Remedy {
             pairing,
             matched_rows,
@@ -213,7 +213,12 @@ struct Remedy {
 
 impl Remedy {
     /// Weak pivots get partners. Where those are hard to find, LU permutes the rows instead.
-    fn new(rows: &Lines, sizes: &[f64], options: &DirectSolverOptions) -> Result<Self> {
+    fn new(
+        rows: &Lines,
+        sizes: &[f64],
+        options: &DirectSolverOptions,
+        watch: &Watch<'_>,
+    ) -> Result<Self> {
         let mut remedy = Self::default();
         let mut pairing = Pairing::new(rows, sizes)?;
         if !pairing.is_needed() {
@@ -222,7 +227,7 @@ impl Remedy {
         // COLAMD's bound on the fill needs a diagonal without zeros.
         let is_lu = options.structure == MatrixStructure::General;
         if !pairing.is_complete || is_lu && options.reordering == Reordering::Colamd {
-            let matched = matching::heaviest(rows, sizes)?;
+            let matched = matching::heaviest(rows, sizes, watch)?;
             remedy.lacks_a_matching = matched.unmatched_column.is_some();
             if is_lu {
                 remedy.matched_rows = Some(matched.rows);

@@ -61,21 +61,22 @@ impl<'a> Orderer<'a> {
             return self.ordered(order, "the caller");
         }
         let graph = self.nodes.as_ref().map_or(self.graph, |nodes| &nodes.1);
-        let by_degree = || self.of_nodes(minimum_degree(graph)?, "minimum degree");
-        let by_dissection = || {
-            let order = dissect(graph, &|share| watch.advance(DISSECTION_SHARE * share))?;
-            self.of_nodes(order, "nested dissection")
-        };
+        let watcher = |share| watch.advance(DISSECTION_SHARE * share);
+        let by_degree = || self.of_nodes(minimum_degree(graph, &watcher)?, "minimum degree");
+        let by_dissection = || self.of_nodes(dissect(graph, &watcher)?, "nested dissection");
         match (request.options.reordering, columns) {
             (Reordering::Colamd, Some(columns)) => {
                 // It sees only dense columns, but a dense row fills in as much.
-                let mut order = by_colamd(&columns.offsets, &columns.indices)?;
+                let mut order = by_colamd(&columns.offsets, &columns.indices, &watcher)?;
                 let densest = densest_row(order.len());
                 order.sort_by_key(|&unknown| self.graph.degree(unknown as usize) > densest);
                 self.ordered(order, "COLAMD")
             }
             (Reordering::Colamd | Reordering::MinimumDegree, _) => by_degree(),
             (Reordering::NestedDissection, _) => by_dissection(),
+            (Reordering::Auto, _) if is_full_band(graph) => {
+                self.of_nodes(collected(0..graph.len() as u32)?, "its rows")
+            }
             (Reordering::Auto, _) if is_large_mesh(graph) => by_dissection(),
             (Reordering::Auto, _) => {
                 let first = by_degree()?;
@@ -140,6 +141,15 @@ impl<'a> Orderer<'a> {
             method,
         })
     }
+}
+
+/// Whether each vertex's earlier neighbours come just before it, as in a tridiagonal matrix. Nothing then fills in.
+fn is_full_band(graph: &Adjacency) -> bool {
+    (0..graph.len() as u32).all(|vertex| {
+        let neighbours = graph.neighbours(vertex as usize).iter().copied();
+        let earlier = neighbours.filter(|&other| other < vertex);
+        earlier.clone().count() as u32 == vertex - earlier.min().unwrap_or(vertex)
+    })
 }
 
 fn is_large_mesh(graph: &Adjacency) -> bool {

@@ -8,6 +8,7 @@ mod answers;
 
 use std::sync::Arc;
 
+use super::MatrixStructure;
 use super::analysis::{Analysis, COLUMNS, matching};
 use super::cuda::GpuEngine;
 use super::engine::{Batch, Breakdown, Engine, Pivoting, Sizes};
@@ -15,7 +16,7 @@ use super::host::{HostEngine, System};
 use super::number::Number;
 use super::progress::{DirectPhase, Watch};
 use super::refinement::{self, Goal};
-use super::{MatrixStructure, singularity};
+use super::singularity::{self, Soundness};
 use crate::arithmetic::Precision;
 use crate::device::{Context, View};
 use crate::error::{Error, Result};
@@ -51,6 +52,8 @@ pub(super) struct Factorization<N: Number> {
     host: Option<HostEngine<N>>,
     /// A failure may leave none.
     pub has_factors: bool,
+    /// One that the rounding of the entries may have moved by as much as its value.
+    pub doubtful_unknown: Option<usize>,
 }
 
 impl<N: Number> Factorization<N> {
@@ -69,6 +72,7 @@ impl<N: Number> Factorization<N> {
             gpu: None,
             host: host.filter(|_| first_way != Way::Gpu),
             has_factors: false,
+            doubtful_unknown: None,
         }
     }
 
@@ -183,7 +187,7 @@ impl<N: Number> Factorization<N> {
         if self.analysis.lacks_a_matching {
             // Pivoting would find this out too, but perhaps only after delaying every pivot to the root.
             let match_rows = |_: &mut dyn Engine<N>, analysis: &Analysis, system: &System<N>| {
-                matching::heaviest(&analysis.rows, &system.sizes()?)
+                matching::heaviest(&analysis.rows, &system.sizes()?, watch)
             };
             if let Some(unknown) = self.with_system(cx, match_rows)?.unmatched_column {
                 return Err(self.error(Flaw::Singular(unknown)));
@@ -255,6 +259,7 @@ impl<N: Number> Factorization<N> {
 
     fn try_way(&mut self, cx: &Context<'_>, watch: &Watch<'_>) -> Result<Option<Flaw>> {
         self.has_factors = false;
+        self.doubtful_unknown = None;
         let pivoting = self.pivoting();
         let is_complex_definite = self.analysis.options.structure
             == MatrixStructure::SymmetricPositiveDefinite
@@ -292,10 +297,12 @@ impl<N: Number> Factorization<N> {
         let is_tame = noise.solution < singularity::suspicious_growth(self.is_single);
         if !is_tame {
             let find = |engine: &mut dyn Engine<N>, analysis: &Analysis, system: &System<N>| {
-                singularity::undetermined_unknown(cx, engine, analysis, system)
+                singularity::examine(cx, engine, analysis, system)
             };
-            if let Some(unknown) = self.with_system(cx, find)? {
-                return Ok(Some(Flaw::Singular(unknown)));
+            match self.with_system(cx, find)? {
+                (Soundness::Sound, _) => {}
+                (Soundness::Doubtful, unknown) => self.doubtful_unknown = Some(unknown),
+                (Soundness::Singular, unknown) => return Ok(Some(Flaw::Singular(unknown))),
             }
         }
         let flaw = self.judge(&noise);

@@ -254,6 +254,34 @@ fn meshes_with_fronts_of_many_tiles_are_solved_and_factorised_again_in_place() {
 }
 
 #[test]
+fn unsorted_triplets_with_repeats_are_factorised_again_in_place() {
+    let model = with_ballast(&Model::convection(30, 10.0, 1.0));
+    let (rows, columns): (Vec<_>, Vec<_>) = model
+        .entries
+        .iter()
+        .map(|entry| (entry.0 as i32, entry.1 as i32))
+        .unzip();
+    let values = |model: &Model| Vec::from_iter(model.entries.iter().map(|entry| entry.2.re));
+    let a = ashlar::CooMatrix::new(
+        model.size,
+        model.size,
+        &buffer(&rows),
+        &buffer(&columns),
+        &buffer(&values(&model)),
+        None,
+    )
+    .unwrap();
+    let solver = ashlar::DirectSolver::new(&a, &Default::default(), None).unwrap();
+    assert_solves(&solver, &model);
+    let other = model.scaled(|row, _| f64::from(1 << (row % 3)).into());
+    a.values().copy_from_host(&values(&other), None).unwrap();
+    let before = ALLOCATIONS.get();
+    solver.factorize().unwrap();
+    assert_eq!(ALLOCATIONS.get(), before);
+    assert_solves(&solver, &other);
+}
+
+#[test]
 fn the_inertia_counts_the_eigenvalues_below_a_shift() {
     const SIDE: usize = 40;
     let mut model = Model::floating(&[SIDE, SIDE], |_, _, _| 1.0);

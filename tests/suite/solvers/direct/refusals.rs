@@ -3,7 +3,7 @@
 use std::ops::ControlFlow;
 
 use ashlar::MatrixStructure::{General, Symmetric, SymmetricPositiveDefinite};
-use ashlar::{DirectPhase, Error, MatrixView, Scalar};
+use ashlar::{DirectPhase, DirectSolver, Error, MatrixView, Scalar};
 
 use super::solver;
 use super::support::*;
@@ -68,20 +68,8 @@ fn roundings_that_repeat_over_a_regular_mesh_add_up() {
     let cube = Model::floating(&[16, 16, 16], |_, _, _| 0.1);
     let plane = Model::floating(&[60, 60], |_, _, axis| [0.1, 0.2][axis]);
     for model in [cube, plane] {
-        // The sums are formed in double precision, and then rounded.
-        let rounded = model.upload::<f64>();
-        let values = Vec::from_iter(
-            rounded
-                .values()
-                .to_vec()
-                .unwrap()
-                .into_iter()
-                .map(|value| value as f32),
-        );
         for structure in [General, SymmetricPositiveDefinite] {
-            let solver = solver_of::<f32>(&model, structure);
-            solver.set_values(&buffer(&values)).unwrap();
-            assert_fails(solver.factorize(), "singular");
+            assert_fails(rounded_solver(&model, structure).factorize(), "singular");
         }
     }
 }
@@ -100,6 +88,37 @@ fn roundings_that_may_have_cancelled_do_not_refuse_a_mesh_that_is_held() {
             .zip(exact)
             .all(|(&x, exact)| (f64::from(x) / exact - 1.0).abs() < 1e-6)
     );
+}
+
+/// The sums are formed in double precision, and then rounded.
+fn rounded_solver(model: &Model, structure: ashlar::MatrixStructure) -> DirectSolver<f32> {
+    let sums = model.upload::<f64>().values().to_vec().unwrap();
+    let values = Vec::from_iter(sums.into_iter().map(|value| value as f32));
+    let solver = solver_of::<f32>(model, structure);
+    solver.set_values(&buffer(&values)).unwrap();
+    solver
+}
+
+#[test]
+fn a_piece_that_hangs_by_a_lost_entry_is_singular() {
+    let loose = Model::floating(&[60, 60], |_, _, axis| [0.1, 0.2][axis]);
+    let mut model = Model::laplace(&[20, 20]).beside(&loose);
+    model.connect(399, 400, 1e-9);
+    assert_fails(rounded_solver(&model, General).factorize(), "singular");
+    assert_solves(&solver_of::<f64>(&model, General), &model);
+}
+
+#[test]
+fn a_held_mesh_whose_roundings_may_decide_its_solution_gets_a_warning() {
+    let strip =
+        |length| Model::floating(&[4, length], |_, _, axis| [0.1, 0.2][axis]).grounded(4, 0.2);
+    for (length, warnings) in [(300, 0), (10_000, 1)] {
+        let solver = rounded_solver(&strip(length), General);
+        solver.factorize().unwrap();
+        let found = solver.warnings();
+        assert_eq!(found.len(), warnings, "{found:?}");
+        assert!(found.iter().all(|text| text.contains("nearly singular")));
+    }
 }
 
 #[test]
