@@ -672,6 +672,21 @@
 #define ASHLAR_PHASE_FACTORIZATION 1
 
 /**
+ * Eigenvalues: those furthest to the left.
+ */
+#define ASHLAR_EIGEN_LOWEST 0
+
+/**
+ * Eigenvalues: those furthest to the right. A mass must be definite.
+ */
+#define ASHLAR_EIGEN_HIGHEST 1
+
+/**
+ * Eigenvalues: those nearest to a shift. The operators must have been made from matrices.
+ */
+#define ASHLAR_EIGEN_NEAREST 2
+
+/**
  * Method: restarted GMRES, for any matrix.
  */
 #define ASHLAR_KRYLOV_GMRES 0
@@ -1274,6 +1289,43 @@ typedef struct AshlarSpmmOptions {
 } AshlarSpmmOptions;
 
 /**
+ * What `ashlar_solve` cannot learn from a matrix. Zero it for the defaults, then set `struct_size`.
+ */
+typedef struct AshlarSolveOptions {
+  uint64_t struct_size;
+  /**
+   * The largest |b - A x| / |b| that counts as solved; 0 for 1e-8, or 1e-5 in single precision.
+   */
+  double tolerance;
+  /**
+   * For multigrid, if that is chosen, unless the buffer is null.
+   */
+  struct AshlarDenseView near_null_space;
+} AshlarSolveOptions;
+
+/**
+ * How a solve went, or is going.
+ */
+typedef struct AshlarSolveResult {
+  /**
+   * |b - A x| / |b|, computed from x. In a report of progress it is the method's own estimate.
+   */
+  double relative_residual;
+  int64_t iterations;
+  /**
+   * An ASHLAR_SOLVE_ constant.
+   */
+  int32_t status;
+} AshlarSolveResult;
+
+/**
+ * Is told how a solve is going, on the calling thread. A result other than 0 stops the solve with
+ * ASHLAR_ERROR_STOPPED, and leaves x unchanged. Its own calls cannot use the solver or x, or write
+ * the matrix or b. If it blocks for five seconds, calls of other threads that wait for those fail.
+ */
+typedef int32_t (*AshlarSolveProgress)(void *context, const struct AshlarSolveResult *now);
+
+/**
  * How to factorise. Zero it for the defaults, then set `struct_size`.
  */
 typedef struct AshlarDirectOptions {
@@ -1303,6 +1355,34 @@ typedef struct AshlarDirectOptions {
  * result other than 0 stops the work with ASHLAR_ERROR_STOPPED. Its own calls cannot use the solver.
  */
 typedef int32_t (*AshlarDirectProgress)(void *context, int32_t phase, double fraction);
+
+/**
+ * How far an eigensolver goes, and what may help it. Zero it for the defaults, then set `struct_size`.
+ */
+typedef struct AshlarEigenOptions {
+  uint64_t struct_size;
+  /**
+   * The largest relative residual that counts as converged; 0 for 1e-6, or 1e-3 in single precision; -1 to go on
+   * to the limit of rounding.
+   */
+  double tolerance;
+  /**
+   * 0 for 10,000.
+   */
+  int64_t max_iterations;
+  /**
+   * A definite operator for LOBPCG, which is then the only method; or null.
+   */
+  const struct AshlarOperator *preconditioner;
+  /**
+   * Columns near the wanted eigenvectors or right singular vectors, unless the buffer is null.
+   */
+  struct AshlarDenseView guess;
+  /**
+   * For the lowest values, if multigrid is chosen, unless the buffer is null.
+   */
+  struct AshlarDenseView near_null_space;
+} AshlarEigenOptions;
 
 /**
  * How to solve by iteration. Zero it for the defaults, then set `struct_size`.
@@ -1357,26 +1437,29 @@ typedef struct AshlarPreconditionerOptions {
 } AshlarPreconditionerOptions;
 
 /**
- * How a solve went, or is going.
+ * How to solve a least-squares problem. Zero it for the defaults, then set `struct_size`.
  */
-typedef struct AshlarSolveResult {
+typedef struct AshlarLeastSquaresOptions {
+  uint64_t struct_size;
   /**
-   * |b - A x| / |b|, computed from x. In a report of progress it is the method's own estimate.
+   * The d of |b - A x|^2 + d^2 |x|^2.
    */
-  double relative_residual;
-  int64_t iterations;
+  double damping;
   /**
-   * An ASHLAR_SOLVE_ constant.
+   * A solve ends when |r| / |b|, or else |A* r| / (|A| |r|), is no larger; 0 for 1e-8, or 1e-5 in single precision;
+   * -1 to go on to the limit of rounding.
    */
-  int32_t status;
-} AshlarSolveResult;
-
-/**
- * Is told how a solve is going, on the calling thread. A result other than 0 stops the solve with
- * ASHLAR_ERROR_STOPPED, and leaves x unchanged. Its own calls cannot use the solver or x, or write
- * the matrix or b. If it blocks for five seconds, calls of other threads that wait for those fail.
- */
-typedef int32_t (*AshlarSolveProgress)(void *context, const struct AshlarSolveResult *now);
+  double tolerance;
+  /**
+   * 0 for 10,000; -1 for no iterations, which only finds the residual.
+   */
+  int64_t max_iterations;
+  /**
+   * If not 0, it iterates on columns of length 1. Of many solutions it then gives the shortest in those units. The
+   * operator must have been made from a matrix.
+   */
+  int64_t scale_columns;
+} AshlarLeastSquaresOptions;
 
 /**
  * What multigrid cannot learn from a matrix. Zero it for the defaults, then set `struct_size`.
@@ -2707,6 +2790,34 @@ int32_t ashlar_vector_convert(const struct AshlarBuffer *source,
                               const struct AshlarStream *stream);
 
 /**
+ * Solves A x = b by Jacobi's preconditioner, multigrid or factors, whichever suits the matrix, and waits. x need not
+ * be set, and may be b. `options` and `on_progress` may be null. It fails if the matrix is singular and no x fits b.
+ * The description says what was chosen and why, and lasts until this thread next asks the library for a text.
+ */
+int32_t ashlar_solve(const struct AshlarMatrix *matrix,
+                     const struct AshlarBuffer *b,
+                     const struct AshlarBuffer *x,
+                     const struct AshlarSolveOptions *options,
+                     AshlarSolveProgress on_progress,
+                     void *context,
+                     const struct AshlarStream *stream,
+                     struct AshlarSolveResult *result,
+                     const char **description);
+
+/**
+ * The same for vectors on the host, of the matrix's element type.
+ */
+int32_t ashlar_solve_host(const struct AshlarMatrix *matrix,
+                          const void *b,
+                          int64_t b_length,
+                          void *x,
+                          int64_t x_length,
+                          const struct AshlarSolveOptions *options,
+                          const struct AshlarStream *stream,
+                          struct AshlarSolveResult *result,
+                          const char **description);
+
+/**
  * Gives a solver for a square matrix in single or double precision, which it keeps alive.
  * `options` may be null.
  */
@@ -2835,8 +2946,8 @@ int32_t ashlar_direct_solver_description(const struct AshlarDirectSolver *solver
                                          const char **text);
 
 /**
- * Gives in the same way what may surprise the caller so far, a line each: a view that has no effect, or
- * factors that have left the GPU.
+ * Gives in the same way what may surprise the caller so far, a line each: a view that has no effect,
+ * factors that have left the GPU, or a matrix that is nearly singular in single precision.
  */
 int32_t ashlar_direct_solver_warnings(const struct AshlarDirectSolver *solver,
                                       const char **text);
@@ -2845,6 +2956,46 @@ int32_t ashlar_direct_solver_warnings(const struct AshlarDirectSolver *solver,
  * Destroys a solver's handle.
  */
 int32_t ashlar_direct_solver_destroy(struct AshlarDirectSolver *solver);
+
+/**
+ * Finds `count` eigenpairs of a Hermitian problem K x = l M x, and waits. `wanted` is an ASHLAR_EIGEN_ constant, and
+ * only ASHLAR_EIGEN_NEAREST reads the shift. `mass`, `options` and `on_progress` may be null.
+ *
+ * `values` and `residuals` each have room for `count`, and the values rise. `vectors` gets a new column-major buffer,
+ * whose columns are orthonormal under the mass. Not converging is no failure: look at the result's status. The
+ * description of the methods lasts until this thread next asks the library for a text.
+ */
+int32_t ashlar_eigenpairs(const struct AshlarOperator *matrix,
+                          const struct AshlarOperator *mass,
+                          int32_t wanted,
+                          double shift,
+                          int64_t count,
+                          const struct AshlarEigenOptions *options,
+                          AshlarSolveProgress on_progress,
+                          void *context,
+                          const struct AshlarStream *stream,
+                          double *values,
+                          double *residuals,
+                          struct AshlarBuffer **vectors,
+                          struct AshlarSolveResult *result,
+                          const char **description);
+
+/**
+ * The same for the largest singular triplets of an operator that has an adjoint. The values fall, and `u` and `v` get
+ * the left and the right vectors.
+ */
+int32_t ashlar_singular_triplets(const struct AshlarOperator *matrix,
+                                 int64_t count,
+                                 const struct AshlarEigenOptions *options,
+                                 AshlarSolveProgress on_progress,
+                                 void *context,
+                                 const struct AshlarStream *stream,
+                                 double *values,
+                                 double *residuals,
+                                 struct AshlarBuffer **u,
+                                 struct AshlarBuffer **v,
+                                 struct AshlarSolveResult *result,
+                                 const char **description);
 
 /**
  * Checks and analyses a square matrix in single or double precision, which the solver keeps alive,
@@ -2925,6 +3076,20 @@ int32_t ashlar_iterative_solver_is_exposed(const struct AshlarIterativeSolver *s
  * Destroys a solver's handle.
  */
 int32_t ashlar_iterative_solver_destroy(struct AshlarIterativeSolver *solver);
+
+/**
+ * Improves the guess in x until |b - A x| is least, for an operator of any shape and rank that has an adjoint, and
+ * waits. Of many solutions it gives the one nearest to the guess. `options` and `on_progress` may be null. Not
+ * converging is no failure: look at the result's status.
+ */
+int32_t ashlar_least_squares(const struct AshlarOperator *matrix,
+                             const struct AshlarBuffer *b,
+                             const struct AshlarBuffer *x,
+                             const struct AshlarLeastSquaresOptions *options,
+                             AshlarSolveProgress on_progress,
+                             void *context,
+                             const struct AshlarStream *stream,
+                             struct AshlarSolveResult *result);
 
 /**
  * Sets up a hierarchy, and waits for that. `options` may be null. A matrix that shows itself to be

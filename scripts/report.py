@@ -25,6 +25,7 @@ FACTORS = {
     "Factors for new values": ("direct-refactor", "cpu-direct-refactor"),
     "One more solve with them": ("direct-solve", "cpu-direct-solve"),
 }
+MODES = {"The ten lowest modes": ("eigen", "cpu-eigen")}
 HEADLINES = {
     "BSR product": ("bsr-spmv", "cpu-bsr"),
     "CSR product, plain calls": ("csr-spmv",),
@@ -113,6 +114,7 @@ def headlines(results: list[Result]) -> str:
 
     rows = [row(work, suites, ["hypre and AMGX", "pyamg"]) for work, suites in SOLUTIONS.items()]
     rows += [row(work, suites, ["cuDSS", "PARDISO"]) for work, suites in FACTORS.items()]
+    rows += [row(work, suites, ["cuDSS's factors and 50 solves", "SciPy"]) for work, suites in MODES.items()]
     rows += [row(work, suites, ["cuSPARSE", "MKL"]) for work, suites in HEADLINES.items()]
     return table(["Work", "Against, on a GPU; on a CPU", "H100", "H200", "CPU"], rows, 2)
 
@@ -148,7 +150,7 @@ def repeatable(results: list[Result]) -> str:
 
 def losses(results: list[Result]) -> str:
     lost = [result for result in results if "peer_ms" in result and round(ratio(result), 2) < 1]
-    lost = [result for result in lost if result["suite"] != "dense-wide"]
+    lost = [result for result in lost if result["suite"] not in ("dense-wide", "auto")]
     rows = [[case["suite"], case["case"], device(case), case["peer"], f"{ratio(case):.2f}"] for case in lost]
     return table(["Suite", "Case", "Device", "Peer", "Ratio"], rows, 4)
 
@@ -175,6 +177,22 @@ def beside_jacobi(own: list[Result]) -> str:
     return table(["Case", "Device", "Multigrid, ms", "Iterations", "Jacobi, ms", "Iterations"], [*map(cells, own)], 2)
 
 
+def spectra(own: list[Result]) -> str:
+    def cells(case: Result) -> list[str]:
+        figures = [case["rows"], case["iterations"], case["ms"], case["peer_ms"], ratio(case)]
+        return [case["case"], device(case), *map(figure, figures)]
+
+    return table(["Case", "Device", "Rows", "Iterations", "Ashlar, ms", "Peer, ms", "Ratio"], [*map(cells, own)], 2)
+
+
+def beside_the_best(own: list[Result]) -> str:
+    def cells(case: Result) -> list[str]:
+        times = [figure(case["ms"]), figure(case["peer_ms"]), f"{ratio(case):.2f}"]
+        return [case["case"], device(case), case["peer"], *times]
+
+    return table(["Case", "Device", "Best by hand", "Solve, ms", "The best, ms", "Ratio"], [*map(cells, own)], 3)
+
+
 def widths(own: list[Result]) -> str:
     """Dense products are named operation-columns-layout-type. A row has one number of columns."""
     cells: dict[tuple[str, str], dict[str, list[Result]]] = {}
@@ -193,6 +211,10 @@ def cases(results: list[Result], suite: str) -> str:
     own = [result for result in results if result["suite"] == suite]
     if suite == "multigrid-other":
         return beside_jacobi(own)
+    if suite in ("eigen", "eigen-other", "cpu-eigen", "svd"):
+        return spectra(own)
+    if suite == "auto":
+        return beside_the_best(own)
     if suite == "algebra":
         return ways(own, ["ashlar", "the other way"])
     if suite in OWN_WAYS:

@@ -349,6 +349,34 @@ const CALLS: &[(&str, Attempt)] = &[
             .solve_columns(&i.dense(&i.x)?, &i.dense(&i.y)?)
             .map(drop)
     }),
+    ("lobpcg", |i| {
+        let options = eigen::EigenOptions {
+            preconditioner: Some(LinearOperator::from_matrix(&i.bsr)?),
+            max_iterations: 1,
+            ..Default::default()
+        };
+        i.keep(
+            eigen::highest(&i.csr, 1, None, &options, Some(&i.stream))?
+                .vectors
+                .buffer(),
+        )
+    }),
+    ("svd", |i| {
+        let options = eigen::EigenOptions {
+            max_iterations: 1,
+            ..Default::default()
+        };
+        i.keep(eigen::svd(&i.csr, 1, &options, Some(&i.stream))?.u.buffer())
+    }),
+    ("least squares", |i| {
+        let options = LeastSquaresOptions {
+            max_iterations: 2,
+            scale_columns: true,
+            ..Default::default()
+        };
+        let [b, x] = [i.x.slice(0, i.csr.rows())?, i.y.slice(0, i.csr.rows())?];
+        least_squares(&i.csr, &b, &x, &options, Some(&i.stream)).map(drop)
+    }),
     ("dirichlet", |i| {
         let conditions = DirichletConditions::new(&i.coo.to_csr()?, &[1], Some(&i.stream))?;
         conditions.apply(&[2.0], &i.y.slice(0, i.csr.rows())?, Some(&i.stream))

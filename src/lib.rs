@@ -74,7 +74,7 @@ pub use primitives::segments::{
 };
 pub use primitives::vectors;
 pub use scalar::{Element, ElementType, Scalar};
-pub use solvers::Preconditioner;
+pub use solvers::automatic::{SolveOptions, SolveReport, solve, solve_slices, solve_with_progress};
 pub use solvers::direct::{
     Determinant, DirectPhase, DirectProgress, DirectSolver, DirectSolverOptions, Inertia,
     MatrixStructure, MatrixView, Reordering,
@@ -82,4 +82,7 @@ pub use solvers::direct::{
 pub use solvers::krylov::{
     IterativeSolver, IterativeSolverOptions, KrylovMethod, SolveResult, SolveStatus,
 };
+pub use solvers::least_squares::{LeastSquaresOptions, least_squares, least_squares_of_operator};
+pub use solvers::monitor::SolveProgress;
 pub use solvers::multigrid::{Multigrid, MultigridOptions, rigid_body_modes};
+pub use solvers::{Preconditioner, eigen};

@@ -1,8 +1,10 @@
 //! Times Ashlar, through its public interface, beside its peers in one process on the same data.
 
+mod automatic;
 mod case;
 mod cpu;
 mod direct;
+mod eigen;
 mod gpu;
 mod iterative;
 mod multigrid;
@@ -22,13 +24,14 @@ use suites::Runner;
 type Result<T> = std::result::Result<T, Box<dyn std::error::Error>>;
 
 const USAGE: &str = "usage: ashlar-bench [--json FILE] [--only TEXT]
-                    [SUITE | multigrid:PROBLEM | direct:PROBLEM | MATRIX.mtx[.gz]]...
+                    [SUITE | KIND:PROBLEM | MATRIX.mtx[.gz]]...
 
   SUITE        on a GPU: bsr-spmv, bsr-spmv-other, csr-spmv, csr-spmv-planned, csr-spmv-transposed,
                convert, spmm, spmm-tensor, spmm-blocks, sddmm, spgemm, spgemm-blocks, sum, algebra,
                dense, triangles, trisolve, cg, direct;
                on the CPU: cpu-bsr, cpu-csr, cpu-spmm, cpu-direct; on the preferred device: preconditioners,
-               columns, saddle-point, multigrid, real-spmv (needs ASHLAR_TEST_DATA)
+               columns, saddle-point, multigrid, eigen, auto and real-spmv (these two need ASHLAR_TEST_DATA)
+  KIND         multigrid, direct, eigen, svd or auto
   PROBLEM      a family and a size, such as poisson-100 or beam-20-shuffled; or the Matrix Market
                file of a matrix. For multigrid that is definite, and for elasticity a comma
                and the file of its nodes follow
@@ -85,6 +88,16 @@ fn run() -> Result<()> {
             multigrid::standard(&mut runner)?;
         } else if let Some(problem) = target.strip_prefix("multigrid:") {
             multigrid::other(&mut runner, problem)?;
+        } else if target == "eigen" {
+            eigen::standard(&mut runner)?;
+        } else if let Some(problem) = target.strip_prefix("eigen:") {
+            eigen::other(&mut runner, problem)?;
+        } else if let Some(problem) = target.strip_prefix("svd:") {
+            eigen::singular(&mut runner, problem)?;
+        } else if target == "auto" {
+            automatic::standard(&mut runner)?;
+        } else if let Some(problem) = target.strip_prefix("auto:") {
+            automatic::other(&mut runner, problem)?;
         } else if target == "direct" {
             direct::on_gpu(&mut runner)?;
         } else if target == "cpu-direct" {

@@ -3,12 +3,10 @@
 //! The host's clock times warm solves to 1e-8, from a CSR matrix and b on the device to x there. The
 //! suite `multigrid` has the set-up and the solve, and `multigrid-solve` the solve alone.
 
-use std::path::Path;
-
 use ashlar::KrylovMethod::{BiCgStab, ConjugateGradient};
 use ashlar::{
     Backend, Buffer, CsrMatrix, Device, IterativeSolver, IterativeSolverOptions, Multigrid,
-    MultigridOptions, Preconditioner, SparseMatrix, rigid_body_modes,
+    MultigridOptions, Preconditioner, SparseMatrix,
 };
 
 use crate::Result;
@@ -36,17 +34,8 @@ pub fn standard(runner: &mut Runner) -> Result<()> {
 
 /// Any problem, by its name or its file, beside Jacobi's preconditioner.
 pub fn other(runner: &mut Runner, name: &str) -> Result<()> {
-    let system = match name.split_once(".mtx") {
-        Some((stem, _)) => {
-            let stem = Path::new(stem).file_name().unwrap_or_default();
-            let problem = match name.split_once(',') {
-                Some((matrix, points)) => Problem::read(matrix)?.with_points(points)?,
-                None => Problem::read(name)?,
-            };
-            System::new(&stem.to_string_lossy(), problem)?
-        }
-        None => System::new(name, Problem::new(name)?)?,
-    };
+    let (name, problem) = Problem::named(name)?;
+    let system = System::new(&name, problem)?;
     let (mut whole, _, mut figures) = system.measure()?;
     if system.b.device().backend() == Backend::Cuda {
         // This loads its kernels.
@@ -88,9 +77,7 @@ impl System {
             false => ConjugateGradient,
         };
         let mut known = MultigridOptions::default();
-        if !problem.coordinates.is_empty() {
-            known.near_null_space = Some(rigid_body_modes(device, &problem.coordinates, 3, false)?);
-        }
+        known.near_null_space = problem.near_null_space(device)?;
         Ok(Self {
             name: name.into(),
             b: Buffer::from_slice(device, &loads)?,

@@ -8,6 +8,7 @@ use num_traits::Zero;
 
 use super::Combination;
 use crate::arithmetic::{conjugate, times};
+use crate::device::cpu::simd::with_fused_multiply_add;
 use crate::device::cpu::{map_parts, ranges};
 use crate::device::{View, ViewMut};
 use crate::error::{Result, collected, filled};
@@ -50,10 +51,30 @@ fn load<S: Scalar>(tile: &mut Tile<S>, rows: Range<usize>, at: impl Fn(usize, us
     }
 }
 
+/// The same from a matrix, with each value mapped. Contiguous columns are read as slices.
+fn load_dense<T: Scalar>(
+    tile: &mut Tile<T::Sum>,
+    rows: Range<usize>,
+    matrix: Dense<View<'_, T>>,
+    map: impl Fn(T::Sum) -> T::Sum,
+) {
+    let values = matrix.values.host();
+    if matrix.row_step != 1 {
+        return load(tile, rows, |r, c| map(values[matrix.place(r, c)].widen()));
+    }
+    for (column, target) in tile.iter_mut().enumerate() {
+        let (present, rest) = target.split_at_mut(rows.len());
+        let source = &values[matrix.place(rows.start, column)..][..rows.len()];
+        (present.iter_mut().zip(source)).for_each(|(value, source)| *value = map(source.widen()));
+        rest.fill(Zero::zero());
+    }
+}
+
 fn new_tile<S: Scalar>(cols: usize) -> Result<Tile<S>> {
     filled([S::zero(); TILE_ROWS], cols)
 }
 
+#[inline(always)]
 fn dot<S: Scalar>(x: &[S; TILE_ROWS], y: &[S; TILE_ROWS]) -> S {
     let mut sums = [S::zero(); LANES];
     for (x, y) in x
@@ -73,7 +94,6 @@ fn dot<S: Scalar>(x: &[S; TILE_ROWS], y: &[S; TILE_ROWS]) -> S {
 
 /// The inner products, column by column, in double precision.
 fn sum_products<T: Scalar>(a: Dense<View<'_, T>>, b: Dense<View<'_, T>>) -> Result<Vec<Complex64>> {
-    let [a_values, b_values] = [a, b].map(|matrix| matrix.values.host());
     let parts = map_parts(
         ranges(a.rows, task_rows(a.rows, [a.cols, b.cols])),
         |part| {
@@ -82,15 +102,18 @@ fn sum_products<T: Scalar>(a: Dense<View<'_, T>>, b: Dense<View<'_, T>>) -> Resu
             let mut b_tile = new_tile(b.cols)?;
             for top in part.clone().step_by(TILE_ROWS) {
                 let rows = top..part.end.min(top + TILE_ROWS);
-                load(&mut a_tile, rows.clone(), |r, c| {
-                    conjugate(a_values[a.place(r, c)].widen())
-                });
-                load(&mut b_tile, rows, |r, c| b_values[b.place(r, c)].widen());
-                for (sums, y) in sums.chunks_mut(a.cols).zip(&b_tile) {
-                    sums.iter_mut()
-                        .zip(&a_tile)
-                        .for_each(|(sum, x)| *sum += dot(x, y).to_complex());
-                }
+                load_dense(&mut a_tile, rows.clone(), a, conjugate);
+                load_dense(&mut b_tile, rows, b, |value| value);
+                with_fused_multiply_add(
+                    #[inline(always)]
+                    || {
+                        for (sums, y) in sums.chunks_mut(a.cols).zip(&b_tile) {
+                            for (sum, x) in sums.iter_mut().zip(&a_tile) {
+                                *sum += dot(x, y).to_complex();
+                            }
+                        }
+                    },
+                );
             }
             Result::<_>::Ok(sums)
         },
@@ -194,15 +217,16 @@ pub(super) fn combine_columns<T: Scalar>(
             for rows in ranges(part.len(), TILE_ROWS) {
                 match a {
                     Some(a) => {
-                        let values = a.values.host();
-                        load(&mut tile, rows.clone(), |r, c| {
-                            values[a.place(part.start + r, c)].widen()
-                        });
+                        let own = part.start + rows.start..part.start + rows.end;
+                        load_dense(&mut tile, own, a, |value| value);
                     }
                     None => load(&mut tile, rows.clone(), |r, c| band.get(r, c).widen()),
                 }
                 for column in 0..cols {
-                    let sums = combine(&tile, weights.iter().skip(column).step_by(cols));
+                    let sums = with_fused_multiply_add(
+                        #[inline(always)]
+                        || combine(&tile, weights.iter().skip(column).step_by(cols)),
+                    );
                     for (row, sum) in rows.clone().zip(sums) {
                         let mut value = times(alpha, sum);
                         if !beta.is_zero() {
@@ -219,6 +243,7 @@ pub(super) fn combine_columns<T: Scalar>(
 }
 
 /// The sum of a tile's columns, each times its weight.
+#[inline(always)]
 fn combine<'a, S: Scalar>(
     tile: &Tile<S>,
     weights: impl Iterator<Item = &'a S> + Clone,

@@ -6,8 +6,10 @@
 mod copy;
 mod cpu;
 mod cuda;
+pub(crate) mod number;
 mod orthonormal;
 pub(crate) mod raw;
+pub(crate) mod small;
 
 pub(crate) use copy::copy_dense;
 

@@ -15,8 +15,8 @@ use crate::arithmetic::Precision;
 use crate::device::{Context, ViewMut};
 use crate::error::{Error, Result, filled};
 use crate::matrix::Dense;
-use crate::primitives::vectors::random::set_random;
-use crate::primitives::vectors::typed::{Map, Operand, axpby, norm, scale};
+use crate::primitives::vectors::random::set_centred_random;
+use crate::primitives::vectors::typed::{norm, scale};
 use crate::scalar::{ElementType, Scalar};
 
 /// A pass is the last if the cosines between its columns have no larger sum of squares. Their
@@ -183,12 +183,7 @@ fn mend_columns<T: Scalar>(
     }
     for (&(column, is_spent), length) in columns.iter().zip(lengths) {
         if is_spent || length == 0.0 {
-            // Centred values are far from parallel to each other.
-            let mut noise = cx.array::<T>(rows)?;
-            set_random(cx, noise.view_mut(), (pass * a.cols + column) as u64)?;
-            let half = [T::Sum::from_complex(Complex64::new(0.5, 0.5)); 2];
-            Map::Fill.run(cx, half, [Operand::InPlace; 2], copy.view_mut())?;
-            axpby(cx, 1.0, noise.view(), -1.0, copy.view_mut())?;
+            set_centred_random(cx, copy.view_mut(), (pass * a.cols + column) as u64)?;
         } else {
             copy_dense(
                 cx,

@@ -28,6 +28,13 @@ pub struct AshlarDenseView {
 }
 
 impl AshlarDenseView {
+    /// There is none if the buffer is null.
+    pub(super) fn optional(self, parameter: &str) -> Outcome<Option<RawDense>> {
+        (!self.buffer.is_null())
+            .then(|| self.checked(parameter))
+            .transpose()
+    }
+
     pub(super) fn checked(self, parameter: &str) -> Outcome<RawDense> {
         let layouts = [DenseLayout::RowMajor, DenseLayout::ColumnMajor];
         let layout = arguments::choice(

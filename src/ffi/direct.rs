@@ -271,7 +271,7 @@ pub unsafe fn ashlar_direct_solver_factor_nonzeros(
 ) -> i32 {
     guard(|| {
         unsafe { Output::new("result", result) }?
-            .set(handles::get("solver", solver)?.facts()?.nonzeros as i64)
+            .set(handles::get("solver", solver)?.facts()?.fill.entries as i64)
     })
 }
 

@@ -22,6 +22,7 @@ use crate::solvers::Preconditioner;
 use crate::solvers::krylov::{
     IterativeSolverOptions, KrylovMethod, RawIterativeSolver, SolveResult,
 };
+use crate::solvers::monitor::SolveProgress;
 
 /// Method: restarted GMRES, for any matrix.
 pub const ASHLAR_KRYLOV_GMRES: i32 = 0;
@@ -130,6 +131,44 @@ pub struct AshlarSolveProgress(
 
 passed_as_pointer!(AshlarSolveProgress);
 
+impl AshlarSolveProgress {
+    /// Runs `work` with this as its handler.
+    pub(super) unsafe fn watch<R>(
+        self,
+        context: *mut c_void,
+        work: impl FnOnce(Option<SolveProgress<'_>>) -> Result<R>,
+    ) -> Outcome<R> {
+        let context = context.expose_provenance();
+        let mut handler = self.0.map(|callback| {
+            move |now| match unsafe {
+                callback(std::ptr::with_exposed_provenance_mut(context), &to_c(now))
+            } {
+                0 => ControlFlow::Continue(()),
+                _ => ControlFlow::Break(()),
+            }
+        });
+        Ok(work(handler.as_mut().map(|handler| handler as _))?)
+    }
+}
+
+/// In an option, 0 stands for the default, and -1 for zero.
+pub(super) fn tolerance(option: f64) -> Option<f64> {
+    match option {
+        0.0 => None,
+        -1.0 => Some(0.0),
+        tolerance => Some(tolerance),
+    }
+}
+
+/// The same for a number of iterations.
+pub(super) fn max_iterations(option: i64) -> Result<Option<usize>> {
+    match option {
+        0 => Ok(None),
+        -1 => Ok(Some(0)),
+        most => size("max_iterations", most).map(Some),
+    }
+}
+
 impl AshlarIterativeOptions {
     fn checked(self) -> Result<IterativeSolverOptions> {
         use {
@@ -159,16 +198,9 @@ impl AshlarIterativeOptions {
                     Multigrid,
                 ],
             )?,
-            tolerance: match self.tolerance {
-                0.0 => None,
-                -1.0 => Some(0.0),
-                tolerance => Some(tolerance),
-            },
+            tolerance: tolerance(self.tolerance),
             absolute_tolerance: self.absolute_tolerance,
-            max_iterations: match self.max_iterations {
-                -1 => 0,
-                most => given("max_iterations", most)?.unwrap_or(default.max_iterations),
-            },
+            max_iterations: max_iterations(self.max_iterations)?.unwrap_or(default.max_iterations),
             restart: given("restart", self.restart)?.unwrap_or(default.restart),
             reuse_preconditioner: self.reuse_preconditioner != 0,
             block_size: given("block_size", self.block_size)?,
@@ -177,7 +209,7 @@ impl AshlarIterativeOptions {
     }
 }
 
-fn to_c(
+pub(super) fn to_c(
     SolveResult {
         status,
         iterations,
@@ -329,18 +361,10 @@ pub(super) unsafe fn run(
     if results.is_null() && b.cols > 0 {
         return Err(Failure::null("results"));
     }
-    let mut progress = on_progress.0.map(|on_progress| {
-        move |now| match unsafe { on_progress(context, &to_c(now)) } {
-            0 => ControlFlow::Continue(()),
-            _ => ControlFlow::Break(()),
-        }
-    });
-    let found = solver.solve(
-        b,
-        x,
-        reservation,
-        progress.as_mut().map(|progress| progress as _),
-    )?;
+    let solve = |progress: Option<SolveProgress<'_>>| {
+        solver.solve(b, x, reservation, progress.map(|own| own as _))
+    };
+    let found = unsafe { on_progress.watch(context, solve) }?;
     for (column, result) in found.into_iter().enumerate() {
         unsafe { results.add(column).write_unaligned(to_c(result)) };
     }

@@ -51,8 +51,11 @@ mod spgemm;
 mod spmm;
 mod vectors;
 
+mod automatic;
 mod direct;
+mod eigen;
 mod iterative;
+mod least_squares;
 mod multigrid;
 mod operator;
 mod queued_solve;

@@ -54,9 +54,7 @@ pub unsafe fn ashlar_multigrid_create(
         let mut block_dim = None;
         if !options.is_null() {
             let options = unsafe { sized_struct("options", options) }?;
-            if !options.near_null_space.buffer.is_null() {
-                modes = Some(options.near_null_space.checked("near_null_space")?);
-            }
+            modes = options.near_null_space.optional("near_null_space")?;
             block_dim = Some(size("block_size", options.block_size)?).filter(|&dim| dim > 0);
         }
         let matrix = handles::get("matrix", matrix)?;

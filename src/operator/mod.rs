@@ -15,7 +15,6 @@ use std::time::Duration;
 
 pub(crate) use callback::{Callback, callback_operator};
 pub(crate) use diagonal::{BlockDiagonalOperator, DiagonalOperator};
-#[cfg(test)]
 pub(crate) use matrix::matrix_operator;
 pub use public::{CallbackResult, LinearOperator};
 pub(crate) use raw::{Dimensions, ErasedOperator, RawOperator, Role, Source};

@@ -42,6 +42,32 @@ impl Dimensions {
         }
     }
 
+    /// Refuses an operator that is not just like this one.
+    pub fn expect_same(self, name: &'static str, other: Self) -> Result<()> {
+        self.device.expect(name, other.device)?;
+        if (other.element, other.rows, other.cols) == (self.element, self.rows, self.cols) {
+            return Ok(());
+        }
+        let problem = format!(
+            "is {} x {} of {}, but must be {} x {} of {}",
+            other.rows, other.cols, other.element, self.rows, self.cols, self.element
+        );
+        Err(Error::argument(name, problem))
+    }
+
+    /// Refuses an input and an output that lack exactly its lengths. They come with the names of their parameters.
+    pub fn expect_vectors(self, [input, output]: [(&'static str, &RawBuffer); 2]) -> Result<()> {
+        for ((name, vector), len) in [(input, self.cols), (output, self.rows)] {
+            vector.expect(name, self.device, self.element, len)?;
+            // No buffer is empty.
+            if vector.len() > len.max(1) {
+                let problem = format!("has {} elements, but must have {len}", vector.len());
+                return Err(Error::argument(name, problem));
+            }
+        }
+        Ok(())
+    }
+
     /// Refuses an input and an output that the operator cannot map one to the other. They come
     /// with the names of their parameters.
     pub fn expect_operands(
@@ -130,19 +156,12 @@ impl RawOperator {
             self.dimensions
         };
         let Dimensions {
-            device,
             element,
             rows,
             cols,
+            ..
         } = dimensions;
-        for (name, vector, len) in [("x", x, cols), ("y", y, rows)] {
-            vector.expect(name, device, element, len)?;
-            // No buffer is empty.
-            if vector.len() > len.max(1) {
-                let problem = format!("has {} elements, but must have {len}", vector.len());
-                return Err(Error::argument(name, problem));
-            }
-        }
+        dimensions.expect_vectors([("x", x), ("y", y)])?;
         y.expect_apart("y", rows, ("x", x, cols))?;
         self.call(x, y, stream, |cx| {
             with_solvable!(element, |T| {

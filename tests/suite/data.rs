@@ -296,3 +296,46 @@ fn direct_solutions_have_small_backward_errors() {
     .for_each(|name| check::<f64>(name, MatrixStructure::General));
     check::<Complex64>("young1c", MatrixStructure::General);
 }
+
+#[test]
+#[ignore = "needs ASHLAR_TEST_DATA"]
+fn one_call_solves_every_square_matrix_or_explains_that_it_is_singular() {
+    let square = table("matrices.tsv")
+        .into_iter()
+        .filter(|row| row["rows"] == row["cols"]);
+    for row in square {
+        let file = &row["file"];
+        let is_singular = ["rajat01", "polblogs"]
+            .iter()
+            .any(|name| file.contains(name));
+        match row["field"].as_str() {
+            "complex" => check_one_call::<Complex64>(file, is_singular),
+            _ => check_one_call::<f64>(file, is_singular),
+        }
+    }
+}
+
+fn check_one_call<T: Scalar>(file: &str, is_singular: bool) {
+    let (a, mut b) = system::<T>(file);
+    if is_singular {
+        b = tabled_vector(b.len());
+    }
+    let x = buffer(&b);
+    let outcome = ashlar::solve(&a, &x, &x, &Default::default(), None);
+    if is_singular {
+        return crate::support::assert_fails(outcome, "singular");
+    }
+    let report = outcome.unwrap();
+    let squares = |values: &mut dyn Iterator<Item = T>| {
+        values
+            .map(|value| value.to_complex().norm_sqr())
+            .sum::<f64>()
+    };
+    let ax = product(&a, &x.to_vec().unwrap());
+    let residual =
+        squares(&mut ax.into_iter().zip(&b).map(|(ax, &b)| b - ax)) / squares(&mut b.into_iter());
+    assert!(
+        report.result.converged() && residual.sqrt() < 2e-8,
+        "{file}: {report:?}"
+    );
+}

@@ -61,6 +61,7 @@ fn fingerprint() -> u64 {
     crate::solvers::krylov::long_solutions().hash(&mut hasher);
     crate::solvers::multigrid::long_results().hash(&mut hasher);
     crate::solvers::direct::long_solutions().hash(&mut hasher);
+    crate::solvers::eigen::long_results().hash(&mut hasher);
     hasher.finish()
 }
 

@@ -4,7 +4,9 @@
 mod elements;
 mod stencils;
 
-use ashlar::{CsrMatrix, Device};
+use std::path::Path;
+
+use ashlar::{CsrMatrix, DenseView, Device, rigid_body_modes};
 use rayon::prelude::*;
 
 use crate::Result;
@@ -78,6 +80,26 @@ impl Problem {
             }
         }
         Ok(problem)
+    }
+
+    /// Any problem, and a short name for it. `text` is its name, or its file, or that and after a comma the file of
+    /// its nodes.
+    pub fn named(text: &str) -> Result<(String, Self)> {
+        let Some((stem, _)) = text.split_once(".mtx") else {
+            return Ok((text.into(), Self::new(text)?));
+        };
+        let problem = match text.split_once(',') {
+            Some((matrix, points)) => Self::read(matrix)?.with_points(points)?,
+            None => Self::read(text)?,
+        };
+        let stem = Path::new(stem).file_name().unwrap_or_default();
+        Ok((stem.to_string_lossy().into(), problem))
+    }
+
+    /// The rigid-body modes of elasticity.
+    pub fn near_null_space(&self, device: Device) -> Result<Option<DenseView<f64>>> {
+        let modes = || rigid_body_modes(device, &self.coordinates, 3, false);
+        Ok((!self.coordinates.is_empty()).then(modes).transpose()?)
     }
 
     /// The matrix of a Matrix Market file.

@@ -18,60 +18,36 @@ internal static class Solving
         {
             CustomPreconditioner = multigrid,
         };
-        await Iterate(solver, b, x, clock);
+        Print(await solver.SolveAsync(b, x, new Printer()), clock);
     }
 
-    /// <summary>Solves A x = b by iteration, or by factorising if that fails.</summary>
+    /// <summary>Solves A x = b in whichever way suits the matrix.</summary>
     public static async Task AnyWay<T>(CsrMatrix<T> a, DeviceBuffer<T> b)
         where T : unmanaged, INumberBase<T>
     {
-        using DeviceBuffer<T> x = new(a.Cols), residual = new(a.Rows);
+        using DeviceBuffer<T> x = new(a.Cols);
+        var clock = Stopwatch.StartNew();
         try
         {
-            Console.WriteLine("Solver     Gmres with Ilu0");
-            var clock = Stopwatch.StartNew();
-            using var solver =
-                new IterativeSolver<T>(a, new() { Preconditioner = Preconditioner.Ilu0, MaxIterations = 3000 });
-            if (await Iterate(solver, b, x, clock))
-            {
-                return;
-            }
-        }
-        catch (ArgumentException error)
-        {
-            Console.WriteLine($"Result     {error.Message}");
-        }
-
-        Console.WriteLine("Solver     LU factors");
-        using var direct = new SparseDirectSolver<T>(a);
-        try
-        {
-            direct.Solve(b, x);
+            SolveReport report = await SparseLinearAlgebra.SolveAsync(a, b, x);
+            Console.WriteLine($"Solver     {report.Description}");
+            Print(report.Result, clock);
         }
         catch (InvalidOperationException error)
         {
             Console.WriteLine($"Result     {error.Message}");
-            return;
         }
-
-        SparseLinearAlgebra.SpMV(a, x, residual);
-        VectorOps.Axpby(T.One, b, -T.One, residual);
-        Console.WriteLine($"Residual   {VectorOps.Norm(residual) / VectorOps.Norm(b):0.0e0}");
     }
 
-    /// <summary>Solves from the guess in x, with a line for each two powers of ten that the residual falls.</summary>
-    private static async Task<bool> Iterate<T>(
-        IterativeSolver<T> solver, DeviceBuffer<T> b, DeviceBuffer<T> x, Stopwatch sinceSetUp)
-        where T : unmanaged, INumberBase<T>
+    private static void Print(SolveResult result, Stopwatch sinceSetUp)
     {
-        SolveResult result = await solver.SolveAsync(b, x, new Printer());
         Console.WriteLine(
             $"Result     {result.Status} after {result.Iterations} iterations and "
                 + $"{sinceSetUp.Elapsed.TotalMilliseconds:F0} ms");
         Console.WriteLine($"Residual   {result.RelativeResidual:0.0e0}");
-        return result.Converged;
     }
 
+    /// <summary>Writes a line for each two powers of ten that the residual falls.</summary>
     private sealed class Printer : IProgress<SolveResult>
     {
         private double _next = double.PositiveInfinity;

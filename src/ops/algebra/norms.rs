@@ -79,6 +79,12 @@ pub(crate) fn is_hermitian(a: &Storage, tolerance: f64, stream: Option<&Stream>)
     })
 }
 
+/// The largest modulus of an entry of A - A*, for a square matrix.
+pub(crate) fn largest_asymmetry<T: Scalar>(cx: &Context<'_>, a: &Storage) -> Result<f64> {
+    let rows = numbered_rows::<T>(cx, ("matrix", a), a.format == Format::Csc)?;
+    largest(cx, rows.view(), Measure::Asymmetry)
+}
+
 /// It is NaN if any is, and zero if there is none.
 fn largest<T: Scalar>(cx: &Context<'_>, matrix: BlockRows<'_, T>, measure: Measure) -> Result<f64> {
     if !cx.is_gpu() {

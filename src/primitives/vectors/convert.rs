@@ -6,7 +6,7 @@ use super::raw::{expect_numbers, expect_same_or_apart, operand};
 use super::typed::Operand;
 use crate::device::cpu::for_each_chunk;
 use crate::device::cuda::kernels;
-use crate::device::{Access, Context, Pod, RawBuffer, Stream, ViewMut};
+use crate::device::{Access, Context, Pod, RawBuffer, Stream, View, ViewMut};
 use crate::error::{Error, Result};
 use crate::scalar::{Element, ElementType, Scalar, with_number, with_scalar};
 
@@ -38,6 +38,15 @@ pub(crate) fn convert(
             )
         }))
     })
+}
+
+/// Fills all of `result`.
+pub(crate) fn convert_view<A: Element, B: Element>(
+    cx: &Context<'_>,
+    source: View<'_, A>,
+    result: ViewMut<'_, B>,
+) -> Result<()> {
+    run(cx, Operand::Other(source), result)
 }
 
 /// In place, the two types have one size.

@@ -3,6 +3,7 @@
 use num_complex::Complex64;
 
 use super::raw::expect_scalars;
+use super::typed::{Map, Operand, axpby};
 use crate::device::cpu::for_each_chunk;
 use crate::device::cuda::kernels;
 use crate::device::{Access, Context, RawBuffer, Stream, ViewMut};
@@ -62,6 +63,19 @@ pub(crate) fn set_random<T: Scalar>(
         }
     });
     Ok(())
+}
+
+/// The same from -0.5 to below 0.5. Such vectors are far from parallel to each other.
+pub(crate) fn set_centred_random<T: Scalar>(
+    cx: &Context<'_>,
+    mut target: ViewMut<'_, T>,
+    seed: u64,
+) -> Result<()> {
+    let mut noise = cx.array::<T>(target.len())?;
+    set_random(cx, noise.view_mut(), seed)?;
+    let half = [T::Sum::from_complex(Complex64::new(0.5, 0.5)); 2];
+    Map::Fill.run(cx, half, [Operand::InPlace; 2], target.by_ref())?;
+    axpby(cx, 1.0, noise.view(), -1.0, target)
 }
 
 /// Output number `counter` of Steele, Lea and Flood's generator.

@@ -56,6 +56,11 @@ pub(crate) enum Operand<'a, T> {
 }
 
 impl Map {
+    /// For an operation of one operand and no factors.
+    pub fn in_place<T: Scalar>(self, cx: &Context<'_>, x: ViewMut<'_, T>) -> Result<()> {
+        self.run(cx, Default::default(), [Operand::InPlace; 2], x)
+    }
+
     /// Fills all of `result`. An operand that the operation lacks is ignored.
     pub fn run<T: Scalar>(
         self,
@@ -124,6 +129,21 @@ pub(crate) fn scale<T: Scalar>(cx: &Context<'_>, alpha: f64, x: ViewMut<'_, T>) 
         [Operand::InPlace; 2],
         x,
     )
+}
+
+/// Sets every element to a real value.
+pub(crate) fn fill<T: Scalar>(cx: &Context<'_>, value: f64, x: ViewMut<'_, T>) -> Result<()> {
+    let factors = [T::Sum::from_complex(value.into()); 2];
+    Map::Fill.run(cx, factors, [Operand::InPlace; 2], x)
+}
+
+/// The inner product, which conjugates x. It waits for the device.
+pub(crate) fn dot<T: Scalar>(
+    cx: &Context<'_>,
+    x: View<'_, T>,
+    y: View<'_, T>,
+) -> Result<Complex64> {
+    Reduction::Dot.run(cx, x, y)
 }
 
 /// result\[i\] = x\[i\] y\[i\].

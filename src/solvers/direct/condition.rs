@@ -1,7 +1,7 @@
 //! Estimates the 1-norm of an inverse from a few solves, by Hager's method as Higham refined it.
 
-use super::number::Number;
 use crate::arithmetic::modulus;
+use crate::dense::number::Number;
 use crate::error::{Result, filled};
 
 const MOST_ROUNDS: usize = 5;

@@ -1,9 +1,9 @@
 //! What the host and a GPU each provide: a scaled copy of the matrix, its factors, and vectors to solve on.
 
 use super::analysis::Analysis;
-use super::number::Number;
 use super::pivots::PivotSummary;
 use super::progress::Watch;
+use crate::dense::number::Number;
 use crate::device::{Context, View, ViewMut};
 use crate::error::Result;
 

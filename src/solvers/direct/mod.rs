@@ -9,7 +9,6 @@ mod cuda;
 mod engine;
 mod factorization;
 mod host;
-mod number;
 mod operator;
 mod options;
 mod pattern;
@@ -25,6 +24,7 @@ use std::marker::PhantomData;
 use std::ops::ControlFlow;
 use std::sync::Arc;
 
+pub(crate) use factorization::SINGULAR;
 pub use options::{DirectSolverOptions, MatrixStructure, MatrixView, Reordering};
 pub use pivots::{Determinant, Inertia};
 pub(crate) use progress::Handler;
@@ -160,7 +160,7 @@ impl<T: Scalar> DirectSolver<T> {
     /// The numbers that the factors hold if no pivot is delayed, with the zeros that make fronts dense. It is 0
     /// before the analysis.
     pub fn factor_nonzeros(&self) -> usize {
-        self.raw.facts().unwrap_or_default().nonzeros
+        self.raw.facts().unwrap_or_default().fill.entries as usize
     }
 
     /// The memory that the factorisation and a solve will take, with their workspace, on the device that does

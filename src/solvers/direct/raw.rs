@@ -248,7 +248,7 @@ impl RawDirectSolver {
         })
     }
 
-    pub(super) fn apply<T: Scalar>(
+    pub fn apply<T: Scalar>(
         &self,
         cx: &Context<'_>,
         b: Dense<View<'_, T>>,

@@ -4,7 +4,7 @@
 
 use super::analysis::Analysis;
 use super::engine::{BATCH, Batch, Engine, Sizes};
-use super::number::Number;
+use crate::dense::number::Number;
 use crate::device::Context;
 use crate::error::Result;
 

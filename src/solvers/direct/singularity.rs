@@ -15,8 +15,8 @@
 use super::analysis::{Analysis, COLUMNS, ROWS, Side};
 use super::engine::{Batch, Engine};
 use super::host::System;
-use super::number::{Number, size_key};
 use crate::arithmetic::conjugate;
+use crate::dense::number::{Number, size_key};
 use crate::device::Context;
 use crate::error::{Result, collected, filled};
 use crate::reorder::adjacency::{Groups, scramble};

@@ -8,12 +8,12 @@ use super::analysis::{Analysis, Request};
 use super::engine::{BATCH, Vectors};
 use super::factorization::{Factorization, Way};
 use super::host::{HostEngine, System};
-use super::number::Number;
 use super::pattern::Lines;
 use super::pivots::PivotSummary;
 use super::progress::{DirectPhase, Watch};
 use super::{DirectSolverOptions, MatrixStructure, MatrixView, cuda, host};
 use crate::dense::copy_dense;
+use crate::dense::number::Number;
 use crate::device::cpu::ranges;
 use crate::device::{Context, Exposed, View, ViewMut};
 use crate::error::Result;
@@ -22,6 +22,7 @@ use crate::matrix::{Dense, Storage};
 use crate::operator::with_solvable;
 use crate::ops::convert::KeptSort;
 use crate::ops::spmv::Operation;
+use crate::reorder::elimination_tree::Fill;
 use crate::scalar::{ElementType, Scalar};
 
 /// The share of a GPU's whole memory that a factorisation may take. The rest is for the matrix and the driver.
@@ -39,7 +40,7 @@ pub(super) enum Stage {
 /// What is known of the factors. It is all zero before the analysis.
 #[derive(Clone, Default)]
 pub(crate) struct Facts {
-    pub nonzeros: usize,
+    pub fill: Fill,
     pub bytes: usize,
     pub perturbed_pivots: usize,
     pub description: String,
@@ -359,7 +360,7 @@ impl<N: Number> Stages for TypedStages<N> {
             ..Facts::default()
         };
         if let Some(factorization) = &self.factorization {
-            facts.nonzeros = factorization.analysis.fill().entries as usize;
+            facts.fill = factorization.analysis.fill();
             facts.bytes = self.bytes;
             facts.perturbed_pivots = factorization.perturbed_pivots();
             facts.description = factorization.describe();

@@ -28,7 +28,9 @@ use std::ops::ControlFlow;
 use std::sync::Arc;
 
 pub use options::{IterativeSolverOptions, KrylovMethod, SolveResult, SolveStatus};
+pub(crate) use options::{default_tolerance, expect_tolerance};
 pub(crate) use raw::{ProgressHandler, RawIterativeSolver};
+pub(crate) use solver::{KrylovSolver, Observer};
 
 use crate::device::{Buffer, RawBuffer, Stream};
 use crate::error::Result;

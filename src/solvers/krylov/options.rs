@@ -80,19 +80,22 @@ impl Default for IterativeSolverOptions {
     }
 }
 
+pub(crate) fn default_tolerance(precision: Precision) -> f64 {
+    if precision.is_single { 1e-5 } else { 1e-8 }
+}
+
+pub(crate) fn expect_tolerance(name: &'static str, value: f64) -> Result<()> {
+    if (0.0..f64::INFINITY).contains(&value) {
+        return Ok(());
+    }
+    let problem = format!("is {value}, but must be finite and not negative");
+    Err(Error::range(name, problem))
+}
+
 impl IterativeSolverOptions {
     pub(super) fn check(&self) -> Result<()> {
-        for (name, value) in [
-            ("tolerance", self.tolerance.unwrap_or(0.0)),
-            ("absolute_tolerance", self.absolute_tolerance),
-        ] {
-            if !(0.0..f64::INFINITY).contains(&value) {
-                return Err(Error::range(
-                    name,
-                    format!("is {value}, but must be finite and not negative"),
-                ));
-            }
-        }
+        expect_tolerance("tolerance", self.tolerance.unwrap_or(0.0))?;
+        expect_tolerance("absolute_tolerance", self.absolute_tolerance)?;
         check_size("max_iterations", self.max_iterations, 0)?;
         check_size("restart", self.restart, 1)?;
         check_size("block_size", self.block_size.unwrap_or(1), 1)?;
@@ -110,8 +113,7 @@ impl IterativeSolverOptions {
     }
 
     pub(super) fn relative_tolerance(&self, precision: Precision) -> f64 {
-        self.tolerance
-            .unwrap_or(if precision.is_single { 1e-5 } else { 1e-8 })
+        self.tolerance.unwrap_or(default_tolerance(precision))
     }
 
     /// With both tolerances zero, a solve takes all its iterations.

@@ -94,21 +94,9 @@ impl RawIterativeSolver {
     /// With none, the preconditioner is again the one that the options name.
     pub fn set_preconditioner(&self, preconditioner: Option<Arc<RawOperator>>) -> Result<()> {
         let own = self.matrix.dimensions;
-        if let Some(Dimensions {
-            device,
-            element,
-            rows,
-            cols,
-        }) = preconditioner.as_ref().map(|new| new.dimensions)
-        {
-            own.device.expect("preconditioner", device)?;
-            if (element, rows, cols) != (own.element, own.cols, own.rows) {
-                let problem = format!(
-                    "is {rows} x {cols} of {element}, but must be {} x {} of {}",
-                    own.cols, own.rows, own.element
-                );
-                return Err(Error::argument("preconditioner", problem));
-            }
+        if let Some(new) = &preconditioner {
+            own.reversed()
+                .expect_same("preconditioner", new.dimensions)?;
         }
         let needs = || Vec::from_iter(preconditioner.iter().flat_map(|new| new.source.accesses()));
         // What is replaced may have callbacks to release, so it is dropped after the call.

@@ -24,10 +24,12 @@ const LARGEST_GROUP: usize = 32;
 
 /// It is an operator itself, which approximates the inverse of A.
 pub(crate) struct KrylovSolver<T> {
-    a: BoxedOperator<T>,
+    pub a: BoxedOperator<T>,
     pub m: Option<BoxedOperator<T>>,
     /// Those that describe a preconditioner are not used here.
-    options: IterativeSolverOptions,
+    pub options: IterativeSolverOptions,
+    /// Whether the rounding of x stopped any right-hand side of the last group.
+    pub is_at_rounding_limit: bool,
     workspace: Option<Workspace<T>>,
 }
 
@@ -92,6 +94,7 @@ impl<T: Scalar> KrylovSolver<T> {
             a,
             m,
             options: *options,
+            is_at_rounding_limit: false,
             workspace: None,
         }
     }
@@ -175,6 +178,8 @@ impl<T: Scalar> KrylovSolver<T> {
         };
         let sides = driver.run(x.view(), observer.report)?;
 
+        self.is_at_rounding_limit =
+            (sides.iter()).any(|side| side.verdict == Some(Verdict::RoundingLimit));
         let failed = sides
             .iter()
             .position(|side| side.verdict != Some(Verdict::Converged));

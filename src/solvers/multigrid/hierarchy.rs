@@ -43,6 +43,11 @@ impl<T: Scalar> Hierarchy<T> {
         Ok(hierarchy)
     }
 
+    /// The unknowns of a node of the matrix.
+    pub fn block_dim(&self) -> usize {
+        self.finest.shape.row_block_dim
+    }
+
     pub fn description(&self, cx: &Context<'_>) -> Result<Description> {
         let finest = self.finest.view(cx, &self.matrix)?.pattern();
         let coarsenings = &self.skeleton.coarsenings;

@@ -26,7 +26,7 @@ use std::fmt;
 use std::sync::Arc;
 
 pub(crate) use hierarchy::Hierarchy;
-pub(crate) use raw::{RawMultigrid, expect_suitable};
+pub(crate) use raw::{RawMultigrid, expect_modes, expect_suitable};
 pub(crate) use rigid_body::RigidBodyModes;
 pub(crate) use set_up::Recipe;
 

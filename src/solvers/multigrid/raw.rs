@@ -49,6 +49,36 @@ pub(crate) fn expect_suitable(matrix: &Storage, block_dim: Option<usize>) -> Res
     }
 }
 
+/// Refuses a near-null space that does not suit the matrix.
+pub(crate) fn expect_modes(matrix: &Storage, modes: &RawDense) -> Result<()> {
+    const NAME: &str = "near_null_space";
+    modes.expect_sizes(NAME, matrix.rows(), modes.cols)?;
+    (modes.buffer).expect(NAME, matrix.device(), matrix.element(), modes.extent())?;
+    if !(1..=LARGEST_NODE).contains(&modes.cols) {
+        let problem = format!(
+            "has {} columns, but may have 1 to {LARGEST_NODE}",
+            modes.cols
+        );
+        return Err(Error::range(NAME, problem));
+    }
+    Ok(())
+}
+
+impl<T: Scalar> Recipe<T> {
+    /// It copies the near-null space, in a call of its own.
+    pub fn new(
+        near_null_space: Option<&RawDense>,
+        block_dim: Option<usize>,
+        stream: &Stream,
+    ) -> Result<Self> {
+        let modes = near_null_space.map(|modes| copy_modes(stream, modes));
+        Ok(Self {
+            block_dim,
+            modes: modes.transpose()?.map(Arc::new),
+        })
+    }
+}
+
 impl RawMultigrid {
     pub fn new(
         matrix: Arc<Storage>,
@@ -57,25 +87,10 @@ impl RawMultigrid {
         stream: Option<&Stream>,
     ) -> Result<Arc<Self>> {
         expect_suitable(&matrix, block_dim)?;
-        if let Some(modes) = near_null_space {
-            const NAME: &str = "near_null_space";
-            modes.expect_sizes(NAME, matrix.rows(), modes.cols)?;
-            (modes.buffer).expect(NAME, matrix.device(), matrix.element(), modes.extent())?;
-            if !(1..=LARGEST_NODE).contains(&modes.cols) {
-                let problem = format!(
-                    "has {} columns, but may have 1 to {LARGEST_NODE}",
-                    modes.cols
-                );
-                return Err(Error::range(NAME, problem));
-            }
-        }
+        near_null_space.map_or(Ok(()), |modes| expect_modes(&matrix, modes))?;
         let stream = Stream::resolve(stream, matrix.device())?.clone();
         let hierarchy: Box<dyn Any + Send + Sync> = with_solvable!(matrix.element(), |T| {
-            let modes = near_null_space.map(|modes| copy_modes::<T>(&stream, modes));
-            let recipe = Recipe {
-                block_dim,
-                modes: modes.transpose()?.map(Arc::new),
-            };
+            let recipe = Recipe::<T>::new(near_null_space, block_dim, &stream)?;
             Box::new(Tracked::new(
                 &matrix,
                 NewValues::Ignore,

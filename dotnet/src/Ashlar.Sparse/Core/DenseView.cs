@@ -63,6 +63,14 @@ public readonly struct DenseView<T>
     /// <summary>The distance from one column to the next, or for a row-major layout from one row to the next.</summary>
     public long LeadingDimension { get; }
 
+    /// <summary>As <see cref="Lease"/>. With no view, the native one has no buffer.</summary>
+    internal static Lease LeaseIfAny(
+        DenseView<T>? view, out AshlarDenseView native, [CallerArgumentExpression(nameof(view))] string name = "")
+    {
+        native = default;
+        return view is { } given ? Lease(given, out native, name) : default;
+    }
+
     /// <summary>The view for a native call, which holds the lease while it runs.</summary>
     internal static Lease Lease(
         DenseView<T> view, out AshlarDenseView native, [CallerArgumentExpression(nameof(view))] string name = "")

@@ -92,9 +92,8 @@ public sealed unsafe class Multigrid<T> : LinearOperator<T>
                 near_null_space = default,
             };
             using Lease source = MatrixCore<T>.Lease(matrix), queue = CudaStream.Lease(stream);
-            using Lease modes = options.NearNullSpace is { } view
-                ? DenseView<T>.Lease(view, out native.near_null_space, nameof(options.NearNullSpace))
-                : default;
+            using Lease modes = DenseView<T>.LeaseIfAny(
+                options.NearNullSpace, out native.near_null_space, nameof(options.NearNullSpace));
             return ashlar_multigrid_create(source, (nint)(&native), queue, result);
         });
         return new NativeHandle(hierarchy, ashlar_multigrid_destroy);

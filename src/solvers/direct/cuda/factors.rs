@@ -3,13 +3,13 @@
 use super::layout::{Lengths, TILE, lay_out};
 use super::schedule::{Kind, Schedule};
 use super::system::GpuSystem;
+use crate::dense::number::Number;
 use crate::device::cuda::kernels::{self, FrontLayout, PivotReport, TileTask};
 use crate::device::cuda::{Shape, instance};
 use crate::device::{Array, Context, Pod, View, ViewMut};
 use crate::error::Result;
 use crate::solvers::direct::analysis::{Analysis, COLUMNS, ROWS, Side};
 use crate::solvers::direct::engine::Pivoting;
-use crate::solvers::direct::number::Number;
 use crate::solvers::direct::progress::Watch;
 
 /// The most multiplications of a launch, where doubles are fast and where they are not. Either takes well

@@ -1,12 +1,12 @@
 //! The scaled copy of the matrix on a GPU, with kernels/direct/system.cuh.
 
+use crate::dense::number::Number;
 use crate::device::cuda::{instance, kernels};
 use crate::device::{Array, Context, OptionalArray, View, ViewMut};
 use crate::error::Result;
 use crate::solvers::direct::analysis::{Analysis, COLUMNS, ROWS, Side};
 use crate::solvers::direct::engine::{Faults, SCALING_ROUNDS};
 use crate::solvers::direct::host::System;
-use crate::solvers::direct::number::Number;
 use crate::solvers::direct::pattern::Lines;
 
 /// A lane takes about so many entries of a line. If any line is longer than the second, each gets a warp.

@@ -1,12 +1,12 @@
 //! What the factors answer: solves, the pivots' summary, and the condition number.
 
 use super::{Factorization, Flaw};
+use crate::dense::number::Number;
 use crate::device::{Context, View, ViewMut};
 use crate::error::{Error, Result};
 use crate::ops::spmv::Operation;
 use crate::solvers::direct::condition;
 use crate::solvers::direct::engine::{BATCH, Batch, Vectors};
-use crate::solvers::direct::number::Number;
 use crate::solvers::direct::pivots::PivotSummary;
 use crate::solvers::direct::progress::Watch;
 use crate::solvers::direct::refinement::{self, Goal};

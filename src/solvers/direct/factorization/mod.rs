@@ -13,13 +13,16 @@ use super::analysis::{Analysis, COLUMNS, matching};
 use super::cuda::GpuEngine;
 use super::engine::{Batch, Breakdown, Engine, Pivoting, Sizes};
 use super::host::{HostEngine, System};
-use super::number::Number;
 use super::progress::{DirectPhase, Watch};
 use super::refinement::{self, Goal};
 use super::singularity::{self, Soundness};
 use crate::arithmetic::Precision;
+use crate::dense::number::Number;
 use crate::device::{Context, View};
 use crate::error::{Error, Result};
+
+/// How the error for a singular matrix begins.
+pub(crate) const SINGULAR: &str = "the matrix is singular to working precision";
 
 /// The backward error that is put up with when no way is left, unless the matrix is not quite symmetric.
 const TOLERATED_ERROR: f64 = 1e-11;
@@ -329,7 +332,7 @@ impl<N: Number> Factorization<N> {
     fn error(&self, flaw: Flaw) -> Error {
         Error::InvalidOperation(match flaw {
             Flaw::Singular(unknown) => format!(
-                "the matrix is singular to working precision{}: it does not determine unknown {unknown}, which \
+                "{SINGULAR}{}: it does not determine unknown {unknown}, which \
                  may be in no equation, or in a part that nothing holds in place",
                 if self.analysis.options.is_definite() {
                     ", and so not positive definite as declared"

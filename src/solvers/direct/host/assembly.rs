@@ -5,8 +5,8 @@ use std::ops::Range;
 use super::factors::FrontState;
 use super::packed::Packed;
 use super::system::System;
+use crate::dense::number::Number;
 use crate::solvers::direct::analysis::{Analysis, COLUMNS, Front, ROWS, Side};
-use crate::solvers::direct::number::Number;
 
 /// The columns of one task. Fronts with fewer entries stay on one thread.
 const GROUP: usize = 32;

@@ -8,11 +8,11 @@
 use super::packed::Packed;
 use super::slots::Slot;
 use super::update::Eliminated;
+use crate::dense::number::Number;
 use crate::device::cpu::simd::with_fused_multiply_add;
 use crate::error::Result;
 use crate::solvers::direct::analysis::{COLUMNS, ROWS, Side};
 use crate::solvers::direct::engine::Pivoting;
-use crate::solvers::direct::number::Number;
 
 pub(super) const PANEL: usize = 32;
 

@@ -13,12 +13,12 @@ use super::packed::{Packed, entries};
 use super::slots::{Pair, Slot};
 use super::system::System;
 use super::update::scratch_len;
+use crate::dense::number::Number;
 use crate::device::cpu::{TaskArrays, for_each_item, zeros};
 use crate::device::lock;
 use crate::error::{Error, Result, filled, reserve};
 use crate::solvers::direct::analysis::{Analysis, COLUMNS, batch};
 use crate::solvers::direct::engine::{Breakdown, Pivoting};
-use crate::solvers::direct::number::Number;
 use crate::solvers::direct::pivots::PivotSummary;
 use crate::solvers::direct::progress::Watch;
 

@@ -5,10 +5,10 @@ use super::elimination::{Elimination, LEAST_PIVOT, Outcome, PANEL, eliminated};
 use super::packed::{Packed, entries};
 use super::slots::Slot;
 use super::update::subtract_columns;
+use crate::dense::number::{Number, largest};
 use crate::device::cpu::for_each_chunk;
 use crate::device::cpu::simd::with_fused_multiply_add;
 use crate::solvers::direct::analysis::ROWS;
-use crate::solvers::direct::number::{Number, largest};
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 

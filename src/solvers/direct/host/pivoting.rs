@@ -5,8 +5,8 @@ use std::ops::Range;
 use super::elimination::{Elimination, LEAST_PIVOT, PANEL, RELAXED_THRESHOLDS, eliminated};
 use super::slots::Pair;
 use super::update::subtract_columns;
+use crate::dense::number::{Number, largest};
 use crate::solvers::direct::analysis::{COLUMNS, ROWS, Side};
-use crate::solvers::direct::number::{Number, largest};
 
 enum Attempt {
     Eliminated(usize),

@@ -1,6 +1,6 @@
 //! The pivots of a front, and where pivoting has moved its rows and columns.
 
-use crate::solvers::direct::number::Number;
+use crate::dense::number::Number;
 
 /// One of the rows and columns of a front that are fully summed.
 #[derive(Clone, Copy)]

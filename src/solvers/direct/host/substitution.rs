@@ -9,10 +9,10 @@ use super::factors::{Factors, FrontState};
 use super::slots::{Pair, Slot};
 use super::update::subtract_columns;
 use crate::arithmetic::quotient;
+use crate::dense::number::Number;
 use crate::device::cpu::simd::with_fused_multiply_add;
 use crate::device::cpu::{for_each_chunk, for_each_item};
 use crate::solvers::direct::analysis::{Analysis, Side};
-use crate::solvers::direct::number::Number;
 
 /// The threads share a front whose factor has so many entries, a block of its pivots at a time. A task takes some
 /// of the rows below that block on the way up, and some of its pivots on the way down.

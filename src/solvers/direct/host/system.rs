@@ -5,6 +5,7 @@ use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
 
 use crate::arithmetic::modulus;
+use crate::dense::number::{Number, size_key};
 use crate::device::cpu::{
     atomic_counts, for_each_chunk, for_each_item, for_each_task, ranges, zeros,
 };
@@ -15,7 +16,6 @@ use crate::solvers::direct::DirectSolverOptions;
 use crate::solvers::direct::MatrixStructure::General;
 use crate::solvers::direct::analysis::{COLUMNS, ROWS, Side};
 use crate::solvers::direct::engine::{Faults, SCALING_ROUNDS, Sizes};
-use crate::solvers::direct::number::{Number, size_key};
 use crate::solvers::direct::pattern::Lines;
 
 /// The rows of one task, and its entries where it takes those.

@@ -7,10 +7,10 @@ use std::ops::Range;
 
 use super::packed::Packed;
 use super::slots::Slot;
+use crate::dense::number::Number;
 use crate::device::cpu::simd::tile::{TILE_COLUMNS, TILE_ROWS, multiply_tile};
 use crate::device::cpu::simd::with_fused_multiply_add;
 use crate::device::cpu::{for_each_item, prefetch};
-use crate::solvers::direct::number::Number;
 
 /// The most pivots that are packed at once. A strip of the left operand then stays in the L1 cache.
 const DEPTH: usize = 128;

@@ -2,7 +2,7 @@
 
 mod factors;
 mod refusals;
-mod support;
+pub mod support;
 
 use ashlar::MatrixStructure::{
     self, General, Hermitian, HermitianPositiveDefinite, Symmetric, SymmetricPositiveDefinite,

@@ -1,15 +1,16 @@
-//! The numbers that factors hold: real or complex doubles, whatever the matrix's precision.
+//! The numbers that factors and eigenproblems work in: real or complex doubles, whatever the matrix's precision.
 
 use std::ops::{AddAssign, SubAssign};
 
 use num_complex::{Complex32, Complex64};
 
 use crate::arithmetic::{conjugate, quotient};
+use crate::device::cpu::simd::SimdScalar;
 use crate::scalar::Scalar;
 
-pub(super) trait Number: Scalar + AddAssign + SubAssign {
+pub(crate) trait Number: SimdScalar + Scalar<Sum = Self> + AddAssign + SubAssign {
     /// Its like in single precision.
-    type Single: Scalar;
+    type Single: SimdScalar;
 
     /// The doubles in one.
     const PARTS: usize;
@@ -33,7 +34,23 @@ pub(super) trait Number: Scalar + AddAssign + SubAssign {
 
     #[inline(always)]
     fn real_part(self) -> Self {
-        Self::from_complex(self.to_complex().re.into())
+        Self::from_real(self.real())
+    }
+
+    #[inline(always)]
+    fn real(self) -> f64 {
+        self.to_complex().re
+    }
+
+    #[inline(always)]
+    fn from_real(value: f64) -> Self {
+        Self::from_complex(value.into())
+    }
+
+    /// That of the modulus.
+    #[inline(always)]
+    fn square(self) -> f64 {
+        self.to_complex().norm_sqr()
     }
 }
 
@@ -78,7 +95,7 @@ impl Number for Complex64 {
 }
 
 /// The largest size of the values, or NaN if one is.
-pub(super) fn largest<N: Number>(values: &[N]) -> f64 {
+pub(crate) fn largest<N: Number>(values: &[N]) -> f64 {
     f64::from_bits(
         values
             .iter()
@@ -90,6 +107,6 @@ pub(super) fn largest<N: Number>(values: &[N]) -> f64 {
 
 /// Keys are in the order of their sizes, with NaN last.
 #[inline(always)]
-pub(super) fn size_key(size: f64) -> u64 {
+pub(crate) fn size_key(size: f64) -> u64 {
     size.abs().to_bits()
 }

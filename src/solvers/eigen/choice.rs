@@ -1,0 +1,262 @@
+//! Chooses the methods for an eigenproblem, and goes on to the next if one is too slow.
+
+use std::sync::Arc;
+
+use super::Wanted;
+use super::lanczos::{self, PLAIN_WIDTH};
+use super::lobpcg::{Lobpcg, block_width};
+use super::pencil::{Ending, Impatience, Iterations, PATIENT, Pairs, Pencil};
+use super::shift_invert::{self, ShiftInvert, ShiftedFactors};
+use super::space::Block;
+use crate::dense::copy_dense;
+use crate::dense::number::Number;
+use crate::dense::small::Small;
+use crate::device::View;
+use crate::error::{Error, Result};
+use crate::matrix::{Dense, RawDense, Storage};
+use crate::operator::{BoxedOperator, Operator};
+use crate::solvers::costs::Costs;
+use crate::solvers::monitor::Monitor;
+use crate::solvers::multigrid::{Hierarchy, Recipe};
+use crate::solvers::widened::Widened;
+
+/// A problem goes dense with up to so many rows, or so many for each wanted pair.
+const MOST_DENSE_ROWS: usize = 100;
+const DENSE_ROWS_PER_PAIR: usize = 4;
+
+/// LOBPCG takes about so many iterations with multigrid, and Lanczos so many solves for each pair.
+const USUAL_ITERATIONS: f64 = 30.0;
+const SOLVES_PER_PAIR: usize = 10;
+
+/// A method is not abandoned sooner, however cheap the factors are.
+const LEAST_ITERATIONS: usize = 8;
+
+pub(super) fn is_tiny(rows: usize, count: usize) -> bool {
+    rows <= MOST_DENSE_ROWS.max(DENSE_ROWS_PER_PAIR * count)
+}
+
+/// The entries of a problem, if neither operator is a callback.
+#[derive(Clone, Copy)]
+pub(super) struct Entries<'a> {
+    /// These two are in double precision.
+    pub stiffness: &'a Arc<Storage>,
+    pub mass: Option<&'a Arc<Storage>>,
+    /// Multigrid takes this one, whose precision tells it what counts as singular.
+    pub given: &'a Arc<Storage>,
+    pub near_null_space: Option<&'a RawDense>,
+}
+
+pub(super) struct Chooser<'a, 'h, N> {
+    pub pencil: Pencil<'a, N>,
+    pub entries: Option<Entries<'a>>,
+    pub preconditioner: Option<BoxedOperator<N>>,
+    /// Whether the matrix is positive on average.
+    pub may_be_semidefinite: bool,
+    pub iterations: Iterations<'h>,
+    /// The methods that have run, in order.
+    pub methods: Vec<&'static str>,
+}
+
+type Found<N> = (Pairs<N>, Ending);
+
+impl<'a, 'h, N: Number> Chooser<'a, 'h, N> {
+    pub fn solve(&mut self, guess: Option<View<'_, N>>) -> Result<Found<N>> {
+        if is_tiny(self.pencil.space.rows, self.pencil.demands.count) {
+            if let Some(pairs) = self.dense()? {
+                return Ok((pairs, Ending::Settled));
+            }
+            // LOBPCG's basis would soon be the whole space again.
+            self.preconditioner.take_if(|_| self.entries.is_some());
+        }
+        match (self.pencil.wanted, self.entries) {
+            (Wanted::Nearest(target), Some(entries)) => {
+                let factors = self.factors(entries)?;
+                let (method, monitor) = self.shift_of(&factors);
+                method.start_at(target, monitor)?;
+                self.shift_invert(&factors, guess)
+            }
+            (_, Some(entries)) if self.preconditioner.is_none() => self.at_an_end(entries, guess),
+            _ => self.iterate(guess, PATIENT),
+        }
+    }
+
+    /// Rayleigh and Ritz's method on the whole space. A singular mass, or a very wide spectrum, is beyond it.
+    fn dense(&mut self) -> Result<Option<Pairs<N>>> {
+        let space = self.pencil.space;
+        let rows = space.rows;
+        let mut basis: Block<N> = space.zeros(rows)?;
+        let identity = Small::identity(rows)?;
+        let on_device = space.cx.import(&identity.values)?;
+        let source = Dense::columns(on_device.view(), rows, rows);
+        copy_dense(space.cx, source, space.dense_mut(basis.all_mut()))?;
+        self.pencil.inner.orthonormalize(&mut basis)?;
+        if basis.cols() < rows {
+            return Ok(None);
+        }
+        self.methods.push("a dense eigendecomposition");
+        let pairs = self.pencil.ritz_pairs(basis, self.pencil.demands.count)?;
+        Ok(pairs.accuracy.is_near_rounding().then_some(pairs))
+    }
+
+    fn at_an_end(&mut self, entries: Entries<'_>, guess: Option<View<'_, N>>) -> Result<Found<N>> {
+        let space = self.pencil.space;
+        let count = self.pencil.demands.count;
+        let costs = Costs::new(space.cx, entries.stiffness);
+        let passes = (SOLVES_PER_PAIR * count).div_ceil(shift_invert::WIDTH) + 10;
+        let factors = self.factors(entries)?;
+        if self.pencil.wanted == Wanted::Lowest && self.may_be_semidefinite {
+            let iteration = lobpcg_iteration(&costs, count, true);
+            let by_multigrid = costs.multigrid_set_up() + USUAL_ITERATIONS * iteration;
+            if !costs.are_factors_within(by_multigrid, passes)? {
+                self.preconditioner = multigrid(&self.pencil, entries)?;
+            }
+            if self.preconditioner.is_none() {
+                let (method, monitor) = self.shift_of(&factors);
+                match method.start_below_zero(monitor) {
+                    Ok(true) => return self.shift_invert(&factors, guess),
+                    Ok(false) | Err(Error::OutOfMemory { .. }) => {}
+                    Err(error) => return Err(error),
+                }
+            }
+        }
+
+        // An iteration goes on until it has cost twice what the factors would.
+        let iteration = match self.preconditioner.is_some() || entries.mass.is_some() {
+            true => lobpcg_iteration(&costs, count, self.preconditioner.is_some()),
+            false => lanczos_step(&costs, count),
+        };
+        let guide = -self.pencil.typical_value();
+        let impatience = |steps: usize, monitor: &mut Monitor<'_>| {
+            let spent = steps as f64 * iteration;
+            let analyze = || factors.analyze(guide, monitor);
+            Ok(steps >= LEAST_ITERATIONS
+                && costs.should_factorize([spent, spent / 2.0], passes, analyze)?)
+        };
+        let (rough, ending) = self.iterate(guess, &impatience)?;
+        let is_done = ending == Ending::Settled && rough.accuracy.is_near_rounding();
+        if is_done || self.iterations.left() == 0 {
+            return Ok((rough, ending));
+        }
+        let vectors = Some(rough.vectors.all());
+        let (method, monitor) = self.shift_of(&factors);
+        match method.start_beyond(&rough.accuracy, monitor) {
+            Ok(()) => self.shift_invert(&factors, vectors),
+            Err(Error::OutOfMemory { .. }) => {
+                drop(factors);
+                self.iterate(vectors, PATIENT)
+            }
+            Err(error) => Err(error),
+        }
+    }
+
+    fn factors(&self, entries: Entries<'_>) -> Result<ShiftedFactors> {
+        ShiftedFactors::new(
+            entries.stiffness,
+            entries.mass,
+            self.pencil.space.cx.stream(),
+        )
+    }
+
+    fn shift_of<'s>(
+        &'s mut self,
+        factors: &'s ShiftedFactors,
+    ) -> (ShiftInvert<'s, 'a, N>, &'s mut Monitor<'h>) {
+        let pencil = &mut self.pencil;
+        (
+            ShiftInvert { pencil, factors },
+            &mut self.iterations.monitor,
+        )
+    }
+
+    fn shift_invert(
+        &mut self,
+        factors: &ShiftedFactors,
+        guess: Option<View<'_, N>>,
+    ) -> Result<Found<N>> {
+        self.methods
+            .push("shift-invert Lanczos with a count by inertia");
+        let method = ShiftInvert {
+            pencil: &mut self.pencil,
+            factors,
+        };
+        method.solve(guess, &mut self.iterations)
+    }
+
+    /// The methods that need only products.
+    fn iterate(
+        &mut self,
+        guess: Option<View<'_, N>>,
+        impatience: Impatience<'_>,
+    ) -> Result<Found<N>> {
+        if self.preconditioner.is_none() && self.pencil.inner.mass.is_none() {
+            self.methods.push("block Lanczos");
+            return lanczos::extreme_pairs(
+                &mut self.pencil,
+                guess,
+                &mut self.iterations,
+                impatience,
+            );
+        }
+        self.methods.push(match self.preconditioner {
+            Some(_) => "preconditioned LOBPCG",
+            None => "LOBPCG",
+        });
+        let method = Lobpcg {
+            pencil: &mut self.pencil,
+            preconditioner: (self.preconditioner.as_mut())
+                .map(|own| &mut **own as &mut dyn Operator<N>),
+            impatience,
+        };
+        method.solve(guess, &mut self.iterations)
+    }
+}
+
+fn lobpcg_iteration(costs: &Costs<'_>, count: usize, has_multigrid: bool) -> f64 {
+    let width = block_width(count);
+    // The vectors of a block share each launch, and most of each read of a matrix.
+    let cycles = if has_multigrid {
+        costs.of_passes(28, 2 * width, 24 * width)
+    } else {
+        0.0
+    };
+    cycles
+        + costs.of_passes(150, 2, 40 * width)
+        + costs.of_dense_products(33 * width * width)
+        + projected(3 * width)
+}
+
+fn lanczos_step(costs: &Costs<'_>, count: usize) -> f64 {
+    let basis = 2 * count + 6 * PLAIN_WIDTH;
+    costs.of_passes(50, 1, 4 * basis)
+        + costs.of_dense_products(5 * basis * PLAIN_WIDTH)
+        + projected(basis) / 4.0
+}
+
+/// The host's time for a projected problem of this size.
+fn projected(size: usize) -> f64 {
+    2e-9 * (size as f64).powi(3)
+}
+
+/// There is none for a matrix that it cannot treat.
+fn multigrid<N: Number>(
+    pencil: &Pencil<'_, N>,
+    entries: Entries<'_>,
+) -> Result<Option<BoxedOperator<N>>> {
+    let cx = pencil.space.cx;
+    let Entries {
+        given,
+        near_null_space,
+        ..
+    } = entries;
+    let hierarchy = if given.element() == N::TYPE {
+        let recipe = Recipe::<N>::new(near_null_space, None, cx.stream())?;
+        Hierarchy::new(cx, given, &recipe).map(|own| Box::new(own) as BoxedOperator<N>)
+    } else {
+        let recipe = Recipe::<N::Single>::new(near_null_space, None, cx.stream())?;
+        Hierarchy::new(cx, given, &recipe).map(|own| Box::new(Widened::<N>(Box::new(own))) as _)
+    };
+    match hierarchy {
+        Err(Error::InvalidMatrix(_)) => Ok(None),
+        other => other.map(Some),
+    }
+}
