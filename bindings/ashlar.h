@@ -1446,8 +1446,8 @@ typedef struct AshlarLeastSquaresOptions {
    */
   double damping;
   /**
-   * A solve ends when |r| / |b|, or else |A* r| / (|A| |r|), is no larger; 0 for 1e-8, or 1e-5 in single precision;
-   * -1 to go on to the limit of rounding.
+   * A solve ends when |r| / |b|, or else the typical cosine between r and a column, is no larger; 0 for 1e-8, or
+   * 1e-5 in single precision; -1 to go on to the limit of rounding.
    */
   double tolerance;
   /**

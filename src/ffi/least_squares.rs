@@ -20,8 +20,8 @@ pub struct AshlarLeastSquaresOptions {
     pub struct_size: u64,
     /// The d of |b - A x|^2 + d^2 |x|^2.
     pub damping: f64,
-    /// A solve ends when |r| / |b|, or else |A* r| / (|A| |r|), is no larger; 0 for 1e-8, or 1e-5 in single precision;
-    /// -1 to go on to the limit of rounding.
+    /// A solve ends when |r| / |b|, or else the typical cosine between r and a column, is no larger; 0 for 1e-8, or
+    /// 1e-5 in single precision; -1 to go on to the limit of rounding.
     pub tolerance: f64,
     /// 0 for 10,000; -1 for no iterations, which only finds the residual.
     pub max_iterations: i64,

@@ -81,7 +81,7 @@ impl<N: Number> Tridiagonal<N> {
                 || reflect_both_sides(leading, size, (factors[k], v), &mut w[..k]),
             );
         }
-        for (k, &tau) in factors.iter().enumerate() {
+        for (k, &tau) in factors.iter().enumerate().filter(|(_, tau)| !tau.is_zero()) {
             let v = &a.column(k)[..k];
             for column in 0..k {
                 let q = &mut basis.column_mut(column)[..k];

@@ -42,8 +42,11 @@ fn length<N: Number>(x: &[N]) -> f64 {
 }
 
 /// y += alpha x.
+#[inline(always)]
 fn add_multiple<N: Number>(alpha: N, x: &[N], y: &mut [N]) {
-    y.iter_mut().zip(x).for_each(|(y, &x)| *y += alpha * x);
+    if !alpha.is_zero() {
+        y.iter_mut().zip(x).for_each(|(y, &x)| *y += alpha * x);
+    }
 }
 
 /// The places of some keys, from the least to the greatest. Equal ones keep their order.

@@ -48,7 +48,7 @@ pub(crate) fn diagonal(values: &RawBuffer, stream: Option<&Stream>) -> Result<Ar
     )
 }
 
-fn with_diagonal<T: Scalar>(cx: &Context<'_>, values: Array<T>) -> Result<Arc<Storage>> {
+pub(crate) fn with_diagonal<T: Scalar>(cx: &Context<'_>, values: Array<T>) -> Result<Arc<Storage>> {
     let n = values.len();
     let mut pattern = Compressed {
         offsets: cx.result(n + 1)?,

@@ -1,5 +1,6 @@
 //! One call that solves any square system, and chooses how by itself.
 
+mod nearby;
 mod plan;
 mod survey;
 

@@ -7,6 +7,7 @@ use std::fmt::Write;
 use std::sync::Arc;
 
 use super::SolveReport;
+use super::nearby::nearby_factors;
 use super::survey::{is_hermitian, likely_jacobi_iterations, preconditioner};
 use crate::arithmetic::Precision;
 use crate::device::cpu::simd::SimdScalar;
@@ -20,7 +21,9 @@ use crate::primitives::vectors::typed::norm;
 use crate::solvers::Preconditioner;
 use crate::solvers::costs::Costs;
 use crate::solvers::direct::{DirectSolverOptions, MatrixStructure, RawDirectSolver, SINGULAR};
-use crate::solvers::krylov::KrylovMethod::{self, BiCgStab, ConjugateGradient, Gmres, Minres};
+use crate::solvers::krylov::KrylovMethod::{
+    self, BiCgStab, ConjugateGradient, FlexibleGmres, Gmres, Minres,
+};
 use crate::solvers::krylov::{
     IterativeSolverOptions, KrylovSolver, Observer, SolveResult, SolveStatus,
 };
@@ -39,6 +42,7 @@ const FORESIGHT: f64 = 8.0;
 
 /// The iterations that a singular matrix gets, to show that b is consistent with it.
 const SINGULAR_ITERATIONS: usize = 2000;
+const SINGULAR_ITERATIONS_WITH_FACTORS: usize = 60;
 
 /// Says whether an iteration should give way to the next, given the seconds that it has spent and has left.
 type Alternative<'a> = &'a dyn Fn([f64; 2], &mut Monitor<'_>) -> Result<bool>;
@@ -136,15 +140,19 @@ impl<T: SimdScalar> Attempts<'_, '_, T> {
         write!(self.story, " {sentence}").expect("a string takes any text");
     }
 
-    fn run(&mut self) -> Result<SolveResult> {
-        let costs = Costs::new(self.cx, self.system.matrix);
-        let options = DirectSolverOptions {
+    fn direct_options(&self) -> DirectSolverOptions {
+        DirectSolverOptions {
             structure: match self.is_hermitian {
                 true => MatrixStructure::Hermitian,
                 false => MatrixStructure::General,
             },
             ..Default::default()
-        };
+        }
+    }
+
+    fn run(&mut self) -> Result<SolveResult> {
+        let costs = Costs::new(self.cx, self.system.matrix);
+        let options = self.direct_options();
         let direct = RawDirectSolver::new(
             Arc::clone(self.system.matrix),
             &options,
@@ -161,6 +169,7 @@ impl<T: SimdScalar> Attempts<'_, '_, T> {
         self.solver.m = None;
         match self.factorize(&direct) {
             Err(Error::InvalidOperation(flaw)) if flaw.starts_with(SINGULAR) => {
+                drop(direct);
                 self.solve_singular(&costs, &flaw)
             }
             Err(error @ Error::OutOfMemory { .. }) => {
@@ -403,10 +412,22 @@ impl<T: SimdScalar> Attempts<'_, '_, T> {
     /// A matrix that has no factors still has solutions if b is consistent with it.
     fn solve_singular(&mut self, costs: &Costs<'_>, flaw: &str) -> Result<SolveResult> {
         self.tell(format_args!("There are no factors, since {flaw}."));
-        let result = self.iterate(self.plain_way(costs), SINGULAR_ITERATIONS, NO_ALTERNATIVE)?;
+        let mut way = self.plain_way(costs);
+        let mut most_iterations = SINGULAR_ITERATIONS;
+        if let Some(factors) = nearby_factors(
+            self.cx,
+            self.system.matrix,
+            self.direct_options(),
+            &mut self.monitor,
+        )? {
+            way.method = FlexibleGmres;
+            way.preconditioner = Some(factors);
+            way.name = "the factors of a nearby matrix";
+            most_iterations = SINGULAR_ITERATIONS_WITH_FACTORS;
+        }
+        let result = self.iterate(way, most_iterations, NO_ALTERNATIVE)?;
         self.tell("x is one of many solutions.");
         let advice = "No x was found that fits b; least squares finds the one that comes nearest";
-        (result.filter(SolveResult::converged))
-            .ok_or_else(|| Error::InvalidOperation(format!("{flaw}. {advice}")))
+        result.ok_or_else(|| Error::InvalidOperation(format!("{flaw}. {advice}")))
     }
 }

@@ -1,4 +1,7 @@
 //! How accurate some pairs are, and how accurate they must and can become.
+//!
+//! Rounding is counted in units of epsilon times a pair's terms. A method aims at each pair's goal, which is the
+//! tolerance unless rounding forbids that. If it stalls short of a goal, it asks whether rounding is the cause.
 
 /// A value counts as zero up to so many units of rounding of its terms.
 const ZERO: f64 = 16.0;
@@ -31,16 +34,23 @@ pub(super) struct Accuracy {
 }
 
 impl Accuracy {
-    fn is_zero(&self, pair: usize) -> bool {
-        self.values[pair].abs() <= ZERO * self.demands.stored_epsilon * self.terms[pair]
+    fn is_zero(&self, pair: usize, epsilon: f64) -> bool {
+        self.values[pair].abs() <= ZERO * epsilon * self.terms[pair]
     }
 
-    /// The size of a value, or for a zero that of the largest. There is none if all are zero.
+    /// Whether every wanted value is zero but for the rounding of the caller's type.
+    pub fn are_all_near_zero(&self) -> bool {
+        (0..self.demands.count).all(|pair| self.is_zero(pair, self.demands.stored_epsilon))
+    }
+
+    /// What a residual is relative to: its value, or the largest if that is near zero. There is none if even the
+    /// products cannot tell any value from zero.
     fn size(&self, pair: usize) -> Option<f64> {
-        if !self.is_zero(pair) {
+        if !self.is_zero(pair, self.demands.stored_epsilon) {
             return Some(self.values[pair].abs());
         }
-        let others = (0..self.demands.count).filter(|&other| !self.is_zero(other));
+        let others = (0..self.demands.count)
+            .filter(|&other| !self.is_zero(other, self.demands.working_epsilon));
         others
             .map(|other| self.values[other].abs())
             .reduce(f64::max)

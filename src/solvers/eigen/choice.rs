@@ -6,7 +6,8 @@ use super::Wanted;
 use super::lanczos::{self, PLAIN_WIDTH};
 use super::lobpcg::{Lobpcg, block_width};
 use super::pencil::{Ending, Impatience, Iterations, PATIENT, Pairs, Pencil};
-use super::shift_invert::{self, ShiftInvert, ShiftedFactors};
+use super::shift_invert::{self, ShiftInvert};
+use super::shifted_factors::ShiftedFactors;
 use super::space::Block;
 use crate::dense::copy_dense;
 use crate::dense::number::Number;
@@ -20,9 +21,10 @@ use crate::solvers::monitor::Monitor;
 use crate::solvers::multigrid::{Hierarchy, Recipe};
 use crate::solvers::widened::Widened;
 
-/// A problem goes dense with up to so many rows, or so many for each wanted pair.
-const MOST_DENSE_ROWS: usize = 100;
-const DENSE_ROWS_PER_PAIR: usize = 4;
+/// A problem goes dense with up to so many rows, or if a basis would fill most of its space. Past a few hundred rows
+/// the dense way takes seconds, in which it cannot be cancelled.
+const TINY_ROWS: usize = 100;
+const SMALL_ROWS: usize = 500;
 
 /// LOBPCG takes about so many iterations with multigrid, and Lanczos so many solves for each pair.
 const USUAL_ITERATIONS: f64 = 30.0;
@@ -32,7 +34,7 @@ const SOLVES_PER_PAIR: usize = 10;
 const LEAST_ITERATIONS: usize = 8;
 
 pub(super) fn is_tiny(rows: usize, count: usize) -> bool {
-    rows <= MOST_DENSE_ROWS.max(DENSE_ROWS_PER_PAIR * count)
+    rows <= (4 * count).clamp(TINY_ROWS, SMALL_ROWS) || 2 * rows <= 3 * count
 }
 
 /// The entries of a problem, if neither operator is a callback.
@@ -89,9 +91,16 @@ impl<'a, 'h, N: Number> Chooser<'a, 'h, N> {
         let on_device = space.cx.import(&identity.values)?;
         let source = Dense::columns(on_device.view(), rows, rows);
         copy_dense(space.cx, source, space.dense_mut(basis.all_mut()))?;
-        self.pencil.inner.orthonormalize(&mut basis)?;
-        if basis.cols() < rows {
-            return Ok(None);
+        if let Some(mass) = self.pencil.mass_image(basis.all())? {
+            let mass = space.gram(basis.all(), mass.all())?;
+            let unit = |row: usize| 1.0 / mass[(row, row)].real().sqrt();
+            let scaled = Small::from_fn(rows, rows, |i, j| {
+                mass[(i, j)].scaled(unit(i)).scaled(unit(j))
+            })?;
+            let least = self.pencil.demands.stored_epsilon.powf(0.75);
+            if !scaled.is_finite() || scaled.eigenpairs()?.0[0] < least {
+                return Ok(None);
+            }
         }
         self.methods.push("a dense eigendecomposition");
         let pairs = self.pencil.ritz_pairs(basis, self.pencil.demands.count)?;

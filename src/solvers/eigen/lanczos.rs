@@ -3,6 +3,7 @@
 //! Each new block is made orthogonal to the whole basis, and what that removes is a block column of the projected
 //! matrix. So a restart needs no special case, and no value is found twice.
 
+use super::orthogonal::InnerProduct;
 use super::pencil::{Ending, Impatience, Iterations, Pairs, Pencil, ranked_pairs};
 use super::restarts::{Sizes, restart};
 use super::space::Block;
@@ -18,6 +19,8 @@ pub(super) const PLAIN_WIDTH: usize = 4;
 
 pub(super) struct Lanczos<'a, 'p, N> {
     pub pencil: &'a mut Pencil<'p, N>,
+    /// The operator is Hermitian in it.
+    pub inner: &'a mut InnerProduct<'p, N>,
     /// Those of K - s M.
     pub factors: Option<&'a RawDirectSolver>,
     pub sizes: Sizes,
@@ -38,6 +41,7 @@ pub(super) fn extreme_pairs<N: Number>(
         let sizes = Sizes::new(pencil.demands.count, width, iterations.left());
         let lanczos = Lanczos {
             tolerance: pencil.demands.tolerance / 4.0,
+            inner: &mut InnerProduct::plain(pencil.space),
             pencil,
             factors: None,
             sizes,
@@ -103,7 +107,9 @@ impl<N: Number> Lanczos<'_, '_, N> {
         let mut projected = Small::zeros(capacity, capacity)?;
         space.cx.copy(start.all(), basis.part_mut(0..sizes.width))?;
         drop(start);
-        let first = (self.pencil.inner).extend_fully(&mut basis, 0..sizes.width, &mut spare, 0)?;
+        let first = self
+            .inner
+            .extend_fully(&mut basis, 0..sizes.width, &mut spare, 0)?;
         let mut block = 0..first.coupling.rows;
         let mut checked = 0;
         let mut steps = 0;
@@ -114,8 +120,9 @@ impl<N: Number> Lanczos<'_, '_, N> {
             self.apply(x.view(), y)?;
             let len = block.end;
             let next = len..len + block.len();
-            let extension =
-                (self.pencil.inner).extend_fully(&mut basis, next, &mut spare, steps as u64)?;
+            let extension = self
+                .inner
+                .extend_fully(&mut basis, next, &mut spare, steps as u64)?;
             projected.add_at((0, block.start), &extension.projections);
             let last = std::mem::replace(&mut block, len..len + extension.coupling.rows);
 

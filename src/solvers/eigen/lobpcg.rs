@@ -9,6 +9,7 @@ use std::ops::Range;
 use super::Wanted;
 use super::accuracy::Accuracy;
 use super::pencil::{Ending, Impatience, Iterations, Pairs, Pencil, ranked_pairs};
+use super::search::missed_mode;
 use super::space::Block;
 use crate::dense::number::Number;
 use crate::dense::small::Small;
@@ -19,10 +20,6 @@ use crate::primitives::vectors::typed::Map;
 
 /// A run has stalled after so many iterations in which neither the residuals nor the values improve.
 const PATIENCE: usize = 20;
-
-/// After a guess, the first guard's residual must fall to this share of its distance from the wanted values.
-/// Otherwise exact pairs that are not the wanted ones would pass.
-const GUARD_SHARE: f64 = 0.05;
 
 /// The columns of X for so many wanted pairs.
 pub(super) fn block_width(count: usize) -> usize {
@@ -45,7 +42,7 @@ struct Subspace<N> {
 }
 
 impl<N: Number> Lobpcg<'_, '_, N> {
-    /// Recurrences drift, so each run starts and ends with true residuals. Runs go on while those improve.
+    /// A mode that proves to have been missed joins the pairs, and they converge again.
     pub fn solve(
         mut self,
         guess: Option<View<'_, N>>,
@@ -54,9 +51,45 @@ impl<N: Number> Lobpcg<'_, '_, N> {
         let first_iteration = iterations.monitor.iterations;
         let start = self.start(guess)?;
         let mut pairs = self.pencil.ritz_pairs(start, usize::MAX)?;
+        loop {
+            let ending;
+            (pairs, ending) = self.converge(pairs, first_iteration, iterations)?;
+            if ending != Ending::Settled {
+                return Ok((pairs, ending));
+            }
+            let preconditioner = self.preconditioner.as_deref_mut();
+            let Some(missed) =
+                missed_mode(self.pencil, preconditioner, &pairs, &mut iterations.monitor)?
+            else {
+                return Ok((pairs, ending));
+            };
+            let space = self.pencil.space;
+            let width = pairs.vectors.cols();
+            let mut both = space.zeros(width + 1)?;
+            space
+                .cx
+                .copy(pairs.vectors.all(), both.part_mut(0..width))?;
+            space
+                .cx
+                .copy(missed.all(), both.part_mut(width..width + 1))?;
+            pairs = self.pencil.ritz_pairs(both, width)?;
+            if iterations.left() == 0 {
+                return Ok((pairs, Ending::IterationLimit));
+            }
+            iterations.monitor.count_iteration()?;
+        }
+    }
+
+    /// Recurrences drift, so each run starts and ends with true residuals. Runs go on while those improve.
+    fn converge(
+        &mut self,
+        mut pairs: Pairs<N>,
+        first_iteration: usize,
+        iterations: &mut Iterations<'_>,
+    ) -> Result<(Pairs<N>, Ending)> {
         let mut least_excess = f64::INFINITY;
         loop {
-            let (x, ending) = self.run(pairs, guess.is_some(), first_iteration, iterations)?;
+            let (x, ending) = self.run(pairs, first_iteration, iterations)?;
             pairs = self.pencil.ritz_pairs(x, usize::MAX)?;
             let excess = pairs.accuracy.excess();
             let ending = match ending {
@@ -101,7 +134,6 @@ impl<N: Number> Lobpcg<'_, '_, N> {
     fn run(
         &mut self,
         pairs: Pairs<N>,
-        has_guess: bool,
         first_iteration: usize,
         iterations: &mut Iterations<'_>,
     ) -> Result<(Block<N>, Ending)> {
@@ -129,7 +161,7 @@ impl<N: Number> Lobpcg<'_, '_, N> {
             let accuracy =
                 (self.pencil).measure_images(values, s.part(0..width), images, residuals)?;
             iterations.monitor.residual = accuracy.worst();
-            if accuracy.is_settled() && (!has_guess || is_guarded(&accuracy)) {
+            if accuracy.is_settled() {
                 break Ending::Settled;
             }
             let own = iterations.monitor.iterations - first_iteration;
@@ -217,14 +249,6 @@ impl<N: Number> Lobpcg<'_, '_, N> {
         }
         Ok((values, steps))
     }
-}
-
-fn is_guarded(accuracy: &Accuracy) -> bool {
-    let guard = accuracy.demands.count;
-    accuracy.values.get(guard).is_none_or(|value| {
-        let distance = (value - accuracy.values[guard - 1]).abs();
-        accuracy.residuals[guard] <= (GUARD_SHARE * distance).max(accuracy.resolution(guard - 1))
-    })
 }
 
 /// The best that a run has reached.

@@ -13,7 +13,9 @@ mod probes;
 mod raw;
 mod restarts;
 mod results;
+mod search;
 mod shift_invert;
+mod shifted_factors;
 mod space;
 mod svd;
 
@@ -78,7 +80,7 @@ pub struct EigenResult<T: Scalar> {
     /// Rising.
     pub values: Vec<f64>,
     /// The true |K x - l M x| / |l M x| of each. For a value that is zero but for rounding, the largest takes the
-    /// place of l, or if all are zero the size of the matrix's rows does.
+    /// place of l, or if all are zero in double precision the size of the matrix's rows does.
     pub residuals: Vec<f64>,
     /// A column for each, on the matrix's device. They are orthonormal under the mass.
     pub vectors: DenseView<T>,

@@ -54,6 +54,17 @@ impl<N: Number> RowSizes<N> {
     pub fn view(&self) -> View<'_, N> {
         self.sizes.all()
     }
+
+    /// Vectors of noise, multiplied or divided by the roots of the sizes.
+    pub fn noise(&self, space: Space<'_>, map: Map, count: usize, seed: u64) -> Result<Block<N>> {
+        let mut roots = space.zeros(1)?;
+        space.cx.copy(self.view(), roots.all_mut())?;
+        Map::Sqrt.in_place(space.cx, roots.all_mut())?;
+        let mut scaled = space.zeros(count)?;
+        let noise = space.noise(count, seed)?;
+        space.map_columns(map, (noise.all(), roots.all()), scaled.all_mut())?;
+        Ok(scaled)
+    }
 }
 
 impl<N: Number> Probed<'_, N> {
@@ -90,12 +101,7 @@ impl<N: Number> Probed<'_, N> {
     /// It also says whether the operator is positive on average, as a semidefinite one is.
     pub fn expect_hermitian(&mut self, sizes: &RowSizes<N>, is_single: bool) -> Result<bool> {
         let space = self.space;
-        let mut roots = space.zeros(1)?;
-        space.cx.copy(sizes.view(), roots.all_mut())?;
-        Map::Sqrt.in_place(space.cx, roots.all_mut())?;
-        let mut probes = space.zeros(PROBES)?;
-        let noise = space.noise(PROBES, 2)?;
-        space.map_columns(Map::Divide, (noise.all(), roots.all()), probes.all_mut())?;
+        let probes = sizes.noise(space, Map::Divide, PROBES, 2)?;
         let forms = space.gram(
             probes.all(),
             space.image(self.operator, probes.all())?.all(),
@@ -117,13 +123,9 @@ impl<N: Number> Probed<'_, N> {
     pub fn expect_semidefinite(&mut self, sizes: &RowSizes<N>) -> Result<()> {
         let space = self.space;
         let cx = space.cx;
-        let mut z = space.zeros(1)?;
+        let mut z = sizes.noise(space, Map::Divide, 1, 3)?;
         let mut p = space.zeros(1)?;
         let mut q = space.zeros(1)?;
-        let noise = space.noise(1, 3)?;
-        cx.copy(sizes.view(), q.all_mut())?;
-        Map::Sqrt.in_place(cx, q.all_mut())?;
-        space.map_columns(Map::Divide, (noise.all(), q.all()), z.all_mut())?;
         let mut r = space.image(self.operator, z.all())?;
         let mut first = None;
         let mut rho = f64::INFINITY;

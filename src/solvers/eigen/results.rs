@@ -102,7 +102,7 @@ impl RawSpectrum {
             Ending::Stalled => (
                 SolveStatus::Stagnated,
                 "Stagnated",
-                " The preconditioner may not suit the matrix, or the mass may be singular.",
+                " The problem may be too ill-conditioned, or any preconditioner may not suit it.",
             ),
             Ending::Incomplete => (
                 SolveStatus::Breakdown,
@@ -115,6 +115,10 @@ impl RawSpectrum {
                 "",
             ),
         };
+        let zeros = match accuracy.are_all_near_zero() {
+            true => " Every value is zero to within the rounding of the matrix's entries.",
+            false => "",
+        };
         let pairs = 0..accuracy.values.len();
         Self {
             residuals: pairs.map(|pair| accuracy.relative_residual(pair)).collect(),
@@ -123,7 +127,8 @@ impl RawSpectrum {
             status,
             iterations,
             description: format!(
-                "Used {}. {outcome} after {iterations} iterations, at a relative residual of {worst:.1e}.{advice}",
+                "Used {}. {outcome} after {iterations} iterations, at a relative residual of {worst:.1e}.\
+                 {advice}{zeros}",
                 methods.join(", then ")
             ),
         }

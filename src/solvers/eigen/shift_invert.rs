@@ -3,22 +3,15 @@
 //! For the lowest or the highest pairs, the shift lies just outside the spectrum. It moves if the iteration is slow,
 //! or so near a value that the others drown in that one's rounding.
 
-use std::cell::{Cell, OnceCell};
-use std::sync::Arc;
-
 use super::Wanted;
-use super::accuracy::Accuracy;
+use super::accuracy::{Accuracy, Demands};
 use super::lanczos::Lanczos;
 use super::pencil::{Ending, Iterations, Pairs, Pencil};
 use super::restarts::Sizes;
+use super::shifted_factors::ShiftedFactors;
 use crate::dense::number::Number;
-use crate::device::{Stream, View};
+use crate::device::View;
 use crate::error::{Error, Result};
-use crate::matrix::{Format, Storage};
-use crate::ops::algebra::build::identity;
-use crate::ops::algebra::sum::add;
-use crate::reorder::elimination_tree::Fill;
-use crate::solvers::direct::{DirectSolverOptions, MatrixStructure, MatrixView, RawDirectSolver};
 use crate::solvers::monitor::Monitor;
 
 /// So many right-hand sides share a pass over the factors.
@@ -31,6 +24,13 @@ const STEP_GROWTH: f64 = 64.0;
 const STEPS_FROM_ZERO: usize = 4;
 const MOST_STEPS: usize = 12;
 
+/// So many times a typical value below zero lies below all finite ones.
+const FAR_BELOW: f64 = 1e9;
+
+/// The weight of K in the inner product, for a typical value of 1. Larger, it would make that indefinite for more
+/// matrices; smaller, it would let more rounding in.
+const STIFFENING: f64 = 1e-6;
+
 /// A shift that is moved keeps this share of the wanted values' spread from the nearest of them.
 const CLEARANCE: f64 = 0.01;
 
@@ -38,71 +38,43 @@ const CLEARANCE: f64 = 0.01;
 const PATIENCE: usize = 40;
 const MOST_RUNS: usize = 8;
 
-/// K - s M and its factors. The analysis serves every shift.
-pub(super) struct ShiftedFactors {
-    terms: [Arc<Storage>; 2],
-    stream: Stream,
-    solver: OnceCell<RawDirectSolver>,
-    shift: Cell<f64>,
+/// What the next run asks of Lanczos.
+struct Effort {
+    runs: usize,
+    wanted: usize,
+    width: usize,
+    tolerance: f64,
+    is_tightened: bool,
+    /// A shift that has moved off its target may leave out pairs on the far side. So many more are then found.
+    spare_pairs: usize,
 }
 
-impl ShiftedFactors {
-    pub fn new(k: &Arc<Storage>, mass: Option<&Arc<Storage>>, stream: &Stream) -> Result<Self> {
-        let mass = match mass {
-            Some(mass) => Arc::clone(mass),
-            None => identity(k.device(), k.element(), k.rows(), Some(stream))?,
-        };
-        Ok(Self {
-            terms: [Arc::clone(k), mass],
-            stream: stream.clone(),
-            solver: OnceCell::new(),
-            shift: Cell::new(f64::NAN),
-        })
-    }
-
-    fn solver(&self) -> &RawDirectSolver {
-        self.solver.get().expect("a shift has been set")
-    }
-
-    fn set_shift(&self, shift: f64) -> Result<&RawDirectSolver> {
-        self.shift.set(shift);
-        let terms = self.terms.each_ref().map(|term| &**term);
-        let sum = add(
-            terms,
-            [1.0.into(), (-shift).into()],
-            Format::Csr,
-            Some(&self.stream),
-        )?;
-        if let Some(solver) = self.solver.get() {
-            return solver.set_values(&sum.values).map(|()| solver);
+impl Effort {
+    fn new(demands: Demands, is_at_an_end: bool) -> Self {
+        Self {
+            runs: 0,
+            wanted: demands.count,
+            width: WIDTH,
+            tolerance: (demands.tolerance / 100.0).max(f64::EPSILON),
+            is_tightened: false,
+            spare_pairs: if is_at_an_end {
+                0
+            } else {
+                demands.count.div_ceil(2)
+            },
         }
-        let options = DirectSolverOptions {
-            structure: MatrixStructure::Hermitian,
-            view: MatrixView::Lower,
-            ..Default::default()
-        };
-        let solver = RawDirectSolver::new(sum, &options, Some(&self.stream))?;
-        Ok(self.solver.get_or_init(|| solver))
     }
 
-    /// The size of the factors. The analysis takes the values of this shift for its guide.
-    pub fn analyze(&self, shift: f64, monitor: &mut Monitor<'_>) -> Result<Fill> {
-        monitor.analyze(self.set_shift(shift)?)
+    /// For a run that may have missed pairs.
+    fn look_wider(&mut self) {
+        self.width *= 4;
+        self.wanted += self.spare_pairs;
     }
 
-    /// A singular matrix is [`Error::InvalidOperation`].
-    fn factorize(&self, shift: f64, monitor: &mut Monitor<'_>) -> Result<()> {
-        monitor.factorize(self.set_shift(shift)?)
-    }
-
-    /// The eigenvalues below a shift, by Sylvester's law. There is no count if it is one of them.
-    fn count_below(&self, shift: f64, monitor: &mut Monitor<'_>) -> Result<Option<usize>> {
-        let inertia = (self.factorize(shift, monitor)).and_then(|()| self.solver().inertia());
-        match inertia {
-            Ok(inertia) => Ok(Some(inertia.negative)),
-            Err(Error::InvalidOperation(_)) => Ok(None),
-            Err(error) => Err(error),
-        }
+    /// For a run whose true residuals were larger than its estimates.
+    fn tighten(&mut self) {
+        self.tolerance = (self.tolerance / 100.0).max(f64::EPSILON);
+        self.is_tightened = true;
     }
 }
 
@@ -137,7 +109,30 @@ impl<N: Number> ShiftInvert<'_, '_, N> {
         outcome
     }
 
-    /// Steps outwards from a value, further each time, until the factors are definite.
+    /// The values that are more wanted than a shift, at either end. It leaves the factors at that shift.
+    fn count_beyond(&self, shift: f64, monitor: &mut Monitor<'_>) -> Result<Option<usize>> {
+        let factors = self.factors;
+        let negative = factors.negative_pivots(shift, monitor)?;
+        if self.pencil.wanted == Wanted::Highest {
+            return Ok(negative.map(|negative| self.pencil.space.rows - negative));
+        }
+        // A Lagrange multiplier has no mass, and leaves a negative pivot at every shift.
+        let has_massless_rows =
+            (self.pencil.mass_sizes.as_ref()).is_some_and(|sizes| sizes.has_empty_row);
+        if has_massless_rows && negative > Some(0) && factors.least_negative_pivots.get().is_none()
+        {
+            let least =
+                factors.negative_pivots(-FAR_BELOW * self.pencil.typical_value(), monitor)?;
+            factors
+                .least_negative_pivots
+                .get_or_init(|| least.unwrap_or(0));
+            factors.factorize(shift, monitor)?;
+        }
+        let least = factors.least_negative_pivots.get().copied().unwrap_or(0);
+        Ok(negative.and_then(|negative| negative.checked_sub(least)))
+    }
+
+    /// Steps outwards from a value, further each time, until no value is beyond the shift.
     fn step_outside(
         &self,
         value: f64,
@@ -145,13 +140,14 @@ impl<N: Number> ShiftInvert<'_, '_, N> {
         tries: usize,
         monitor: &mut Monitor<'_>,
     ) -> Result<bool> {
-        let (direction, below) = match self.pencil.wanted {
-            Wanted::Highest => (1.0, self.pencil.space.rows),
-            _ => (-1.0, 0),
+        let direction = if self.pencil.wanted == Wanted::Highest {
+            1.0
+        } else {
+            -1.0
         };
         for power in 0..tries as i32 {
             let shift = value + direction * step * STEP_GROWTH.powi(power);
-            if self.factors.count_below(shift, monitor)? == Some(below) {
+            if self.count_beyond(shift, monitor)? == Some(0) {
                 return Ok(true);
             }
         }
@@ -162,68 +158,66 @@ impl<N: Number> ShiftInvert<'_, '_, N> {
         if self.step_outside(value, step, MOST_STEPS, monitor)? {
             return Ok(());
         }
-        // If every shift is singular, the factors' own error names an unknown.
-        self.factors.factorize(self.factors.shift.get(), monitor)?;
-        let problem = "is singular where the matrix is not positive definite, so the values have no lower end";
-        Err(Error::argument("mass", problem))
+        // If an unknown has neither stiffness nor mass, the factors' own error names it.
+        self.factors
+            .factorize(-self.pencil.typical_value(), monitor)?;
+        Err(Error::argument(
+            "mass",
+            "is singular, and the values at the wanted end are infinite",
+        ))
     }
 
-    /// The shift has been started.
+    /// The shift has been started. A run that falls short is followed by another, with a better shift.
     pub fn solve(
         self,
-        guess: Option<View<'_, N>>,
+        mut guess: Option<View<'_, N>>,
         iterations: &mut Iterations<'_>,
     ) -> Result<(Pairs<N>, Ending)> {
-        let count = self.pencil.demands.count;
         let is_at_an_end = !matches!(self.pencil.wanted, Wanted::Nearest(_));
-        let mut sizes = Sizes::new(count, WIDTH, iterations.left());
-        let mut tolerance = (self.pencil.demands.tolerance / 100.0).max(f64::EPSILON);
-        let mut has_retried = false;
         let impatient_runs = if is_at_an_end { MOST_RUNS / 2 } else { 1 };
-        for run in 1.. {
+        let weight = STIFFENING / self.pencil.typical_value();
+        let mut inner = self.factors.inner_product(self.pencil.space, weight)?;
+        let mut effort = Effort::new(self.pencil.demands, is_at_an_end);
+        loop {
+            effort.runs += 1;
             let shift = self.factors.shift.get();
+            let wanted = effort.wanted.min(self.pencil.space.rows);
+            let sizes = Sizes::new(wanted, effort.width, iterations.left());
             let patience = PATIENCE + 4 * sizes.wanted / sizes.width;
             let lanczos = Lanczos {
                 pencil: self.pencil,
+                inner: &mut inner,
                 factors: Some(self.factors.solver()),
                 sizes,
-                tolerance,
-                impatience: &|steps, _| Ok(run <= impatient_runs && steps >= patience),
+                tolerance: effort.tolerance,
+                impatience: &|steps, _| Ok(effort.runs <= impatient_runs && steps >= patience),
             };
-            let (pairs, ending) = lanczos.solve(guess.filter(|_| run == 1), iterations)?;
-            let accuracy = &pairs.accuracy;
-            let is_final = ending == Ending::Settled && has_retried && accuracy.is_near_rounding();
-            let is_accurate = accuracy.is_settled() || is_final;
-            if is_accurate && self.is_complete(accuracy, &mut iterations.monitor)? {
-                return Ok((pairs, Ending::Settled));
-            }
+            let (pairs, ending) = lanczos.solve(guess.take(), iterations)?;
+            let found = &pairs.accuracy;
+            let is_at_rounding =
+                ending == Ending::Settled && effort.is_tightened && found.is_near_rounding();
+            let shortfall = if found.is_settled() || is_at_rounding {
+                if self.is_complete(found, &mut iterations.monitor)? {
+                    return Ok((pairs, Ending::Settled));
+                }
+                effort.look_wider();
+                Ending::Incomplete
+            } else {
+                if ending == Ending::Settled {
+                    effort.tighten();
+                } else if sizes.may_have_missed(found) {
+                    effort.look_wider();
+                }
+                Ending::Stalled
+            };
             if iterations.left() == 0 {
                 return Ok((pairs, Ending::IterationLimit));
             }
-            if run == MOST_RUNS {
-                let ending = if is_accurate {
-                    Ending::Incomplete
-                } else {
-                    Ending::Stalled
-                };
-                return Ok((pairs, ending));
+            if effort.runs == MOST_RUNS {
+                return Ok((pairs, shortfall));
             }
-
-            let mut wanted = sizes.wanted;
-            let mut width = sizes.width;
-            if is_accurate {
-                width *= 4;
-                wanted += usize::from(!is_at_an_end) * count.div_ceil(2);
-            } else if ending == Ending::Settled {
-                has_retried = true;
-                tolerance = (tolerance / 100.0).max(f64::EPSILON);
-            } else if sizes.may_have_missed(accuracy) {
-                width *= 4;
-            }
-            sizes = Sizes::new(wanted.min(self.pencil.space.rows), width, iterations.left());
-            self.move_shift(shift, accuracy, &mut iterations.monitor)?;
+            self.move_shift(shift, found, &mut iterations.monitor)?;
         }
-        unreachable!("the last run returns")
     }
 
     /// Puts the shift near these values, but clear of them.
@@ -243,7 +237,8 @@ impl<N: Number> ShiftInvert<'_, '_, N> {
         }
     }
 
-    /// Counts the eigenvalues that are more wanted than the last pair, and than those that cannot be told from it.
+    /// The last value may have more copies than were asked for. So it counts the eigenvalues up to a bound just
+    /// before that value's cluster, and compares them with the pairs that are inside the bound.
     fn is_complete(&self, found: &Accuracy, monitor: &mut Monitor<'_>) -> Result<bool> {
         let wanted = self.pencil.wanted;
         let rank = |pair: usize| wanted.rank(found.values[pair]);
@@ -255,12 +250,12 @@ impl<N: Number> ShiftInvert<'_, '_, N> {
         let is_after_a_gap = |&pair: &usize| rank(pair) - rank(pair - 1) > 2.0 * margin(pair);
         let inside = (1..found.values.len()).rfind(is_after_a_gap).unwrap_or(0);
         let bound = rank(inside) - margin(inside);
-        let mut below = |shift| self.factors.count_below(shift, monitor);
         let counted = match wanted {
-            Wanted::Lowest => below(bound)?,
-            Wanted::Highest => below(-bound)?.map(|below| self.pencil.space.rows - below),
+            Wanted::Lowest => self.count_beyond(bound, monitor)?,
+            Wanted::Highest => self.count_beyond(-bound, monitor)?,
             Wanted::Nearest(_) if bound <= 0.0 => Some(0),
             Wanted::Nearest(target) => {
+                let mut below = |shift| self.factors.negative_pivots(shift, monitor);
                 let ends = below(target - bound)?.zip(below(target + bound)?);
                 ends.and_then(|(low, high)| high.checked_sub(low))
             }

@@ -22,8 +22,8 @@ use crate::scalar::Scalar;
 pub struct LeastSquaresOptions {
     /// The d of |b - A x|^2 + d^2 |x|^2. By default 0.
     pub damping: f64,
-    /// A solve ends when |r| / |b|, or else |A* r| / (|A| |r|), is no larger. By default 1e-8, or 1e-5 in single
-    /// precision.
+    /// A solve ends when |r| / |b|, or else the typical cosine between r and a column, is no larger. By default 1e-8,
+    /// or 1e-5 in single precision.
     pub tolerance: Option<f64>,
     /// By default 10,000.
     pub max_iterations: usize,
@@ -152,23 +152,25 @@ fn refine<T: Scalar>(
         cx.zero(x)?;
         return Ok(result(SolveStatus::Converged, 0, f64::from(b_norm > 0.0)));
     }
-    let error = |norms: Norms| {
-        (norms.residual / b_norm).min(norms.slope / norms.matrix.max(f64::MIN_POSITIVE))
-    };
+    let relative_slope = |norms: Norms| norms.slope / norms.matrix.max(f64::MIN_POSITIVE);
 
     let mut solution = cx.duplicate(x.view())?;
     let mut correction = cx.array(x.len())?;
     let mut matrix = system.probe(cx)?;
     let mut earlier_error = f64::INFINITY;
+    let mut slope_aim = f64::INFINITY;
     loop {
         let (norms, misfit) = system.start(cx, [b, solution.view()], matrix)?;
         if !(matrix + norms.residual + norms.slope + norm(cx, solution.view())?).is_finite() {
             return Ok(result(SolveStatus::NotFinite, monitor.iterations, f64::NAN));
         }
-        let is_stuck = error(norms) > earlier_error / 2.0;
+        let share = norms.residual / b_norm;
+        let angle = system.cosine(cx, norms)?.max(relative_slope(norms));
+        let error = share.min(angle);
+        let is_stuck = error > earlier_error / 2.0 && slope_aim <= precision.epsilon;
         // Rounding x changes A* r in proportion to b, however small r is.
-        let is_met_beside_b = norms.slope * (norms.residual / b_norm) <= tolerance * norms.matrix;
-        let status = if error(norms) <= tolerance {
+        let is_met_beside_b = angle * share <= tolerance;
+        let status = if error <= tolerance {
             SolveStatus::Converged
         } else if monitor.iterations >= options.max_iterations {
             SolveStatus::IterationLimit
@@ -183,12 +185,16 @@ fn refine<T: Scalar>(
             cx.copy(solution.view(), x)?;
             return Ok(result(status, monitor.iterations, misfit / b_norm));
         }
-        earlier_error = error(norms);
+        earlier_error = error;
+        // A run knows only its slope, so that must fall as far as the angle must, and further each time.
+        let needed = relative_slope(norms) * tolerance / angle;
+        slope_aim = (needed / 2.0).min(slope_aim / 100.0).max(precision.epsilon);
         lsmr::run(cx, &mut system, norms, correction.view_mut(), |now| {
             matrix = now.matrix;
             monitor.residual = now.residual / b_norm;
             monitor.count_iteration()?;
-            let is_met = error(now) <= (tolerance / 2.0).max(precision.epsilon);
+            let is_met = monitor.residual <= (tolerance / 2.0).max(precision.epsilon)
+                || relative_slope(now) <= slope_aim;
             Ok(is_met || monitor.iterations >= options.max_iterations)
         })?;
         system.correct(cx, correction.view_mut(), solution.view_mut())?;

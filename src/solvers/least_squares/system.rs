@@ -1,6 +1,7 @@
 //! A damped, scaled problem as a plain one: the matrix is [A; damping I] S, and x is S times its unknowns.
 
 use super::lsmr::normalize;
+use crate::arithmetic::Precision;
 use crate::dense::number::Number;
 use crate::device::{Array, Context, View, ViewMut};
 use crate::error::{Result, collected};
@@ -12,6 +13,8 @@ use crate::primitives::vectors::random::set_centred_random;
 use crate::primitives::vectors::typed::{Map, Operand, axpby, fill, multiply, norm, scale};
 use crate::scalar::Scalar;
 use crate::solvers::widened::with_wide_values;
+
+const PROBES: u64 = 4;
 
 /// Those of the plain problem, at one x.
 #[derive(Clone, Copy)]
@@ -33,6 +36,7 @@ pub(super) struct Augmented<T> {
     /// Room for a product with A, and for one with its adjoint.
     long: Array<T>,
     short: Array<T>,
+    column_lengths: Array<T>,
 }
 
 impl<T: Scalar> Augmented<T> {
@@ -48,17 +52,45 @@ impl<T: Scalar> Augmented<T> {
             v: cx.zeros(a.cols())?,
             long: cx.zeros(a.rows())?,
             short: cx.zeros(a.cols())?,
+            column_lengths: cx.zeros(a.cols())?,
             a,
             damping,
             scales,
         })
     }
 
-    /// A first lower bound on the norm.
+    /// Estimates the columns' lengths from products with noise. It gives a first lower bound on the norm.
     pub fn probe(&mut self, cx: &Context<'_>) -> Result<f64> {
-        set_centred_random(cx, self.v.view_mut(), 0)?;
-        normalize(cx, self.v.view_mut())?;
+        // A product with a unit vector of noise has about a column's length over the root of the rows.
+        let weight = (self.u.len() as f64).sqrt() / PROBES as f64;
+        fill(
+            cx,
+            Precision::of::<T>().least_normal,
+            self.column_lengths.view_mut(),
+        )?;
+        for seed in 0..PROBES {
+            set_centred_random(cx, self.u.view_mut(), seed)?;
+            normalize(cx, self.u.view_mut())?;
+            let length = self.next_v(cx, 0.0)?;
+            Map::Abs.in_place(cx, self.v.view_mut())?;
+            axpby(
+                cx,
+                weight * length,
+                self.v.view(),
+                1.0,
+                self.column_lengths.view_mut(),
+            )?;
+        }
         self.next_u(cx, 0.0)
+    }
+
+    /// The root mean square of the cosines between the residual and the columns, just after a start. Unlike the slope,
+    /// it does not overlook short columns.
+    pub fn cosine(&mut self, cx: &Context<'_>, norms: Norms) -> Result<f64> {
+        axpby(cx, norms.slope, self.v.view(), 0.0, self.short.view_mut())?;
+        let operands = [Operand::InPlace, Operand::Other(self.column_lengths.view())];
+        Map::Divide.run(cx, Default::default(), operands, self.short.view_mut())?;
+        Ok(norm(cx, self.short.view())? / (self.short.len() as f64).sqrt())
     }
 
     /// Starts u and v from the true residual of x. It gives |b - A x| too.

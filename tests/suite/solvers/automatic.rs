@@ -82,6 +82,24 @@ fn rounding_is_named_and_no_other_method_is_tried() {
 fn a_singular_matrix_is_solved_if_b_fits_and_is_explained_if_not() {
     let body = Model::floating(&[20, 20], |_, _, _| 1.0);
     assert_solved_by::<f64>(&body, &["singular", "one of many solutions"]);
+    // Fourth differences, as in a free beam, are beyond plain iteration.
+    let mut beam = Model::new(400);
+    for (node, i, j) in (0..398 * 9).map(|k| (k / 9, k % 9 / 3, k % 3)) {
+        beam.add(
+            node + i,
+            node + j,
+            [1.0, -2.0, 1.0][i] * [1.0, -2.0, 1.0][j],
+        );
+    }
+    let mut b = vec![0.0; 400];
+    [b[0], b[199], b[398]] = [1.0, -2.0, 1.0];
+    let mut loose = SolveOptions::default();
+    loose.tolerance = Some(1e-6);
+    let (report, x) = solved::<f64>(&beam, &b, &loose);
+    assert!(
+        report.result.converged() && beam.residual(&b, &x) < 2e-6,
+        "{report:?}"
+    );
     for side in [20, 110] {
         let a = Model::floating(&[side, side], |_, _, _| 1.0).upload::<f64>();
         let x = buffer(&vec![1.0; side * side]);

@@ -199,3 +199,19 @@ fn a_solve_that_cannot_finish_says_why_and_keeps_x() {
     );
     assert_eq!(x.to_vec().unwrap(), [7.0; 20]);
 }
+
+#[test]
+fn a_polynomial_fit_does_not_overlook_its_short_columns() {
+    let power = |row: usize, column: usize| (5.0 * row as f64).powi(column as i32);
+    let a = matrix::<f64>(200, 4, |row, column| power(row, column).into());
+    // The last term is orthogonal to every cubic.
+    let misfit = |row: usize| [1.0, -4.0, 6.0, -4.0, 1.0].get(row).copied().unwrap_or(0.0);
+    let b = Vec::from_iter(
+        (0..200).map(|row| 6.0 + 1e-2 * power(row, 1) - 1e-8 * power(row, 3) + misfit(row)),
+    );
+    let (result, x) = solved(&a, &b, &[0.0; 4], Default::default());
+    assert!(
+        result.converged() && (x[0] - 6.0).abs() < 1e-4,
+        "{result:?}: {x:?}"
+    );
+}

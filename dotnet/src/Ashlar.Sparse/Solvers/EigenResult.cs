@@ -14,7 +14,7 @@ public sealed class EigenResult<T> : IDisposable
 
     /// <summary>
     /// The true |K x - l M x| / |l M x| of each pair. For a value that is zero but for rounding, the largest takes the
-    /// place of l, or if all are zero the size of the matrix's rows does.
+    /// place of l, or if all are zero in double precision the size of the matrix's rows does.
     /// </summary>
     public double[] Residuals => _found.Residuals;
 

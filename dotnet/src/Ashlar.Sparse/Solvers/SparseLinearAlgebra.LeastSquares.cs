@@ -7,8 +7,8 @@ public sealed record LeastSquaresOptions
     public double Damping { get; init; }
 
     /// <summary>
-    /// A solve ends when |r| / |b|, or else |A* r| / (|A| |r|), is no larger. Until it is set it reads 0, and is 1e-8,
-    /// or 1e-5 for float.
+    /// A solve ends when |r| / |b|, or else the typical cosine between r and a column, is no larger. Until it is set it
+    /// reads 0, and is 1e-8, or 1e-5 for float.
     /// </summary>
     public double Tolerance
     {

@@ -4,7 +4,7 @@ use std::f64::consts::PI;
 
 use ashlar::eigen::Wanted::{Highest, Lowest, Nearest};
 use ashlar::eigen::{self, EigenOptions};
-use ashlar::{DirichletConditions, Scalar, rigid_body_modes};
+use ashlar::{DirichletConditions, Multigrid, Scalar, rigid_body_modes};
 
 use super::support::{Problem, Route, diagonal};
 use crate::solvers::multigrid::models::Model;
@@ -214,4 +214,65 @@ fn a_large_mesh_gets_multigrid_and_a_positive_first_mode() {
         found.description
     );
     assert!(found.iterations < 40 && found.vectors.buffer().to_vec().unwrap()[0] > 0.0);
+}
+
+#[test]
+fn a_mode_that_multigrid_barely_sees_is_not_missed() {
+    // A small, stiff part that is loose, has a mechanism, or is unstable.
+    for (link, lowest) in [(-1e4, 0.0), (1e4, 0.0), (1.0001e4, -1.0)] {
+        let mut part = Problem {
+            stiffness: diagonal(2, |_| 1e4),
+            mass: None,
+            values: vec![lowest],
+        };
+        part.stiffness.add(0, 1, link);
+        part.stiffness.add(1, 0, link);
+        let plate = Problem::grid(&[40, 41]).shifted(0.02);
+        let stable = Problem::grid(&[2]).shifted(1e4);
+        let nearby = plate
+            .clone()
+            .beside(if lowest < 0.0 { &stable } else { &part });
+        let multigrid =
+            Multigrid::new(&nearby.stiffness.upload(), &Default::default(), None).unwrap();
+        let mut options = EigenOptions::default();
+        options.preconditioner = Some(multigrid.cycle().clone());
+        let whole = plate.beside(&part);
+        let found = whole
+            .solve::<f64>((Lowest, 2), Route::Matrices, options)
+            .unwrap();
+        whole.assert_found(&found, Lowest, &found.description);
+    }
+}
+
+#[test]
+fn a_mass_may_be_singular_off_its_diagonal() {
+    // Each pair of nodes has one mass, between them.
+    let mut chain = Problem::chain(300);
+    let mut mass = Model::new(300);
+    for (row, column) in (0..300).flat_map(|row| [(row, row), (row, row ^ 1)]) {
+        mass.add(row, column, [1.0, 0.7][row % 2] * [1.0, 0.7][column % 2]);
+    }
+    chain.mass = Some(mass);
+    chain.values = chain
+        .solve::<f64>((Lowest, 150), Route::Matrices, Default::default())
+        .unwrap()
+        .values;
+    for (wanted, count) in [(Lowest, 150), (Lowest, 90), (Nearest(5.0), 10)] {
+        chain.check::<f64>(wanted, count, Route::Matrices);
+    }
+}
+
+#[test]
+fn lagrange_multipliers_add_no_modes() {
+    // They hold both ends of a free chain.
+    let mut held = Problem::grid(&[202])
+        .beside(&Problem::grid(&[1]))
+        .beside(&Problem::grid(&[1]));
+    for (end, multiplier) in [(0, 202), (201, 203)] {
+        held.stiffness.add(end, multiplier, 1.0);
+        held.stiffness.add(multiplier, end, 1.0);
+    }
+    held.mass = Some(diagonal(204, |row| f64::from(row < 202)));
+    held.values = Problem::chain(200).values;
+    held.check::<f64>(Lowest, 5, Route::Matrices);
 }

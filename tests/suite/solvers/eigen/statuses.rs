@@ -58,7 +58,7 @@ fn a_guess_helps_and_one_of_other_modes_does_not_mislead() {
     let rows = plate.stiffness.size;
     for route in ROUTES {
         let cold = plate.check::<f64>(Lowest, 6, route);
-        let solve_from = |first: usize, count: usize| {
+        let solve_from = |first: usize, count: usize, wanted: usize| {
             let columns = cold
                 .vectors
                 .buffer()
@@ -66,7 +66,7 @@ fn a_guess_helps_and_one_of_other_modes_does_not_mislead() {
                 .unwrap();
             let guess = DenseView::new(&columns, rows, count, DenseLayout::ColumnMajor, None);
             let found = plate.solve(
-                (Lowest, count),
+                (Lowest, wanted),
                 route,
                 options(|options| options.guess = guess.ok()),
             );
@@ -74,8 +74,9 @@ fn a_guess_helps_and_one_of_other_modes_does_not_mislead() {
                 .inspect(|found| plate.assert_found(found, Lowest, "from a guess"))
                 .unwrap()
         };
-        solve_from(1, 5);
-        let warm = solve_from(0, 6);
+        solve_from(1, 5, 5);
+        solve_from(1, 3, 1);
+        let warm = solve_from(0, 6, 6);
         assert!(
             warm.iterations <= cold.iterations,
             "{route:?}: {}",
@@ -222,4 +223,13 @@ fn progress_is_reported_and_can_cancel() {
     assert!(matches!(outcome, Err(Error::Cancelled)));
     counts.dedup();
     assert_eq!(counts, [0, 1, 2, 3]);
+}
+
+#[test]
+fn a_small_value_is_not_taken_for_zero_to_excuse_its_residual() {
+    let found = Problem::chain(10_000)
+        .solve::<f32>((Lowest, 2), Route::Matrices, Default::default())
+        .unwrap();
+    assert_eq!(found.status, SolveStatus::Stagnated);
+    assert!(found.residuals[1] > 0.01 && (found.values[0] / 9.8676e-8 - 1.0).abs() < 1e-4);
 }
