@@ -23,7 +23,8 @@ int main(void) {
   const char* text = NULL;
   memset(&options, 0, sizeof options);
   options.struct_size = sizeof options;
-  SUCCEEDS(ashlar_csr_from_host_triplets(ASHLAR_DEVICE_PREFERRED, ASHLAR_TYPE_F64, 2, 2, 4, rows, columns, entries, &a));
+  SUCCEEDS(
+      ashlar_csr_from_host_triplets(ASHLAR_DEVICE_PREFERRED, ASHLAR_TYPE_F64, 2, 2, 4, rows, columns, entries, &a));
   SUCCEEDS(ashlar_operator_from_matrix(a, &map));
 
   SUCCEEDS(ashlar_eigenpairs(map, NULL, ASHLAR_EIGEN_NEAREST, 1, 1, &options, NULL, NULL, NULL, values, residuals, &u,
