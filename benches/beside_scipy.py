@@ -76,7 +76,7 @@ def singular(bench: str, results: str, matrices: Path) -> None:
         made = Path(folder, "ratings.mtx")
         io.mmwrite(made, ratings(500_000, 50_000, 10_000_000))
         for path in (matrices / "polblogs.mtx.gz", matrices / "lp_osa_30.mtx.gz", matrices / "wang4.mtx.gz", made):
-            call = partial(by_svds, csr_matrix(sparse.csr_matrix(io.mmread(path)).astype(float)))
+            call = partial(by_svds, csr_matrix(sparse.csr_matrix(io.mmread(path, spmatrix=False)).astype(float)))
             call()
             record(bench, results, f"svd:{path}", "CuPy svds", timed(call, 3))
 
@@ -84,7 +84,7 @@ def singular(bench: str, results: str, matrices: Path) -> None:
 def main(bench: str, results: str) -> None:
     matrices = Path(os.environ["ASHLAR_TEST_DATA"], "matrices")
     stiffness = matrices / "bcsstk18.mtx.gz"
-    problems = {str(stiffness): io.mmread(stiffness).tocsc(), "plane-500": laplace(500, 500)}
+    problems = {str(stiffness): io.mmread(stiffness, spmatrix=False).tocsc(), "plane-500": laplace(500, 500)}
     for name, a in (problems | {"poisson-30": laplace(30, 30, 30)}).items():
         record(bench, results, f"eigen:{name}", "SciPy eigsh", timed(partial(by_eigsh, a), 1))
     if os.environ.get("ASHLAR_DEVICE") != "cpu":

@@ -6,7 +6,7 @@ mod stencils;
 
 use std::path::Path;
 
-use ashlar::{CsrMatrix, DenseView, Device, rigid_body_modes};
+use ashlar::{CsrMatrix, DenseView, Device, SparseMatrix, rigid_body_modes};
 use rayon::prelude::*;
 
 use crate::Result;
@@ -26,6 +26,8 @@ pub const STANDARD: [(&str, usize, f64); 8] = [
 
 /// A square matrix in compressed rows with sorted columns.
 pub struct Problem {
+    /// Only a file's may differ from the rows.
+    cols: usize,
     offsets: Vec<i32>,
     columns: Vec<i32>,
     values: Vec<f64>,
@@ -106,6 +108,7 @@ impl Problem {
     pub fn read(path: &str) -> Result<Self> {
         let a = ashlar::read_matrix_market::<f64>(Device::cpu(), path)?;
         Ok(Self {
+            cols: a.cols(),
             offsets: a.row_offsets().to_vec()?,
             columns: a.col_indices().to_vec()?,
             values: a.values().to_vec()?,
@@ -163,6 +166,7 @@ impl Problem {
     ) -> Self {
         const TASK: usize = 4096;
         let empty = || Self {
+            cols: nodes * ROWS,
             offsets: Vec::new(),
             columns: Vec::new(),
             values: Vec::new(),
@@ -244,7 +248,7 @@ impl Problem {
         Ok(CsrMatrix::from_slices(
             device,
             self.rows(),
-            self.rows(),
+            self.cols,
             &self.offsets,
             &self.columns,
             &self.values,
