@@ -427,7 +427,9 @@ impl<T: SimdScalar> Attempts<'_, '_, T> {
         }
         let result = self.iterate(way, most_iterations, NO_ALTERNATIVE)?;
         self.tell("x is one of many solutions.");
-        let advice = "No x was found that fits b; least squares finds the one that comes nearest";
-        result.ok_or_else(|| Error::InvalidOperation(format!("{flaw}. {advice}")))
+        let advice = "No x was found that fits b to the tolerance; least squares finds the one that comes nearest";
+        // A b that nearly fits gives a huge x, whose rounding then seems to be the cause.
+        (result.filter(SolveResult::converged))
+            .ok_or_else(|| Error::InvalidOperation(format!("{flaw}. {advice}")))
     }
 }

@@ -112,6 +112,26 @@ fn a_singular_matrix_is_solved_if_b_fits_and_is_explained_if_not() {
 }
 
 #[test]
+fn a_load_that_is_only_nearly_balanced_is_not_blamed_on_rounding() {
+    fn check<T: Scalar>(excess: f64) {
+        let a = Model::floating(&[15, 15], |_, _, _| 1.0).upload::<T>();
+        let mut b = vec![excess; 225];
+        b[0] += 1.0;
+        b[224] -= 1.0;
+        let b = Vec::from_iter(b.into_iter().map(|load| T::from_complex(load.into())));
+        let x = buffer(&b);
+        assert_fails(
+            solve(&a, &x, &x, &Default::default(), None),
+            "No x was found that fits b",
+        );
+    }
+    for excess in [1e-3, 1e-4, 1e-5] {
+        check::<f32>(excess);
+        check::<f64>(excess / 100.0);
+    }
+}
+
+#[test]
 fn rigid_body_modes_reach_multigrid() {
     let (truss, coordinates) = Model::truss(&[9, 9, 60], 10.0);
     let b = Random(2).integers::<f64>(truss.size);
