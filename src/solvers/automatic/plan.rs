@@ -25,7 +25,7 @@ use crate::solvers::krylov::KrylovMethod::{
     self, BiCgStab, ConjugateGradient, FlexibleGmres, Gmres, Minres,
 };
 use crate::solvers::krylov::{
-    IterativeSolverOptions, KrylovSolver, Observer, SolveResult, SolveStatus,
+    IterativeSolverOptions, KrylovSolver, Observer, SolveResult, SolveStatus, rounding_advice,
 };
 use crate::solvers::monitor::Monitor;
 use crate::solvers::multigrid::{self, Hierarchy};
@@ -75,7 +75,7 @@ struct Attempts<'a, 'h, T> {
     solver: KrylovSolver<T>,
     x: Array<T>,
     monitor: Monitor<'h>,
-    story: String,
+    description: String,
 }
 
 /// Gives the solution too, unless an input is not finite. The matrix is square, and has rows.
@@ -117,7 +117,7 @@ pub(super) fn solve<'a, T: SimdScalar>(
         solver: KrylovSolver::new(a, None, &Default::default()),
         x: cx.array(matrix.rows())?,
         monitor,
-        story: format!(
+        description: format!(
             "The matrix has {} rows and {} entries, and is {symmetry}.",
             matrix.rows(),
             matrix.value_count()
@@ -130,14 +130,14 @@ pub(super) fn solve<'a, T: SimdScalar>(
             iterations: attempts.monitor.iterations,
             ..result
         },
-        description: attempts.story,
+        description: attempts.description,
     };
     Ok((report, Some(attempts.x)))
 }
 
 impl<T: SimdScalar> Attempts<'_, '_, T> {
     fn tell(&mut self, sentence: impl std::fmt::Display) {
-        write!(self.story, " {sentence}").expect("a string takes any text");
+        write!(self.description, " {sentence}").expect("a string takes any text");
     }
 
     fn direct_options(&self) -> DirectSolverOptions {
@@ -374,14 +374,8 @@ impl<T: SimdScalar> Attempts<'_, '_, T> {
             result.relative_residual
         ));
         if !result.converged() {
-            let remedy = if Precision::of::<T>().is_single {
-                ", or solve in double precision"
-            } else {
-                ""
-            };
-            self.tell(format_args!(
-                "That is the limit of rounding. Ask for a larger tolerance{remedy}."
-            ));
+            let advice = rounding_advice(Precision::of::<T>());
+            self.tell(format_args!("That is the limit of rounding. {advice}"));
         }
         Ok(result)
     }

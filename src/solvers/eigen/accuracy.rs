@@ -1,7 +1,8 @@
 //! How accurate some pairs are, and how accurate they must and can become.
 //!
-//! Rounding is counted in units of epsilon times a pair's terms. A method aims at each pair's goal, which is the
-//! tolerance unless rounding forbids that. If it stalls short of a goal, it asks whether rounding is the cause.
+//! A pair's terms are |K| |x|, the size of what cancels in K x. Rounding is counted in units of epsilon times that.
+//! A method aims at each pair's goal, which is the tolerance unless rounding forbids that. If it stalls short of a
+//! goal, it asks whether rounding is the cause.
 
 /// A value counts as zero up to so many units of rounding of its terms.
 const ZERO: f64 = 16.0;

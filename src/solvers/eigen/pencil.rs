@@ -76,6 +76,11 @@ impl Wanted {
             Self::Nearest(shift) => (value - shift).abs(),
         }
     }
+
+    /// The direction from the wanted end into the spectrum.
+    pub(super) fn inwards(self) -> f64 {
+        if self == Self::Highest { -1.0 } else { 1.0 }
+    }
 }
 
 /// The eigenpairs of a Hermitian matrix, from the least rank on.

@@ -6,7 +6,6 @@
 //!
 //! The guards have not converged, and may hold a part of the mode. So the search is on their Schur complement.
 
-use super::Wanted;
 use super::pencil::{Pairs, Pencil};
 use super::space::Block;
 use crate::dense::number::Number;
@@ -32,11 +31,7 @@ pub(super) fn missed_mode<N: Number>(
     let space = pencil.space;
     let cx = space.cx;
     let last = pencil.demands.count - 1;
-    let sign = if pencil.wanted == Wanted::Highest {
-        -1.0
-    } else {
-        1.0
-    };
+    let sign = pencil.wanted.inwards();
     let margin = pairs.accuracy.resolution(last);
     let shift = pairs.accuracy.values[last] - sign * margin;
 

@@ -140,13 +140,9 @@ impl<N: Number> ShiftInvert<'_, '_, N> {
         tries: usize,
         monitor: &mut Monitor<'_>,
     ) -> Result<bool> {
-        let direction = if self.pencil.wanted == Wanted::Highest {
-            1.0
-        } else {
-            -1.0
-        };
+        let outwards = -self.pencil.wanted.inwards();
         for power in 0..tries as i32 {
-            let shift = value + direction * step * STEP_GROWTH.powi(power);
+            let shift = value + outwards * step * STEP_GROWTH.powi(power);
             if self.count_beyond(shift, monitor)? == Some(0) {
                 return Ok(true);
             }

@@ -5,6 +5,7 @@
 use super::KrylovMethod;
 use super::driver::Driver;
 use super::verdict::{Rules, Side, Verdict};
+use crate::arithmetic::Precision;
 use crate::device::{Context, View};
 use crate::error::Result;
 use crate::operator::Operator;
@@ -67,6 +68,14 @@ enum Fault {
     PreconditionerSingular,
 }
 
+/// What a caller can do when rounding keeps a residual above the tolerance.
+pub(crate) fn rounding_advice(precision: Precision) -> &'static str {
+    match precision.is_single {
+        true => "Ask for a larger tolerance, or solve in double precision.",
+        false => "Ask for a larger tolerance.",
+    }
+}
+
 impl<T: Scalar> Driver<'_, T> {
     /// For a solve that has run.
     pub fn explain(&mut self, column: usize, side: &Side) -> Result<String> {
@@ -92,14 +101,10 @@ impl<T: Scalar> Driver<'_, T> {
                 ));
             }
             Verdict::RoundingLimit => {
-                let remedy = if precision.is_single {
-                    ", or solve in double precision"
-                } else {
-                    ""
-                };
+                let advice = rounding_advice(precision);
                 return Ok(format!(
                     "Stagnated {state}. That is the limit of rounding: storing x in this precision changes the \
-                     residual by as much. Ask for a larger tolerance{remedy}."
+                     residual by as much. {advice}"
                 ));
             }
             Verdict::IterationLimit => "Reached the iteration limit",

@@ -27,6 +27,7 @@ use std::marker::PhantomData;
 use std::ops::ControlFlow;
 use std::sync::Arc;
 
+pub(crate) use explanation::rounding_advice;
 pub use options::{IterativeSolverOptions, KrylovMethod, SolveResult, SolveStatus};
 pub(crate) use options::{default_tolerance, expect_tolerance};
 pub(crate) use raw::{ProgressHandler, RawIterativeSolver};
