@@ -9,6 +9,7 @@ mod declarations;
 mod exports;
 mod mirror;
 mod nvcc;
+mod ptx_names;
 #[allow(dead_code, reason = "the library uses the rest")]
 mod table;
 #[allow(dead_code, reason = "the library uses the rest")]

@@ -1,14 +1,20 @@
 //! The build script's CUDA compiler: what it supports, and running it.
 
 use std::collections::BTreeSet;
+use std::ffi::OsStr;
 use std::path::Path;
 use std::process::Command;
 use std::{env, fmt, fs};
 
-use crate::Result;
 use crate::target::Target;
+use crate::{Result, ptx_names};
 
 const OLDEST_VERSION: u32 = 12000;
+
+/// LZMA's settings for instructions of 16 bytes, and for text. scripts/packaging/check_kernels.py
+/// finds machine code by the header that the first gives.
+const MACHINE_CODE_MODEL: &str = "--lzma1=lc=0,lp=4,pb=4";
+const TEXT_MODEL: &str = "--lzma1=lc=4,pb=0,nice=273";
 
 pub struct Nvcc {
     program: String,
@@ -90,7 +96,8 @@ impl Nvcc {
             .arg("-o")
             .arg(fatbin);
 
-        let mut inputs = format!("{command:?}\n{}\n", self.banner);
+        let packing = [MACHINE_CODE_MODEL, TEXT_MODEL, include_str!("ptx_names.rs")];
+        let mut inputs = format!("{command:?}\n{}\n{packing:?}\n", self.banner);
         append_with_includes(root, source, &mut BTreeSet::new(), &mut inputs)?;
         let stamp = fatbin.with_extension("inputs");
         if fatbin.exists() && fs::read_to_string(&stamp).is_ok_and(|earlier| earlier == inputs) {
@@ -106,16 +113,7 @@ impl Nvcc {
             return Err(format!("{self} failed on {}. {advice}", input.display()).into());
         }
         if let Some(xz) = xz {
-            let packed = Command::new(xz)
-                .args(["--format=lzma", "--stdout"])
-                .arg(fatbin)
-                .output()?;
-            if !packed.status.success() {
-                return Err(
-                    format!("xz failed: {}", String::from_utf8_lossy(&packed.stderr)).into(),
-                );
-            }
-            fs::write(fatbin, packed.stdout)?;
+            pack(&xz, target, fatbin)?;
         }
         Ok(fs::write(stamp, inputs)?)
     }
@@ -130,6 +128,28 @@ impl fmt::Display for Nvcc {
             self.version % 1000 / 10
         )
     }
+}
+
+/// Replaces a fatbin with an LZMA stream, which `unpacked` in src/device/cuda/modules.rs reads.
+fn pack(xz: &OsStr, target: Target, fatbin: &Path) -> Result<()> {
+    let mut model = MACHINE_CODE_MODEL;
+    if matches!(target, Target::Ptx(_)) {
+        model = TEXT_MODEL;
+        let ptx = fs::read(fatbin)?;
+        let relative = ptx_names::to_relative(&ptx);
+        if ptx_names::from_relative(&relative) != ptx {
+            return Err(format!("the names in {} cannot be rewritten", fatbin.display()).into());
+        }
+        fs::write(fatbin, relative)?;
+    }
+    let packed = Command::new(xz)
+        .args(["--format=lzma", "--stdout", model])
+        .arg(fatbin)
+        .output()?;
+    if !packed.status.success() {
+        return Err(format!("xz failed: {}", String::from_utf8_lossy(&packed.stderr)).into());
+    }
+    Ok(fs::write(fatbin, packed.stdout)?)
 }
 
 /// The version in a banner such as "Cuda compilation tools, release 12.9, V12.9.86".

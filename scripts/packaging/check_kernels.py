@@ -16,7 +16,8 @@ from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
 
-LZMA_HEADER = b"\x5d\x00\x00\x80\x00" + b"\xff" * 8
+# That of machine code. PTX is packed with other settings.
+LZMA_HEADER = b"\xd8\x00\x00\x80\x00" + b"\xff" * 8
 
 
 def fatbins(library: bytes) -> Iterator[bytes]:

@@ -11,6 +11,9 @@ mod launch;
 mod memory;
 mod modules;
 mod nvrtc;
+#[allow(dead_code, reason = "the build script uses the rest")]
+#[path = "../../../kernels/ptx_names.rs"]
+mod ptx_names;
 mod queue;
 mod stream;
 #[path = "../../../kernels/table.rs"]

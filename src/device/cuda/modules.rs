@@ -191,7 +191,7 @@ impl Modules {
             .iter()
             .find(|fatbin| (fatbin.0, fatbin.1) == (target, unit));
         let loaded = image
-            .map(|(.., image)| load(&unpacked(&image.0)?))
+            .map(|(.., image)| load(&unpacked(target, &image.0)?))
             .transpose();
         let unsuited = [
             CUresult::CUDA_ERROR_NO_BINARY_FOR_GPU,
@@ -209,7 +209,7 @@ impl Modules {
 const FATBIN_MAGIC: [u8; 4] = 0xba55_ed50u32.to_le_bytes();
 
 /// A fatbin as it was embedded, or from the LZMA stream that stands in its place.
-fn unpacked(image: &[u8]) -> Result<Cow<'_, [u8]>> {
+fn unpacked(target: Target, image: &[u8]) -> Result<Cow<'_, [u8]>> {
     if image.starts_with(&FATBIN_MAGIC) {
         return Ok(image.into());
     }
@@ -219,7 +219,10 @@ fn unpacked(image: &[u8]) -> Result<Cow<'_, [u8]>> {
         .map_err(|error| {
             Error::NoKernel(format!("the embedded kernels cannot be unpacked: {error}"))
         })?;
-    Ok(fatbin.into())
+    Ok(match target {
+        Target::Ptx(_) => super::ptx_names::from_relative(&fatbin).into(),
+        Target::Machine(_) => fatbin.into(),
+    })
 }
 
 fn load(image: &[u8]) -> Result<usize> {
@@ -295,11 +298,11 @@ mod tests {
             units,
             embedded::FATBINS.iter().map(|fatbin| fatbin.1).collect()
         );
-        assert!(
-            embedded::FATBINS
-                .iter()
-                .all(|(.., image)| unpacked(&image.0).unwrap().starts_with(&FATBIN_MAGIC))
-        );
+        assert!(embedded::FATBINS.iter().all(|(target, _, image)| {
+            unpacked(*target, &image.0)
+                .unwrap()
+                .starts_with(&FATBIN_MAGIC)
+        }));
     }
 
     #[test]
