@@ -71,7 +71,11 @@ fn watched(
     let (sender, receiver) = mpsc::channel();
     let worker = thread::Builder::new()
         .spawn(move || drop(sender.send(order())))
-        .map_err(|_| Error::host_memory(0))?;
+        .map_err(|error| {
+            Error::InvalidOperation(format!(
+                "no thread could be started for the ordering: {error}"
+            ))
+        })?;
     loop {
         match receiver.recv_timeout(WATCH_PERIOD) {
             Ok(order) => return order,

@@ -13,27 +13,39 @@ impl<N: Number> Small<N> {
     /// more columns than rows.
     pub fn singular_triplets(mut self) -> Result<(Vec<f64>, [Self; 2])> {
         let mut right = Self::identity(self.cols)?;
+        let mut lengths: Vec<_> = (0..self.cols)
+            .map(|column| self.column_length(column))
+            .collect();
         for _ in 0..MOST_SWEEPS {
             let mut has_rotated = false;
             for second in 0..self.cols {
                 for first in 0..second {
-                    has_rotated |= self.make_orthogonal([first, second], &mut right);
+                    let pair = [first, second];
+                    if self.make_orthogonal(pair, pair.map(|column| lengths[column]), &mut right) {
+                        [lengths[first], lengths[second]] =
+                            pair.map(|column| self.column_length(column));
+                        has_rotated = true;
+                    }
                 }
             }
             if !has_rotated {
                 break;
             }
         }
-        let falling = rising_order((0..self.cols).map(|column| -self.column_length(column)));
-        let values = falling.iter().map(|&column| self.column_length(column));
+        let falling = rising_order(lengths.iter().map(|length| -length));
+        let values = falling.iter().map(|&column| lengths[column]);
         let mut left = self.select_columns(&falling)?;
         left.orthonormalize();
         Ok((values.collect(), [left, right.select_columns(&falling)?]))
     }
 
-    /// Rotates two columns, and the same of `right`, unless they are orthogonal already.
-    fn make_orthogonal(&mut self, [first, second]: [usize; 2], right: &mut Self) -> bool {
-        let lengths = [first, second].map(|column| self.column_length(column));
+    /// Rotates two columns of these lengths, and the same of `right`, unless they are orthogonal already.
+    fn make_orthogonal(
+        &mut self,
+        [first, second]: [usize; 2],
+        lengths: [f64; 2],
+        right: &mut Self,
+    ) -> bool {
         let product = dot(self.column(first), self.column(second));
         let size = modulus(product);
         if size <= 4.0 * f64::EPSILON * lengths[0] * lengths[1] || !size.is_normal() {

@@ -17,6 +17,9 @@ use crate::solvers::direct::RawDirectSolver;
 /// The block of a run on K itself. Most symmetries repeat a value three times at most.
 pub(super) const PLAIN_WIDTH: usize = 4;
 
+/// Up to this size, the projected problem costs less than an iteration.
+const CHEAP_SIZE: usize = 48;
+
 pub(super) struct Lanczos<'a, 'p, N> {
     pub pencil: &'a mut Pencil<'p, N>,
     /// The operator is Hermitian in it.
@@ -132,7 +135,7 @@ impl<N: Number> Lanczos<'_, '_, N> {
             if !(is_full
                 || block.is_empty()
                 || forced.is_some()
-                || sizes.is_check_due(len, checked))
+                || sizes.is_check_due(len, checked, CHEAP_SIZE))
             {
                 continue;
             }

@@ -45,9 +45,9 @@ impl Sizes {
     }
 
     /// Whether to solve the projected problem at this size, having last done so at `checked`. That takes the cube
-    /// of the size, so large ones wait.
-    pub fn is_check_due(self, len: usize, checked: usize) -> bool {
-        len >= self.wanted && (len <= 48 || 3 * len >= 4 * checked)
+    /// of the size, so those above `cheap_size` wait.
+    pub fn is_check_due(self, len: usize, checked: usize, cheap_size: usize) -> bool {
+        len >= self.wanted && (len <= cheap_size || 3 * len >= 4 * checked)
     }
 
     /// A block finds no more copies of a value than it has vectors. So one that has found as many may have missed

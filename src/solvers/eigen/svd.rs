@@ -21,6 +21,9 @@ use crate::primitives::vectors::typed::norm;
 pub(super) const LEFT: usize = 0;
 pub(super) const RIGHT: usize = 1;
 
+/// Up to this size, the projected problem costs less than an iteration.
+const CHEAP_SIZE: usize = 12;
+
 pub(super) struct Triplets<N> {
     pub values: Vec<f64>,
     pub vectors: [Block<N>; 2],
@@ -143,7 +146,11 @@ impl<'a, N: Number> Bidiagonalization<'a, N> {
 
             let is_full = block.end > capacity;
             let is_over = iterations.left() == 0 && len >= sizes.wanted;
-            if !(is_full || is_over || block.is_empty() || sizes.is_check_due(len, checked)) {
+            if !(is_full
+                || is_over
+                || block.is_empty()
+                || sizes.is_check_due(len, checked, CHEAP_SIZE))
+            {
                 continue;
             }
             checked = len;
