@@ -7,6 +7,7 @@ mod direct;
 mod eigen;
 mod gpu;
 mod iterative;
+mod meshes;
 mod multigrid;
 mod patterns;
 mod peer;
@@ -27,14 +28,16 @@ const USAGE: &str = "usage: ashlar-bench [--json FILE] [--only TEXT]
                     [SUITE | KIND:PROBLEM | MATRIX.mtx[.gz]]...
 
   SUITE        on a GPU: bsr-spmv, bsr-spmv-other, csr-spmv, csr-spmv-planned, csr-spmv-transposed,
-               convert, spmm, spmm-tensor, spmm-blocks, sddmm, spgemm, spgemm-blocks, sum, algebra,
-               dense, triangles, trisolve, cg, direct;
-               on the CPU: cpu-bsr, cpu-csr, cpu-spmm, cpu-direct; on the preferred device: preconditioners,
-               columns, saddle-point, multigrid, eigen, auto and real-spmv (these two need ASHLAR_TEST_DATA)
-  KIND         multigrid, direct, eigen, svd or auto
+               mesh-spmv, convert, spmm, spmm-tensor, spmm-blocks, sddmm, spgemm, spgemm-blocks, sum,
+               algebra, dense, triangles, trisolve, cg, direct;
+               on the CPU: cpu-bsr, cpu-csr, cpu-spmm, cpu-direct;
+               on the preferred device: preconditioners, columns, saddle-point, multigrid, eigen,
+               auto and real-spmv (these two need ASHLAR_TEST_DATA)
+  KIND         multigrid, direct, eigen, svd, auto or mesh-spmv
   PROBLEM      a family and a size, such as poisson-100 or beam-20-shuffled; or the Matrix Market
                file of a matrix. For multigrid that is definite, and for elasticity a comma
-               and the file of its nodes follow
+               and the file of its nodes follow. mesh-spmv also takes a graph from
+               benches/gmsh_graphs.py, and after a comma the unknowns of a node
   MATRIX       a real Matrix Market file, timed in f64 with its suggested block,
                on the preferred device
   --json FILE  also append a line for each case to FILE
@@ -104,6 +107,13 @@ fn run() -> Result<()> {
             direct::on_cpu(&mut runner)?;
         } else if let Some(problem) = target.strip_prefix("direct:") {
             direct::other(&mut runner, problem)?;
+        } else if target == "mesh-spmv" {
+            meshes::standard(&mut runner, &gpu::Gpu::new()?)?;
+        } else if let Some(problem) = target.strip_prefix("mesh-spmv:") {
+            match on_gpu {
+                true => meshes::other(&mut runner, &gpu::Gpu::new()?, problem)?,
+                false => meshes::other(&mut runner, &cpu::Cpu::new()?, problem)?,
+            }
         } else if target == "cpu-spmm" {
             cpu::Cpu::new()?.spmm(&mut runner)?;
         } else if needs_gpu || on_gpu && !target.starts_with("cpu-") {

@@ -11,7 +11,11 @@ use crate::Result;
 /// A result further than this from the reference is wrong, whoever gave it.
 pub const LARGEST_ERROR: f64 = 2e-3;
 
+/// The same for a case whose name says that its elements are doubles.
+const LARGEST_DOUBLE_ERROR: f64 = 1e-12;
+
 /// One way that a peer's user has.
+#[derive(Clone, Copy)]
 pub struct Way {
     pub name: &'static str,
     pub ms: f64,
@@ -63,6 +67,14 @@ impl Report {
         self.add_with(suite, measurement, &[])
     }
 
+    /// The same for a second view of a case, which the summary leaves out.
+    pub fn add_aside(&mut self, suite: &str, measurement: Measurement) -> Result<()> {
+        let ratios = self.ratios.clone();
+        self.add(suite, measurement)?;
+        self.ratios = ratios;
+        Ok(())
+    }
+
     /// The same, with named figures that are not times.
     pub fn add_with(
         &mut self,
@@ -79,12 +91,18 @@ impl Report {
             plan,
             ways,
         } = measurement;
+        let has_doubles = case.split('-').any(|word| ["f64", "c64"].contains(&word));
+        let largest_error = if has_doubles {
+            LARGEST_DOUBLE_ERROR
+        } else {
+            LARGEST_ERROR
+        };
         let mut errors = ways
             .iter()
             .map(|way| (way.name, way.error))
             .chain([("Ashlar", error)]);
         if let Some((name, error)) =
-            errors.find(|(_, error)| error.is_nan() || *error > LARGEST_ERROR)
+            errors.find(|(_, error)| error.is_nan() || *error > largest_error)
         {
             return Err(
                 format!("{name} gave a wrong result for {case}: its error is {error:e}").into(),

@@ -13,7 +13,7 @@ use crate::Result;
 use crate::case::{Call, Case};
 use crate::patterns::Generator::{self, Circuit, Fem3, Mesh7, Mesh27, Rmat, Uniform, Wide};
 use crate::patterns::Pattern;
-use crate::report::{Measurement, Report};
+use crate::report::{Measurement, Report, Way};
 
 /// A device with its peer and its measured bandwidth.
 pub trait Bench {
@@ -178,10 +178,22 @@ impl Runner {
             return Ok(());
         }
         let pattern = self.pattern(generator);
-        self.report.add(
-            suite,
-            bench.measure(&Case::<T>::new(name, call, pattern, block, None))?,
-        )
+        let measurement = bench.measure(&Case::<T>::new(name, call, pattern, block, None))?;
+        if suite == "csr-spmv-transposed" {
+            // The plan keeps a transposed copy. In this line of the results the peer may too.
+            let ways = measurement.ways.iter().map(|&way| Way {
+                is_peer: true,
+                ..way
+            });
+            let fair = Measurement {
+                case: measurement.case.clone(),
+                plan: None,
+                ways: ways.collect(),
+                ..measurement
+            };
+            self.report.add_aside("csr-spmv-transposed-fair", fair)?;
+        }
+        self.report.add(suite, measurement)
     }
 }
 

@@ -11,13 +11,6 @@ use crate::peer::{self, call, check};
 
 pub type Handle = *mut c_void;
 
-pub const ROUTINES: [(&str, Routine); 4] = [
-    ("cusparse-bsr", Routine::GenericBsr),
-    ("cusparse-bsrmv", Routine::LegacyBsr),
-    ("cusparse-csr1", Routine::Csr(2)),
-    ("cusparse-csr2", Routine::Csr(3)),
-];
-
 const DEFAULT_ALGORITHM: i32 = 0;
 pub const INDEX_32: i32 = 2;
 const NOT_SUPPORTED: i32 = 10;
@@ -44,6 +37,7 @@ impl<T> Aligned<T> {
     }
 }
 
+#[derive(Clone)]
 pub struct Matrix<T> {
     pub shape: BsrShape,
     pub offsets: Buffer<i32>,
@@ -56,6 +50,11 @@ pub enum Routine {
     GenericBsr,
     LegacyBsr,
     Csr(i32),
+    /// With the rows of a slice, and the entries that are not padding.
+    SlicedEll {
+        height: usize,
+        entries: usize,
+    },
 }
 
 pub struct Cusparse {
@@ -128,7 +127,9 @@ impl Cusparse {
         y: &'a Buffer<T>,
     ) -> Result<Option<Product<'a>>> {
         match routine {
-            Routine::Csr(_) => self.generic(routine, transpose, a, x, y),
+            Routine::Csr(_) | Routine::SlicedEll { .. } => {
+                self.generic(routine, transpose, a, x, y)
+            }
             _ if a.shape.row_block_dim != a.shape.col_block_dim || a.shape.row_block_dim == 1 => {
                 Ok(None)
             }
@@ -184,6 +185,12 @@ impl Cusparse {
                         INDEX_32 => i32,
                     INDEX_32 => i32, 0 => i32, data_type => i32);
                 (status, algorithm)
+            } else if let Routine::SlicedEll { height, entries } = routine {
+                let status = call!(library, "cusparseCreateSlicedEll", &mut matrix => *mut Handle,
+                    rows => i64, cols => i64, entries => usize, count => i64, height => usize,
+                    offsets => *mut i32, columns => *mut i32, values => *mut T,
+                    INDEX_32 => i32, INDEX_32 => i32, 0 => i32, data_type => i32);
+                (status, DEFAULT_ALGORITHM)
             } else {
                 let order = if a.shape.order == BlockOrder::ColumnMajor {
                     1

@@ -47,6 +47,30 @@ extern "C" __global__ void multiply(const double* __restrict__ x, const double* 
   FOR_EACH(i, count) result[i] = x[i] * y[i];
 }
 
+// A scalar step of the same. It writes a quotient and its negative, and then keeps the numerator in `kept`, if any.
+extern "C" __global__ void divide(const double* numerator, const double* denominator, double* results, double* kept) {
+  if (threadIdx.x != 0) return;
+  results[0] = *numerator / *denominator;
+  results[1] = -results[0];
+  if (kept) *kept = *numerator;
+}
+
+// Writes CSR as sliced ELL, whose values are zeroed. A thread takes a row; a value is `words` half-words.
+extern "C" __global__ void slice(const int* offsets, const int* columns, const unsigned short* values,
+                                 const int* slice_offsets, int* ell_columns, unsigned short* ell_values, u64 rows,
+                                 u64 height, u64 words) {
+  FOR_EACH(row, (rows + height - 1) / height * height) {
+    u64 entry = offsets[min(row, rows)];
+    const u64 end = offsets[min(row + 1, rows)];
+    for (u64 to = slice_offsets[row / height] + row % height; to < slice_offsets[row / height + 1]; to += height) {
+      ell_columns[to] = entry < end ? columns[entry] : -1;
+      for (u64 word = 0; entry < end && word < words; ++word)
+        ell_values[to * words + word] = values[entry * words + word];
+      ++entry;
+    }
+  }
+}
+
 // Writes every value of a BSR matrix as a CSR entry. A warp takes a row; a value is `words` half-words.
 extern "C" __global__ void expand(const int* offsets, const int* columns, const unsigned short* values,
                                   int* csr_offsets, int* csr_columns, unsigned short* csr_values, u64 rows, u64 height,

@@ -5,8 +5,10 @@ mod convert;
 mod cusparse;
 mod cusparse_convert;
 mod dense;
+mod peer_cg;
 mod peer_dense;
-mod peer_solvers;
+mod peer_forms;
+mod peer_trisolve;
 mod solvers;
 mod spgemm;
 mod spgemm_blocks;
@@ -17,10 +19,7 @@ mod triangles;
 use std::ffi::{CStr, CString};
 use std::ptr::null_mut;
 
-use ashlar::{
-    BlockOrder, BsrShape, Buffer, Device, Element, Operation, Scalar, SparseMatrix, Stream, spmv,
-    vectors,
-};
+use ashlar::{Buffer, Device, Element, Operation, Scalar, SparseMatrix, Stream, spmv, vectors};
 use cudarc::driver::sys;
 
 use crate::Result;
@@ -28,7 +27,8 @@ use crate::case::{Call, Case, VALUE_SEED};
 use crate::report::{Measurement, Way};
 use crate::suites::{Bench, Runner};
 use crate::timing::{median, samples};
-use cusparse::{Cusparse, Matrix, Routine};
+use cusparse::{Cusparse, Matrix};
+use peer_forms::Form;
 
 const PTX: &str = include_str!(concat!(env!("OUT_DIR"), "/kernels.ptx"));
 
@@ -189,49 +189,7 @@ impl Gpu {
         Ok(values)
     }
 
-    fn expand<T: Scalar>(&self, bsr: &Matrix<T>) -> Result<Matrix<T>> {
-        let device = self.stream.device();
-        let count = bsr.values.len();
-        let BsrShape {
-            row_block_dim: height,
-            col_block_dim: width,
-            ..
-        } = bsr.shape;
-        let shape = BsrShape::new(
-            bsr.shape.block_rows * height,
-            bsr.shape.block_cols * width,
-            1,
-            1,
-        );
-        let offsets = Buffer::zeros(device, shape.block_rows + 1)?;
-        let columns = Buffer::zeros(device, count)?;
-        let csr = Matrix {
-            shape,
-            offsets,
-            columns,
-            values: Buffer::zeros(device, count)?,
-        };
-        let arrays = [bsr, &csr].map(|matrix| {
-            [
-                address(&matrix.offsets),
-                address(&matrix.columns),
-                address(&matrix.values),
-            ]
-        });
-        let sizes = [
-            shape.block_rows,
-            height,
-            width,
-            usize::from(bsr.shape.order == BlockOrder::ColumnMajor),
-            size_of::<T>() / 2,
-        ];
-        self.launch(
-            c"expand",
-            &[arrays.as_flattened(), &sizes.map(|size| size as u64)].concat(),
-        )?;
-        Ok(csr)
-    }
-
+    /// A transposed product is timed with the transpose flag, and then on a transposed copy.
     fn time_peer<T: Scalar>(
         &self,
         cusparse: &Cusparse,
@@ -239,38 +197,46 @@ impl Gpu {
         values: Buffer<T>,
     ) -> Result<Vec<Way>> {
         let device = self.stream.device();
-        let offsets = Buffer::from_slice(device, &case.pattern.offsets)?;
-        let columns = Buffer::from_slice(device, &case.pattern.columns)?;
-        let bsr = Matrix {
+        let given = Matrix {
             shape: case.shape,
-            offsets,
-            columns,
+            offsets: Buffer::from_slice(device, &case.pattern.offsets)?,
+            columns: Buffer::from_slice(device, &case.pattern.columns)?,
             values,
         };
-        let expanded = (bsr.values.len() > bsr.columns.len())
-            .then(|| self.expand(&bsr))
-            .transpose()?;
-        let csr = expanded.as_ref().unwrap_or(&bsr);
         let x = Buffer::from_slice(device, &case.x)?;
-        let mut ways = Vec::new();
-        for (name, routine) in cusparse::ROUTINES {
-            let matrix = if matches!(routine, Routine::Csr(_)) {
-                csr
-            } else {
-                &bsr
-            };
-            let y = case.poisoned_y(device)?;
-            if let Some(product) =
-                cusparse.prepare(routine, case.call == Call::Transposed, matrix, &x, &y)?
-            {
-                let ms = median(samples(&self.stream, || product.run())?);
-                ways.push(Way {
-                    name,
-                    ms,
-                    error: case.error(&y)?,
-                    is_peer: true,
-                });
+        let time = |forms: Vec<Form<T>>, transposes: bool| -> Result<Vec<Way>> {
+            let mut ways = Vec::new();
+            for form in forms {
+                let y = case.poisoned_y(device)?;
+                if let Some(product) =
+                    cusparse.prepare(form.routine, transposes, &form.matrix, &x, &y)?
+                {
+                    ways.push(Way {
+                        name: form.name,
+                        ms: median(samples(&self.stream, || product.run())?),
+                        error: case.error(&y)?,
+                        is_peer: true,
+                    });
+                }
             }
+            Ok(ways)
+        };
+        let transposes = case.call == Call::Transposed;
+        let mut ways = time(
+            self.peer_forms(&given, case.call == Call::Planned)?,
+            transposes,
+        )?;
+        if transposes {
+            let copy = Matrix::of_csr(&self.as_csr(&given)?.to_csr()?.transpose()?);
+            ways.extend(
+                time(self.peer_forms(&copy, true)?, false)?
+                    .into_iter()
+                    .map(|way| Way {
+                        name: format!("{}-copy", way.name).leak(),
+                        is_peer: false,
+                        ..way
+                    }),
+            );
         }
         Ok(ways)
     }

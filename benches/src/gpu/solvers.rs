@@ -272,7 +272,7 @@ impl Gpu {
                         .collect::<Vec<_>>(),
                 )?;
                 let (a, [b, x]) = system.upload(self)?;
-                let (name, ms, iterations) = self.time_textbook_cg(peer, &a, [&jacobi, &b, &x])?;
+                let (name, ms, iterations) = self.time_peer_cg(peer, &a, [&jacobi, &b, &x])?;
                 print!(", the peer's {iterations}");
                 ways.push(Way {
                     name,

@@ -10,7 +10,7 @@ use ashlar::{CsrMatrix, DenseView, Device, SparseMatrix, rigid_body_modes};
 use rayon::prelude::*;
 
 use crate::Result;
-use crate::patterns::mix;
+use crate::patterns::{Pattern, mix};
 
 /// The standard problems, with the number of entries and the Frobenius norm that each must have.
 pub const STANDARD: [(&str, usize, f64); 8] = [
@@ -114,6 +114,40 @@ impl Problem {
             values: a.values().to_vec()?,
             coordinates: Vec::new(),
         })
+    }
+
+    /// Symmetric noise on a graph and its diagonal, from its strict upper triangle.
+    pub fn on_graph(upper: &CsrMatrix<f64>, unknowns: usize) -> Result<Self> {
+        let lower = upper.transpose()?;
+        let arrays = |a: &CsrMatrix<f64>| -> Result<_> {
+            Ok((a.row_offsets().to_vec()?, a.col_indices().to_vec()?))
+        };
+        let triangles = [arrays(&lower)?, arrays(upper)?];
+        let row = |node: usize, within: usize| {
+            let neighbours = triangles.iter().flat_map(|(offsets, columns)| {
+                &columns[offsets[node] as usize..offsets[node + 1] as usize]
+            });
+            let nodes = neighbours.map(|&other| other as usize).chain([node]);
+            let own = node * unknowns + within;
+            let columns = nodes.flat_map(|other| other * unknowns..(other + 1) * unknowns);
+            Row::from_iter(
+                columns
+                    .map(|column| (column, noise(own.min(column) << 32 | own.max(column)) - 0.5)),
+            )
+        };
+        Ok(Self::from_nodes(upper.rows() * unknowns, |number| {
+            [row(number / unknowns, number % unknowns)]
+        }))
+    }
+
+    /// A copy of the pattern, and the values.
+    pub fn to_arrays(&self) -> (Pattern, &[f64]) {
+        let pattern = Pattern {
+            cols: self.cols,
+            offsets: self.offsets.clone(),
+            columns: self.columns.clone(),
+        };
+        (pattern, &self.values)
     }
 
     /// Elasticity, whose nodes are the rows of a dense Matrix Market file.
