@@ -1507,6 +1507,19 @@ typedef struct AshlarLimitedSource {
   int64_t max_bytes;
 } AshlarLimitedSource;
 
+/**
+ * The options of a plan, with a declaration of symmetry. Set `options.struct_size` to the size of
+ * this whole struct, and pass the address of `options`.
+ */
+typedef struct AshlarSymmetricSpmvOptions {
+  struct AshlarSpmvOptions options;
+  /**
+   * Nonzero vouches that the matrix is symmetric, or Hermitian if it is complex, at least to
+   * rounding. Both triangles are stored, and the plan may read either.
+   */
+  int64_t symmetric;
+} AshlarSymmetricSpmvOptions;
+
 #ifdef __cplusplus
 extern "C" {
 #endif // __cplusplus

@@ -28,13 +28,17 @@ pub struct Family {
 }
 
 impl Family {
-    /// Solvers take no 16-bit types, and factors hold only doubles.
+    /// Solvers and subdomains take no 16-bit types, and factors hold only doubles. Copies of x
+    /// pay only for elements of four or eight bytes.
     fn takes(self, value: Value) -> bool {
         if self.header.starts_with("direct/") {
             return [Value::F64, Value::C64].contains(&value);
         }
-        value.bytes > 2
-            || !(self.header.starts_with("solvers/") || self.header.starts_with("multigrid/"))
+        if self.header == "spmv/expanded_x" {
+            return value.bytes == 4 || value.bytes == 8;
+        }
+        let folders = ["solvers/", "multigrid/", "subdomains/"];
+        value.bytes > 2 || !folders.iter().any(|folder| self.header.starts_with(folder))
     }
 }
 
@@ -139,7 +143,7 @@ impl Kernel {
         match header.split_once('/').map_or(header, |(folder, _)| folder) {
             "spmm" if matches!(self, Self::SpmmTensor(_)) => return "tensor",
             folder @ ("triangles" | "spgemm" | "spmm" | "sddmm" | "vectors" | "trisolve"
-            | "solvers" | "multigrid" | "direct" | "algebra" | "dense") => {
+            | "solvers" | "multigrid" | "direct" | "algebra" | "dense" | "subdomains") => {
                 return folder;
             }
             _ => {}
@@ -165,7 +169,10 @@ impl Kernel {
                         threads: RESIDENT_THREADS,
                         ..
                     } | Family {
-                        header: "dense/inner" | "dense/combine",
+                        header: "dense/inner"
+                            | "dense/combine"
+                            | "subdomains/product"
+                            | "subdomains/values",
                         ..
                     },
                     _

@@ -37,6 +37,7 @@ __host__ __device__ constexpr int resident_blocks(int threads, int asked) {
 
 using i64 = long long;
 using u64 = unsigned long long;
+using u8 = unsigned char;
 
 // A `bool` in Rust.
 using Flag = int;

@@ -1,5 +1,5 @@
-// Finds full, aligned square blocks in a checked CSR pattern. A warp takes one row.
-// src/ops/spmv/rearrange/blocks.rs states the rule, and has the same on the host.
+// Finds full, aligned square blocks in a checked CSR pattern.
+// src/ops/rearrange/blocks.rs states the rule, and has the same on the host.
 #pragma once
 
 #include "common/items.cuh"
@@ -7,23 +7,31 @@
 
 namespace ashlar {
 
-// Sets `broken` unless the first `rows` rows follow the rule. It looks at nothing more once that is set.
-ASHLAR_KERNEL ashlar_test_blocks(const int* offsets, const int* columns, i64 rows, i64 block_dim, int* broken) {
-  const i64 row = item() / kWarp;
-  if (row >= rows || *static_cast<volatile int*>(broken)) return;
-  const unsigned dim = block_dim;
-  const int top = row - row % dim, start = offsets[row], first = offsets[top];
-  const unsigned length = offsets[row + 1] - start;
-  bool holds = length % dim == 0 && length == offsets[top + 1] - first;
-  for (unsigned k = threadIdx.x % kWarp; holds && k < length; k += kWarp) {
-    const unsigned corner = columns[first + k - k % dim];
-    holds = corner % dim == 0 && columns[start + k] == corner + k % dim;
+// Sets `broken` unless the first `block_rows` follow the rule. It looks at nothing more once that is set. Half a warp
+// takes a block row.
+ASHLAR_KERNEL ashlar_test_blocks(const int* offsets, const int* columns, i64 block_rows, unsigned dim, int* broken) {
+  constexpr int kLanes = kWarp / 2;
+  const i64 block_row = item() / kLanes;
+  if (block_row >= block_rows) return;
+  const int* const starts = offsets + block_row * dim;
+  const unsigned lane = threadIdx.x % kLanes, first = starts[0], length = starts[1] - first;
+  if (*static_cast<volatile int*>(broken)) return;
+  const unsigned own_row = min(lane, dim - 1);
+  bool holds =
+      length % dim == 0 && starts[own_row + 1] - starts[own_row] == length && starts[dim] - first == i64(dim) * length;
+#pragma unroll 2
+  for (unsigned k = lane; holds && k < length; k += kLanes) {
+    const int* const column = columns + first + k;
+    const unsigned within = k % dim, corner = *(column - within);
+    holds = corner % dim == 0;
+#pragma unroll 3
+    for (unsigned r = 0; r < dim; ++r) holds &= column[r * length] == corner + within;
   }
   if (!holds) *broken = 1;
 }
 
 // Writes the BSR pattern, and for each value of its row-major blocks the entry that it comes from, seen
-// through `earlier_order` if there is one.
+// through `earlier_order` if there is one. A warp takes a row.
 ASHLAR_KERNEL ashlar_form_blocks(const int* offsets, const int* columns, i64 rows, i64 block_dim,
                                  const int* earlier_order, int* block_offsets, int* block_columns, int* order) {
   const i64 row = item() / kWarp;

@@ -49,7 +49,8 @@ struct ASHLAR_ARGUMENTS Product {
   Flag allow_bulk_copy;
   int slab_rows;  // streaming kernel: the part of a block that the threads cover at once
   int slab_columns;
-  int lanes;  // kernels with a group of threads on each row
+  int lanes;        // kernels with a group of threads on each row
+  int panel_count;  // the kernel on copies of x
 };
 
 struct Tile {

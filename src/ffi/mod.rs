@@ -68,8 +68,11 @@ mod handles;
 /// The C ABI, described for the bindings generator. The build script finds the functions.
 #[cfg(feature = "inventory")]
 pub fn inventory() -> interoptopus::inventory::RustInventory {
-    // No function names this struct, since it is passed by its first member.
+    // No function names these structs, since each is passed by its first member.
     include!(concat!(env!("OUT_DIR"), "/inventory.rs"))
         .register(interoptopus::extra_type!(channels::AshlarLimitedSource))
+        .register(interoptopus::extra_type!(
+            spmv_options::AshlarSymmetricSpmvOptions
+        ))
         .validate()
 }

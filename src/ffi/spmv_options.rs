@@ -87,6 +87,17 @@ pub struct AshlarSpmvOptions {
     pub light_kernel: *const AshlarLightKernel,
 }
 
+/// The options of a plan, with a declaration of symmetry. Set `options.struct_size` to the size of
+/// this whole struct, and pass the address of `options`.
+#[ffi]
+#[derive(Clone, Copy)]
+pub struct AshlarSymmetricSpmvOptions {
+    pub options: AshlarSpmvOptions,
+    /// Nonzero vouches that the matrix is symmetric, or Hermitian if it is complex, at least to
+    /// rounding. Both triangles are stored, and the plan may read either.
+    pub symmetric: i64,
+}
+
 pub(super) fn operation(code: i32) -> Result<Operation> {
     choice(
         "operation",
@@ -145,7 +156,16 @@ impl AshlarMergePathPolicy {
 
 impl AshlarSpmvOptions {
     pub(super) unsafe fn read(options: *const Self) -> Outcome<SpmvOptions> {
-        let options = unsafe { sized_struct("options", options) }?;
+        let declares = !options.is_null()
+            && unsafe { options.cast::<u64>().read_unaligned() }
+                >= size_of::<AshlarSymmetricSpmvOptions>() as u64;
+        let AshlarSymmetricSpmvOptions { options, symmetric } = match declares {
+            true => unsafe { sized_struct("options", options.cast()) }?,
+            false => AshlarSymmetricSpmvOptions {
+                options: unsafe { sized_struct("options", options) }?,
+                symmetric: 0,
+            },
+        };
         let policy = unsafe { options.policy.as_ref() }
             .map(|policy| policy.checked())
             .transpose()?;
@@ -178,6 +198,7 @@ impl AshlarSpmvOptions {
             operation: operation(options.operation)?,
             repack: options.no_repack == 0,
             measure: options.measure != 0,
+            symmetric: symmetric != 0,
         })
     }
 }

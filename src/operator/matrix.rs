@@ -15,7 +15,9 @@ use crate::matrix::{Dense, Storage};
 use crate::ops::rearrange::ExactRows;
 use crate::ops::residual::{Residual, Rounding, RowSizes, accurate_residual};
 use crate::ops::spmm::SpmmAnalysis;
-use crate::ops::spmv::{Operation, SpmvAnalysis, SpmvOptions, Vectors, multiply_views};
+use crate::ops::spmv::{
+    Operation, SpmvAnalysis, SpmvOptions, Subdomains, Symmetry, Vectors, multiply_views,
+};
 
 /// The product with a matrix, planned for many runs.
 pub(crate) fn matrix_operator<T: SimdScalar>(matrix: &Arc<Storage>) -> BoxedOperator<T> {
@@ -55,7 +57,8 @@ struct PlannedProduct<T> {
     /// It was made from `rows`.
     analysis: SpmvAnalysis<T>,
     workspace: Array<u8>,
-    /// These two are made when they are first needed.
+    /// These are made when they are first needed. The matrix may turn out not to suit subdomains.
+    subdomains: Option<Option<Subdomains<T>>>,
     block_analysis: Option<SpmmAnalysis<T>>,
     sizes: Option<Arc<RowSizes<T>>>,
 }
@@ -71,6 +74,7 @@ impl<T: SimdScalar> PlannedProduct<T> {
             rows,
             workspace: cx.array(analysis.workspace_bytes())?,
             analysis,
+            subdomains: None,
             block_analysis: None,
             sizes: None,
         })
@@ -96,6 +100,11 @@ impl<T: SimdScalar> Derived for PlannedProduct<T> {
         self.rows.take_values(cx, matrix)?;
         self.analysis
             .use_values(cx, self.rows.view(cx, matrix)?.values)?;
+        if let Some(mut subdomains) = self.subdomains.take().flatten()
+            && subdomains.take_values(cx, self.rows.view(cx, matrix)?)?
+        {
+            self.subdomains = Some(Some(subdomains));
+        }
         self.block_analysis
             .iter_mut()
             .try_for_each(|analysis| analysis.take_values(cx, matrix))
@@ -121,6 +130,21 @@ impl<T: SimdScalar> Operator<T> for PlannedProduct<T> {
         let rows = self.rows.view(cx, &self.matrix)?;
         self.analysis
             .run(cx, rows, Vectors::plain(x, y), self.workspace.view_mut())
+    }
+
+    fn apply_often(&mut self, cx: &Context<'_>, x: View<'_, T>, y: ViewMut<'_, T>) -> Result<()> {
+        let rows = self.rows.view(cx, &self.matrix)?;
+        // Another copy must not be what exhausts the card. Its free memory cannot decide, since the
+        // bits of the answer would then vary.
+        let has_room = || 16 * rows.values.len() * size_of::<T>() <= cx.limits().memory_bytes;
+        if self.subdomains.is_none() && cx.is_gpu() && has_room() {
+            let format = self.rows.format(&self.matrix);
+            self.subdomains = Some(Subdomains::new(cx, format, rows, Symmetry::ToRounding)?);
+        }
+        match &self.subdomains {
+            Some(Some(subdomains)) => subdomains.run(cx, rows, Vectors::plain(x, y)),
+            _ => self.apply(cx, x, y),
+        }
     }
 
     fn apply_to_columns(

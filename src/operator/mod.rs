@@ -43,7 +43,13 @@ pub(crate) trait Operator<T: Scalar> {
     /// Queues y = A x. The vectors may be longer than it needs, and the rest of y is left alone.
     fn apply(&mut self, cx: &Context<'_>, x: View<'_, T>, y: ViewMut<'_, T>) -> Result<()>;
 
-    /// The same for `count` vectors of one length, which lie end to end in x and in y.
+    /// The same, to within rounding, for an iteration that has gone on long enough to repay a faster
+    /// form of the operator. The first such call may make that form, and wait.
+    fn apply_often(&mut self, cx: &Context<'_>, x: View<'_, T>, y: ViewMut<'_, T>) -> Result<()> {
+        self.apply(cx, x, y)
+    }
+
+    /// [`apply`](Self::apply) for `count` vectors of one length, which lie end to end in x and in y.
     fn apply_to_columns(
         &mut self,
         cx: &Context<'_>,

@@ -86,6 +86,10 @@ impl<T: Scalar, D: Derived + Operator<T>> Operator<T> for Tracked<D> {
         self.current_mut().apply(cx, x, y)
     }
 
+    fn apply_often(&mut self, cx: &Context<'_>, x: View<'_, T>, y: ViewMut<'_, T>) -> Result<()> {
+        self.current_mut().apply_often(cx, x, y)
+    }
+
     fn apply_to_columns(
         &mut self,
         cx: &Context<'_>,

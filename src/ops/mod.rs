@@ -14,3 +14,4 @@ pub(crate) mod spgemm;
 pub(crate) mod spmm;
 pub(crate) mod spmv;
 pub(crate) mod trisolve;
+mod twins;

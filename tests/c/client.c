@@ -85,6 +85,7 @@ static void multiplies(const Problem* p) {
 static void names_bad_arguments(const Problem* p) {
   const AshlarScalar imaginary = {0, 1};
   const AshlarSpmvOptions unsized = {0, 0, 0, 0, 0, NULL, NULL};
+  const AshlarSymmetricSpmvOptions declared = {{sizeof declared, 0, 0, 0, 0, NULL, NULL}, 1};
   const float single[9] = {0};
   AshlarBuffer *floats = upload(ASHLAR_TYPE_F32, single, 9), *again = NULL;
   AshlarMatrix* untouched = p->a;
@@ -103,6 +104,7 @@ static void names_bad_arguments(const Problem* p) {
   FAILS(ashlar_spmv(p->a, p->x, p->y, imaginary, ZERO, 0, NULL), ASHLAR_ERROR_INVALID_ARGUMENT, "alpha", "is complex");
   FAILS(ashlar_spmv(p->a, p->x, p->y, ONE, ZERO, 77, NULL), ASHLAR_ERROR_OUT_OF_RANGE, "operation", "is 77");
   FAILS(ashlar_spmv_plan_create(p->a, &unsized, &plan), ASHLAR_ERROR_INVALID_ARGUMENT, "options", "struct_size");
+  FAILS(ashlar_spmv_plan_create(p->a, &declared.options, &plan), ASHLAR_ERROR_INVALID_ARGUMENT, "matrix", "square");
   FAILS(ashlar_buffer_create(ASHLAR_DEVICE_CPU, 0, 1, 0, &again), ASHLAR_ERROR_OUT_OF_RANGE, "element_type", "is 0");
   FAILS(ashlar_buffer_create(99, ASHLAR_TYPE_U8, 1, 0, &again), ASHLAR_ERROR_NO_DEVICE, "", "GPU 99");
 

@@ -28,7 +28,10 @@ pub fn generate(items: &[Item]) -> Result<String> {
         cpp_compat: true,
         export: cbindgen::ExportConfig {
             // No function names it.
-            include: vec!["AshlarLimitedSource".into()],
+            include: vec![
+                "AshlarLimitedSource".into(),
+                "AshlarSymmetricSpmvOptions".into(),
+            ],
             ..Default::default()
         },
         ..Default::default()

@@ -82,6 +82,18 @@ public class FormatTests
     }
 
     [Fact]
+    public void ADeclaredSymmetricMatrixNeedsNoTranspose()
+    {
+        using var a = SparseMatrix.FromCsr<double>(2, 2, [0, 2, 4], [0, 1, 0, 1], [1, 2, 2, 3]);
+        using var oblong = SparseMatrix.FromCsr<double>(1, 2, [0, 1], [1], [1]);
+        var options = new SpmvOptions { Operation = MatrixOperation.Transpose };
+        using SpmvPlan<double> sorted = new(a, options), declared = new(a, options with { Symmetric = true });
+        Assert.Contains("transposed", sorted.Description);
+        Assert.DoesNotContain("transposed", declared.Description);
+        Assert.Throws<ArgumentException>(() => new SpmvPlan<double>(oblong, new() { Symmetric = true }));
+    }
+
+    [Fact]
     public void RepackingCanBeForbidden()
     {
         const int Rows = 1 << 19;

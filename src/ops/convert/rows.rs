@@ -101,8 +101,7 @@ impl<'a, T: Scalar> CanonicalRows<'a, T> {
             return Ok(rows);
         };
         let sorted = if cx.is_gpu() || sorting.transposes || format == Format::Coo {
-            let rows = row_of_each_block(cx, format, stored.pattern())?;
-            SortedBlocks::new(cx, stored, rows, sorting)?
+            SortedBlocks::of_stored(cx, format, stored, sorting)?
         } else {
             SortedBlocks::within_rows(cx, stored, sorting)?
         };
@@ -112,13 +111,12 @@ impl<'a, T: Scalar> CanonicalRows<'a, T> {
     /// The transpose, in the same block order.
     pub fn transposed(&self, cx: &Context<'_>) -> Result<CanonicalRows<'static, T>> {
         let view = self.view();
-        let rows = row_of_each_block(cx, Format::Bsr, view.pattern())?;
         let sorting = Sorting {
             transposes: true,
             has_sorted_rows: true,
             has_no_repeats: true,
         };
-        SortedBlocks::new(cx, view, rows, sorting)?.sum_repeats(cx, view.values)
+        SortedBlocks::of_stored(cx, Format::Bsr, view, sorting)?.sum_repeats(cx, view.values)
     }
 
     pub fn view(&self) -> BlockRows<'_, T> {

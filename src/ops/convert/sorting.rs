@@ -1,10 +1,12 @@
 //! Makes canonical rows of blocks in any order: sorts them, and sums repeats.
 
 use super::CanonicalRows;
+use super::rows::row_of_each_block;
 use crate::device::{Array, Context, CowArray, OptionalArray, View};
 use crate::error::Result;
 use crate::matrix::check::Valid;
 use crate::matrix::{BlockOrder, BlockRows, BsrShape, Format};
+use crate::ops::twins::find_twins;
 use crate::primitives::combine::Combine;
 use crate::primitives::compress::{Compressed, Entries, can_carry, sort_within_rows};
 use crate::scalar::Scalar;
@@ -95,6 +97,41 @@ impl<T: Scalar> SortedBlocks<T> {
             pattern,
             values: SortedValues::Positions(positions),
         })
+    }
+
+    /// The same for a source as `format` stores it. A symmetric pattern is its own transpose, and
+    /// may need no sort.
+    pub fn of_stored(
+        cx: &Context<'_>,
+        format: Format,
+        source: BlockRows<'_, T>,
+        sorting: Sorting,
+    ) -> Result<Self> {
+        if sorting.transposes
+            && sorting.has_no_repeats
+            && format != Format::Coo
+            && let Some(twins) = find_twins(cx, source.pattern())?
+        {
+            let copy = |indices: View<'_, i32>| {
+                let mut copy = cx.result(indices.len())?;
+                cx.copy(indices, copy.view_mut()).map(|()| copy)
+            };
+            return Ok(Self {
+                shape: sorting.shape_of_result(source.shape),
+                sorting,
+                pattern: Compressed {
+                    offsets: copy(source.offsets)?,
+                    columns: copy(source.columns)?,
+                },
+                values: SortedValues::Positions(twins),
+            });
+        }
+        Self::new(
+            cx,
+            source,
+            row_of_each_block(cx, format, source.pattern())?,
+            sorting,
+        )
     }
 
     /// On the CPU, for a source whose rows stay as they are.

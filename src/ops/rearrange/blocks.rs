@@ -52,12 +52,12 @@ fn has_blocks(cx: &Context<'_>, pattern: Pattern<'_>, dim: usize, rows: usize) -
         } = pattern;
         let [broken] = cx.counters(|broken| {
             cx.launch(
-                rows * WARP,
+                rows / dim * WARP / 2,
                 kernels::TestBlocks {
                     offsets,
                     columns,
-                    rows,
-                    block_dim: dim,
+                    block_rows: rows / dim,
+                    dim,
                     broken,
                 },
             )

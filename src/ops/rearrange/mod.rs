@@ -17,6 +17,7 @@ use crate::error::Result;
 use crate::matrix::check::validate_pattern;
 use crate::matrix::{BsrShape, Format, Pattern};
 use crate::ops::spmv::Operation;
+use crate::ops::twins::find_twins;
 use crate::primitives::check::inspect_offsets;
 use crate::primitives::indices::{Gather, offsets_from_rows, rows_from_offsets};
 use crate::primitives::sort;
@@ -81,9 +82,7 @@ impl Arrangement {
             arrangement.form_any_blocks(cx, stored)?;
         }
         if transposes && format != Format::Coo {
-            let rows =
-                rows_from_offsets(cx, arrangement.pattern(stored).offsets, arrangement.blocks)?;
-            arrangement.sort(cx, stored, rows.view(), true)?;
+            arrangement.transpose(cx, stored)?;
         }
         Ok(arrangement)
     }
@@ -95,7 +94,10 @@ impl Arrangement {
                 offsets: copy.offsets.view(),
                 columns: copy.columns.view(),
             },
-            None => stored,
+            None => Pattern {
+                shape: self.shape,
+                ..stored
+            },
         }
     }
 
@@ -128,6 +130,38 @@ impl Arrangement {
         });
     }
 
+    /// Takes the blocks from these places of the present ones.
+    fn reorder_blocks(&mut self, cx: &Context<'_>, order: Array<i32>) -> Result<()> {
+        // The only earlier order is that of found blocks, which has a place for each of their
+        // values.
+        match self.places_of_values().present() {
+            Some(earlier) => {
+                let mut composed = cx.array(earlier.len())?;
+                Gather {
+                    order: order.view(),
+                    unit: self.shape.block_size(),
+                }
+                .run(cx, earlier, composed.view_mut())?;
+                self.reorder_values(composed, 1);
+            }
+            None => self.reorder_values(order, self.shape.block_size()),
+        }
+        Ok(())
+    }
+
+    /// A symmetric pattern stays as it is, and only its values move.
+    fn transpose(&mut self, cx: &Context<'_>, stored: Pattern<'_>) -> Result<()> {
+        let pattern = self.pattern(stored);
+        let Some(twins) = find_twins(cx, pattern)? else {
+            let rows = rows_from_offsets(cx, pattern.offsets, self.blocks)?;
+            return self.sort(cx, stored, rows.view(), true);
+        };
+        self.reorder_blocks(cx, twins)?;
+        self.shape = self.shape.transposed();
+        self.steps.push("transposed".into());
+        Ok(())
+    }
+
     /// Compresses the blocks, whose rows are `rows`, by those or, if it `transposes`, by their
     /// columns.
     fn sort(
@@ -153,20 +187,7 @@ impl Arrangement {
         }
         .run(cx, others, columns.view_mut())?;
 
-        // The only earlier order is that of found blocks, which has a place for each of their
-        // values.
-        match self.places_of_values().present() {
-            Some(earlier) => {
-                let mut composed = cx.array(earlier.len())?;
-                Gather {
-                    order: order.view(),
-                    unit: shape.block_size(),
-                }
-                .run(cx, earlier, composed.view_mut())?;
-                self.reorder_values(composed, 1);
-            }
-            None => self.reorder_values(order, shape.block_size()),
-        }
+        self.reorder_blocks(cx, order)?;
         self.shape = shape;
         self.longest_row = inspect_offsets(cx, offsets.view())?.longest_row;
         self.copy = Some(PatternCopy {

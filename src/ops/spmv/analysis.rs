@@ -51,15 +51,7 @@ impl<T: SimdScalar> SpmvAnalysis<T> {
             repack,
         )
         .and_then(|arrangement| Self::schedule(cx, stored, arrangement, options.algorithm, repack))
-        .map_err(|error| match error {
-            Error::OutOfMemory { bytes, place } if repack => Error::OutOfMemory {
-                bytes,
-                place: format!(
-                    "{place}, to repack the matrix; a plan with Repack = false needs less"
-                ),
-            },
-            other => other,
-        })
+        .map_err(|error| if repack { with_advice(error) } else { error })
     }
 
     fn schedule(
@@ -173,6 +165,17 @@ impl<T: SimdScalar> SpmvAnalysis<T> {
             vectors,
             cx.scratch(self.workspace_bytes())?.view_mut(),
         )
+    }
+}
+
+/// Says how to avoid a lack of memory that was met while repacking.
+pub(super) fn with_advice(error: Error) -> Error {
+    match error {
+        Error::OutOfMemory { bytes, place } => Error::OutOfMemory {
+            bytes,
+            place: format!("{place}, to repack the matrix; a plan with Repack = false needs less"),
+        },
+        other => other,
     }
 }
 

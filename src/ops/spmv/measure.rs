@@ -1,6 +1,7 @@
 //! Chooses by timing, for plans that ask for it.
 
-use super::{MergePathPolicy, SpmvAlgorithm, SpmvAnalysis, SpmvOptions, Vectors};
+use super::planned::PlanAnalysis;
+use super::{MergePathPolicy, SpmvAlgorithm, SpmvOptions, Vectors};
 use crate::device::cpu::simd::SimdScalar;
 use crate::device::{Context, Event};
 use crate::error::Result;
@@ -15,7 +16,7 @@ pub(super) fn fastest<T: SimdScalar>(
     cx: &Context<'_>,
     matrix: &Storage,
     options: &SpmvOptions,
-) -> Result<SpmvAnalysis<T>> {
+) -> Result<PlanAnalysis<T>> {
     let with = |algorithm, repack| SpmvOptions {
         algorithm,
         repack,
@@ -42,8 +43,7 @@ pub(super) fn fastest<T: SimdScalar>(
     let mut y = cx.array(rows)?;
     let start = Event::with_timing(cx.device())?;
     let end = Event::with_timing(cx.device())?;
-    let mut timed = |options: &SpmvOptions| -> Result<(SpmvAnalysis<T>, f32)> {
-        let analysis = SpmvAnalysis::new(cx, matrix.format, stored, options)?;
+    let mut timed = |analysis: PlanAnalysis<T>| -> Result<(PlanAnalysis<T>, f32)> {
         let mut workspace = cx.array(analysis.workspace_bytes())?;
         let mut least = f32::INFINITY;
         for run in 0..=RUNS {
@@ -64,10 +64,13 @@ pub(super) fn fastest<T: SimdScalar>(
         Ok((analysis, least))
     };
 
-    let mut best = timed(options)?;
+    let mut best = timed(PlanAnalysis::new(cx, matrix.format, stored, options)?)?;
+    if best.0.has_subdomains() {
+        others.insert(0, ("by rows", options.clone()));
+    }
     let mut times = format!("automatic {:.4}", best.1);
     for (name, options) in others {
-        let candidate = timed(&options)?;
+        let candidate = timed(PlanAnalysis::by_rows(cx, matrix.format, stored, &options)?)?;
         times += &format!(", {name} {:.4}", candidate.1);
         best = if candidate.1 < best.1 {
             candidate

@@ -2,7 +2,8 @@
 //!
 //! x has at least as many elements as op(A) has columns and y at least as many as it has rows; the
 //! rest are not touched. y overlaps neither x nor A. With beta zero, y is not read. The order of
-//! every sum depends on the matrix's pattern alone, so one device gives the same bits every time.
+//! every sum depends on the matrix's pattern and, in a plan, on its symmetry. So one device gives
+//! the same bits every time.
 
 mod analysis;
 mod cpu;
@@ -10,18 +11,23 @@ mod cuda;
 mod measure;
 mod options;
 mod plan;
+mod planned;
 mod policy;
 mod select;
+mod symmetry;
 mod tiling;
 
 use num_complex::Complex64;
 use num_traits::{One, Zero};
 
 pub(crate) use analysis::SpmvAnalysis;
+pub(crate) use cuda::Subdomains;
+pub(super) use cuda::scatter;
 pub use options::{Operation, SpmvAlgorithm, SpmvOptions};
 pub(crate) use plan::RawPlan;
 pub use plan::SpmvPlan;
 pub use policy::{BlockScanAlgorithm, CacheLoadModifier, MergePathPolicy};
+pub(crate) use symmetry::Symmetry;
 
 use crate::device::cpu::simd::SimdScalar;
 use crate::device::{Access, Buffer, Context, Exposed, RawBuffer, Stream, View, ViewMut};

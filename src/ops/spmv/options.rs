@@ -1,7 +1,7 @@
 //! What a caller can ask of a product.
 
 use super::policy::MergePathPolicy;
-use crate::matrix::Storage;
+use crate::matrix::{Format, Storage};
 use crate::primitives::segments::CsrLightKernel;
 use crate::scalar::ElementType;
 
@@ -64,6 +64,26 @@ pub struct SpmvOptions {
     /// Whether `Auto` times its candidates and takes the fastest. Two such plans may then differ in
     /// the last bits of their results.
     pub measure: bool,
+    /// Vouches that the matrix is symmetric, or Hermitian if it is complex, at least to rounding.
+    /// Both triangles are stored, and the plan may read either. Exact symmetry is found without it.
+    pub symmetric: bool,
+}
+
+impl SpmvOptions {
+    /// A matrix that is declared Hermitian is its own conjugate transpose. So this gives the
+    /// operation that runs along the stored rows, where one is equivalent.
+    pub(super) fn without_needless_transpose(&self, matrix: &Storage) -> Self {
+        let operation = match (matrix.format, matrix.element().is_complex(), self.operation) {
+            _ if !self.symmetric => self.operation,
+            (Format::Csc, false, _) => Operation::Transpose,
+            (Format::Csc, true, _) | (_, true, Operation::Transpose) => self.operation,
+            _ => Operation::None,
+        };
+        Self {
+            operation,
+            ..self.clone()
+        }
+    }
 }
 
 impl Default for SpmvOptions {
@@ -73,6 +93,7 @@ impl Default for SpmvOptions {
             operation: Operation::None,
             repack: true,
             measure: false,
+            symmetric: false,
         }
     }
 }

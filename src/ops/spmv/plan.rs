@@ -5,7 +5,8 @@ use std::fmt;
 use std::marker::PhantomData;
 use std::sync::Arc;
 
-use super::{Operands, SpmvAlgorithm, SpmvAnalysis, SpmvOptions, measure};
+use super::planned::PlanAnalysis;
+use super::{Operands, SpmvAlgorithm, SpmvOptions, measure};
 use crate::device::cpu::simd::SimdScalar;
 use crate::device::{Buffer, Context, Exposed, Stream, Workspace};
 use crate::error::Result;
@@ -91,12 +92,15 @@ pub(crate) struct RawPlan {
 
 impl RawPlan {
     pub fn new(matrix: Arc<Storage>, options: &SpmvOptions) -> Result<Self> {
+        if options.symmetric {
+            matrix.expect_exactly_square("matrix")?;
+        }
         let plan = Self {
             slot: with_scalar!(matrix.element(), |T| Box::new(
-                CacheSlot::<SpmvAnalysis<T>>::default()
+                CacheSlot::<PlanAnalysis<T>>::default()
             )),
             workspace: Workspace::new(matrix.device())?,
-            options: options.clone(),
+            options: options.without_needless_transpose(&matrix),
             matrix,
         };
         plan.refresh().map(|()| plan)
@@ -162,11 +166,11 @@ impl RawPlan {
     pub fn workspace_bytes(&self) -> usize {
         with_scalar!(self.matrix.element(), |T| self
             .slot::<T>()
-            .inspect(SpmvAnalysis::extra_bytes))
+            .inspect(PlanAnalysis::extra_bytes))
         .unwrap_or(0)
     }
 
-    fn slot<T: SimdScalar>(&self) -> &CacheSlot<SpmvAnalysis<T>> {
+    fn slot<T: SimdScalar>(&self) -> &CacheSlot<PlanAnalysis<T>> {
         self.slot
             .downcast_ref()
             .expect("the slot has the matrix's element type")
@@ -176,7 +180,7 @@ impl RawPlan {
         &self,
         cx: &'c Context<'_>,
         exposed: Exposed,
-    ) -> Result<&'c SpmvAnalysis<T>> {
+    ) -> Result<&'c PlanAnalysis<T>> {
         let Self {
             matrix, options, ..
         } = self;
@@ -186,7 +190,7 @@ impl RawPlan {
                 algorithm: SpmvAlgorithm::Auto,
                 ..
             } => measure::fastest(cx, matrix, options),
-            _ => SpmvAnalysis::new(cx, matrix.format, matrix.view(cx)?, options),
+            _ => PlanAnalysis::new(cx, matrix.format, matrix.view(cx)?, options),
         })
     }
 }

@@ -233,9 +233,14 @@ impl<'a, T: Scalar> Cycle<'a, T> {
         x: impl Into<View<'x, T>>,
         y: &mut ViewMut<'_, T>,
     ) -> Result<()> {
-        self.operators
-            .a
-            .apply_to_columns(self.cx, x.into(), y.by_ref(), self.fused.columns())
+        // A faster form costs some 25 products to make, and saves from a tenth to half of each. Every
+        // solve takes it up at the same iteration, so that its bits do not depend on earlier solves.
+        const LONG_SOLVE: usize = 128;
+        let a = &mut self.operators.a;
+        match self.fused.columns() {
+            1 if self.started > LONG_SOLVE => a.apply_often(self.cx, x.into(), y.by_ref()),
+            columns => a.apply_to_columns(self.cx, x.into(), y.by_ref(), columns),
+        }
     }
 
     /// z = M y.

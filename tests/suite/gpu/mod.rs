@@ -1,6 +1,7 @@
 //! Living beside other users of CUDA in one process.
 
 mod capture;
+mod half_storage;
 
 use std::ffi::c_void;
 use std::ptr::null_mut;

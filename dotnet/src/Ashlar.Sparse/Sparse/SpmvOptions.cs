@@ -53,13 +53,19 @@ public sealed record SpmvOptions
     /// </summary>
     public bool Measure { get; init; }
 
+    /// <summary>
+    /// Vouches that the matrix is symmetric, or Hermitian if it is complex, at least to rounding. Both triangles are
+    /// stored, and the plan may read either. Exact symmetry is found without it.
+    /// </summary>
+    public bool Symmetric { get; init; }
+
     internal unsafe int CreatePlan(nint matrix, nint plan)
     {
         AshlarMergePathPolicy policy = Policy?.ToNative() ?? default;
         AshlarLightKernel light = LightKernel?.Native ?? default;
         var options = new AshlarSpmvOptions
         {
-            struct_size = (ulong)sizeof(AshlarSpmvOptions),
+            struct_size = (ulong)sizeof(AshlarSymmetricSpmvOptions),
             operation = (int)Operation,
             algorithm = (int)Algorithm,
             no_repack = Repack ? 0 : 1,
@@ -67,6 +73,7 @@ public sealed record SpmvOptions
             policy = Policy is null ? 0 : (nint)(&policy),
             light_kernel = LightKernel is null ? 0 : (nint)(&light),
         };
-        return ashlar_spmv_plan_create(matrix, (nint)(&options), plan);
+        var declared = new AshlarSymmetricSpmvOptions { options = options, symmetric = Symmetric ? 1 : 0 };
+        return ashlar_spmv_plan_create(matrix, (nint)(&declared), plan);
     }
 }

@@ -1,11 +1,15 @@
 //! Prepares and launches the product on a GPU.
 
+mod expanded_x;
 mod hot_columns;
 mod panels;
+mod subdomains;
 mod tiled;
 
+use expanded_x::ExpandedX;
 use hot_columns::HotColumns;
 use panels::Panels;
+pub(crate) use subdomains::Subdomains;
 use tiled::Tiled;
 
 use super::select::{self, Packing, Statistics};
@@ -25,11 +29,12 @@ enum Method {
     Tiled(Tiled),
     HotColumns(HotColumns),
     Panels(Panels),
+    ExpandedX(Box<ExpandedX>),
 }
 
 /// Of adjacent stored blocks, the percentage whose piece of x lies in a sector of its own, from
 /// samples across the matrix. It is 0 on the CPU, and for a matrix too small for it to matter.
-pub(super) fn scatter(
+pub(in crate::ops) fn scatter(
     cx: &Context<'_>,
     pattern: Pattern<'_>,
     element: ElementType,
@@ -64,6 +69,28 @@ fn prepare(
 ) -> Result<Launch> {
     cx.prepare(Kernel::Typed(family, kernel_value(element)), shape)
         .map(Launch::overlapping)
+}
+
+/// Each method fills in the fields that are its own.
+fn product_arguments<'a, T: Scalar>(
+    rows: BlockRows<'a, T>,
+    vectors: Vectors<'a, T>,
+) -> kernels::Product<'a, T> {
+    kernels::Product {
+        alpha: vectors.alpha,
+        beta: vectors.beta,
+        offsets: rows.offsets,
+        columns: rows.columns,
+        values: rows.values,
+        x: vectors.x,
+        y: vectors.y,
+        value_count: rows.values.len(),
+        height: Divisor::new(rows.shape.row_block_dim),
+        width: Divisor::new(rows.shape.col_block_dim),
+        block_rows: rows.shape.block_rows,
+        column_major: rows.shape.walks_columns(),
+        ..Default::default()
+    }
 }
 
 impl Schedule {
@@ -116,6 +143,8 @@ impl Schedule {
                     HotColumns::new(cx, pattern, statistics.element, count)?
                         .map(|(hot, why)| (Method::HotColumns(hot), why))
                 }
+                Packing::ExpandedX { width } => ExpandedX::new(cx, pattern, statistics, width)?
+                    .map(|(expanded, why)| (Method::ExpandedX(expanded.into()), why)),
                 Packing::Narrow => None,
             };
             if let Some(packed) = packed {
@@ -141,6 +170,7 @@ impl Schedule {
             Method::Tiled(tiled) => tiled.bytes(),
             Method::HotColumns(hot) => hot.bytes(),
             Method::Panels(panels) => panels.bytes(),
+            Method::ExpandedX(expanded) => expanded.bytes(),
         }
     }
 
@@ -149,6 +179,7 @@ impl Schedule {
             Method::Tiled(tiled) => tiled.workspace_bytes,
             Method::HotColumns(hot) => hot.workspace_bytes(),
             Method::Panels(panels) => panels.workspace_bytes,
+            Method::ExpandedX(expanded) => expanded.workspace_bytes(),
         }
     }
 
@@ -160,26 +191,12 @@ impl Schedule {
         vectors: Vectors<'_, T>,
         workspace: ViewMut<'_, u8>,
     ) -> Result<()> {
-        // Each method fills in the fields that are its own.
-        let product = kernels::Product {
-            alpha: vectors.alpha,
-            beta: vectors.beta,
-            offsets: rows.offsets,
-            columns: rows.columns,
-            values: rows.values,
-            x: vectors.x,
-            y: vectors.y,
-            value_count: rows.values.len(),
-            height: Divisor::new(rows.shape.row_block_dim),
-            width: Divisor::new(rows.shape.col_block_dim),
-            block_rows: rows.shape.block_rows,
-            column_major: rows.shape.walks_columns(),
-            ..Default::default()
-        };
+        let product = product_arguments(rows, vectors);
         match &self.0 {
             Method::Tiled(tiled) => tiled.run(cx, product, workspace),
             Method::HotColumns(hot) => hot.run(cx, product, workspace),
             Method::Panels(panels) => panels.run(cx, product, workspace),
+            Method::ExpandedX(expanded) => expanded.run(cx, product, workspace),
         }
     }
 }

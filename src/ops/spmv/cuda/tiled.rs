@@ -98,6 +98,11 @@ impl Tiled {
         })
     }
 
+    /// Where each tile starts, and then where the last one ends.
+    pub fn table(&self) -> View<'_, TileStart> {
+        self.table.view()
+    }
+
     pub fn reads_columns(&self) -> bool {
         self.narrow
             .as_ref()
@@ -155,8 +160,9 @@ impl Tiled {
         let (codes, pages) = self
             .narrow
             .as_ref()
-            .map(|narrow| (narrow.codes.view(), narrow.pages.view()))
-            .unwrap_or_default();
+            .map_or((product.codes, product.pages), |narrow| {
+                (narrow.codes.view(), narrow.pages.view())
+            });
         let arguments = kernels::Product {
             codes,
             pages,

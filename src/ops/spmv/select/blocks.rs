@@ -71,6 +71,27 @@ pub(super) fn equal_tiles(statistics: &Statistics) -> GpuChoice {
     choice.unwrap_or_else(|| streaming(statistics))
 }
 
+/// The tiles of the product on copies of x, in kernels/spmv/expanded_x.cuh.
+pub(in crate::ops::spmv) fn on_copies(statistics: &Statistics) -> Option<GpuChoice> {
+    const THREADS: usize = 512;
+    const DEPTH: usize = 8;
+    let element = statistics.element;
+    let kernel = Kernel::Typed(kernels::SPMV_ON_COPIES, kernel_value(element));
+    let choice = staged(
+        statistics,
+        kernel,
+        THREADS * DEPTH - WARP,
+        element.sum_size(),
+        THREADS,
+    )?;
+    // A few lanes take each row, so none may be long. Three tiles of doubles fit in this share.
+    (statistics.longest_row <= THREADS / 2 && !choice.tiling.cuts_rows()).then_some(GpuChoice {
+        why: "as the columns are scattered evenly",
+        shared_percent: Some(44),
+        ..choice
+    })
+}
+
 /// Tiles of at most `capacity` blocks, each taking `per_block` bytes of shared memory.
 /// `None` if such tiles would cost too much memory.
 fn staged(

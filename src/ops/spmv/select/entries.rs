@@ -13,12 +13,16 @@ const FEWEST_STAGED_ENTRIES: usize = 1 << 16;
 /// Below this, loading shared memory on every multiprocessor costs more than it saves.
 const FEWEST_RESIDENT_ENTRIES: usize = 1 << 22;
 
+/// With more panels, a tile finds too few of its copies of x in each sector.
+const MOST_PANELS: usize = 256;
+
 /// A lossless form of the columns that moves fewer bytes or gathers x more cheaply.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(in crate::ops::spmv) enum Packing {
     Narrow,
     HotColumns { count: usize },
     Panels { width: usize },
+    ExpandedX { width: usize },
 }
 
 /// The packings worth trying, the most promising first. Each may still find the pattern unfit.
@@ -56,6 +60,17 @@ pub(in crate::ops::spmv) fn packings(statistics: &Statistics, limits: Limits) ->
             * 8;
         if shape.block_cols <= 1 << 30 && count > 0 {
             packings.push(Packing::HotColumns { count });
+        }
+        // Each gather would fetch a whole sector from L2, where a copy moves its own bytes twice.
+        let width = fitting(224 << 10).min(1 << 16);
+        let panels = shape.block_cols.div_ceil(width);
+        if statistics.scatter >= 90
+            && [4, 8].contains(&element.size())
+            && (4..=MOST_PANELS).contains(&panels)
+        {
+            packings.push(Packing::ExpandedX {
+                width: shape.block_cols.div_ceil(panels),
+            });
         }
     }
     packings

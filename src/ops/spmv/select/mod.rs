@@ -1,14 +1,18 @@
 //! Turns a matrix's statistics into a kernel and tiles. It knows nothing of free memory or threads,
-//! so one device always sums a matrix in one order. The figures quoted were measured on an H100.
+//! so one device always sums a matrix in one order. The figures quoted were measured on an H100,
+//! unless they say otherwise.
 
 mod blocks;
 mod entries;
+mod subdomains;
 #[cfg(test)]
 mod tests;
 
 use std::fmt;
 
+pub(super) use blocks::on_copies;
 pub(super) use entries::{Packing, packings};
+pub(super) use subdomains::{may_suit_subdomains, subdomain_gains};
 
 use super::SpmvAlgorithm;
 use super::tiling::{Edges, TileStart, Tiling};

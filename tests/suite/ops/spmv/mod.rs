@@ -1,6 +1,7 @@
 //! The product with a vector.
 
 pub mod algorithms;
+pub mod meshes;
 pub mod plans;
 pub mod products;
 pub mod repacking;

@@ -9,14 +9,14 @@ use crate::support::{
 };
 
 pub struct Entries<T> {
-    cols: usize,
-    offsets: Vec<i32>,
-    columns: Vec<i32>,
-    values: Vec<T>,
+    pub cols: usize,
+    pub offsets: Vec<i32>,
+    pub columns: Vec<i32>,
+    pub values: Vec<T>,
 }
 
 impl<T: Scalar> Entries<T> {
-    fn new(
+    pub fn new(
         rows: usize,
         cols: usize,
         mut row: impl FnMut(usize, &mut Random) -> Vec<usize>,
@@ -40,6 +40,16 @@ impl<T: Scalar> Entries<T> {
         }
     }
 
+    /// The same pattern, with the value of each row and column.
+    pub fn with_values(mut self, value: impl Fn(usize, usize) -> Complex64) -> Self {
+        for (row, ends) in self.offsets.windows(2).enumerate() {
+            for entry in ends[0] as usize..ends[1] as usize {
+                self.values[entry] = T::from_complex(value(row, self.columns[entry] as usize));
+            }
+        }
+        self
+    }
+
     fn rows(&self) -> usize {
         self.offsets.len() - 1
     }
@@ -59,7 +69,7 @@ impl<T: Scalar> Entries<T> {
     }
 
     /// The product, or with `transposed` that of the conjugate transpose.
-    fn times(&self, x: &[T], transposed: bool) -> Vec<Complex64> {
+    pub fn times(&self, x: &[T], transposed: bool) -> Vec<Complex64> {
         let mut y = vec![Complex64::ZERO; if transposed { self.cols } else { self.rows() }];
         for row in 0..self.rows() {
             for entry in self.offsets[row] as usize..self.offsets[row + 1] as usize {
@@ -169,6 +179,20 @@ fn graph<T: Scalar>(rows: usize) -> Entries<T> {
     })
 }
 
+/// No column is used more than another, and half of the panels of x are not used at all.
+fn evenly_scattered<T: Scalar>() -> Entries<T> {
+    Entries::new(330_001, 2_000_003, |row, random| {
+        let length = if row % 9000 == 1 {
+            256
+        } else {
+            random.below(28)
+        };
+        (0..length)
+            .map(|_| 2_000_002 - random.below(1_000_000))
+            .collect()
+    })
+}
+
 fn wide<T: Scalar>(sorted: bool) -> Entries<T> {
     Entries::new(2100, 200_003, |row, random| {
         let mut columns: Vec<_> = (0..if row % 500 == 3 {
@@ -191,6 +215,9 @@ fn each_packing<T: Scalar>() {
     stencil::<T>().check(false, "16-bit columns|diagonals");
     graph::<T>(140_000).check(false, "most used|tile(s)");
     wide::<T>(true).check(false, "panel(s)|tile(s)");
+    if [4, 8].contains(&size_of::<T>()) {
+        evenly_scattered::<T>().check(false, "x copied|tile(s)");
+    }
 }
 for_each_scalar!(each_packing);
 
@@ -259,7 +286,12 @@ fn a_refresh_copies_values_that_changed_unseen() {
 #[ignore = "needs a GPU"]
 fn shared_memory_paths() {
     require_gpu();
-    for entries in [stencil::<f32>(), graph(140_000), wide(true)] {
+    for entries in [
+        stencil::<f32>(),
+        graph(140_000),
+        wide(true),
+        evenly_scattered(),
+    ] {
         let x = vec![1.0; entries.cols];
         let y = Buffer::zeros(device(), entries.rows()).unwrap();
         SpmvPlan::new(&entries.upload(), &SpmvOptions::default())
