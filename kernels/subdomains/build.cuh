@@ -39,7 +39,8 @@ struct ASHLAR_ARGUMENTS SubdomainBuild {
 constexpr int kHaloPlaces = 2048, kMostHalo = kHaloPlaces - 2 * 256;
 constexpr int kRowsPerBuilder = kMostSubdomainRows / 256;
 
-// While a piece is built, each of its blocks has a kind in the top two bits, above a number.
+// While a piece is built, each of its blocks has 16 bits. They first hold its row. From `classify_blocks` on, they hold
+// one of these kinds in the top two bits, above a number.
 enum BlockKind : unsigned short {
   kElement = 0,        // the final code
   kOwn = 1 << 14,      // a row of the piece, in the order of the members
@@ -314,7 +315,9 @@ class SubdomainBuilder {
       }
     }
     const int slots = ranking_.first_slots[kMostSubdomainRows] - subdomain_.nodes;
-    if (count_before(paired) + paired != slots && threadIdx.x == 255 || p.is_half && lacks_twin) p.used->has_failed = 1;
+    const int all_paired = count_before(paired) + paired;
+    if (threadIdx.x == 255 && all_paired != slots) p.used->has_failed = 1;
+    if (p.is_half && lacks_twin) p.used->has_failed = 1;
   }
 
   struct Ranking {

@@ -12,7 +12,7 @@
 // Its own nodes are in the order of x, which it thus reads in runs. Their rows are ranked by the number of blocks that
 // they store, most first. A warp takes a slice of 32 ranks, in steps. Step k holds block k of each row that has one:
 // first the top left value of each, then the next value of each, and so on. Steps of single entries are padded to a
-// warp, which saves a third of the instructions. The padding is never read.
+// warp, so that their loads need no arithmetic on addresses. The padding is never read.
 #pragma once
 
 #include "common/warp.cuh"

@@ -168,14 +168,19 @@ struct RowWalk {
   __device__ void take_all(int steps) {
     constexpr int kStepRegisters = B * B * sizeof(T) / 4 + 1;
     constexpr int kRegisters = B == 1 ? 24 : 38, kLong = kRegisters / kStepRegisters;
+    // Two shorter batches, where they are shorter, spare the last steps most of their padding.
     constexpr int kMiddle = kLong - kLong / 4, kShort = (kLong + 1) / 2;
+    constexpr int kMostLeft = kMiddle < kLong ? kMiddle : kShort < kLong ? kShort : 0;
 #pragma unroll 1
-    for (; steps > (kMiddle < kLong ? kMiddle : kShort % kLong); steps -= kLong) take<kLong>();
-    if (kMiddle < kLong && steps > kShort) {
+    for (; steps > kMostLeft; steps -= kLong) take<kLong>();
+    if (kMostLeft > kShort && steps > kShort) {
       take<kMiddle>();
-    } else if (kShort < kLong && steps > 0) {
+    } else if (kMostLeft > 0 && steps > 0) {
       take<kShort>();
     }
+    // Padding turns -0 into 0, and a row's share of that depends on its rank. So all rows do the same.
+#pragma unroll
+    for (int r = 0; r < B; ++r) sum.at[r] = sum.at[r] + T{};
   }
 };
 

@@ -18,7 +18,7 @@ struct ASHLAR_ARGUMENTS SubdomainValues {
   const unsigned* lower_bits;
   T* values;
   int* state;    // gains the bits of what differs; null if nothing is to be compared
-  double slack;  // what a row's differences may add up to, as a share of its stored values
+  double slack;  // what a row's differences may add up to, as a share of what it stores off the diagonal
 };
 
 // How far some values of a row lie from their twins. A NaN counts as a difference.
@@ -152,6 +152,7 @@ __device__ inline void fill_subdomain(const SubdomainValues<T>& p) {
   for (int slice = threadIdx.x / kWarp; slice < slices; slice += 256 / kWarp) {
     const RowWord word = word_in(slice);
     const MeshRow row = row_of_node(word.ranked_node());
+    // The diagonal is not weighed, since a penalty there would excuse any difference.
     Asymmetry<T> asymmetry;
     BlockCursor stored(p.lower_bits, p.rows.first_block(row), false);
     int first = own.first_block + all.slices[own.first_slice + slice].first_block;
@@ -175,7 +176,7 @@ __device__ inline void fill_subdomain(const SubdomainValues<T>& p) {
 #pragma unroll
         for (int i = 0; i < B * B; ++i) {
           p.values[i64(firsts[d]) * (B * B) + i * widths[d] + lane] = blocks[d].at[i];
-          asymmetry.weigh(blocks[d].at[i]);
+          if (codes[d] != word.ranked_node()) asymmetry.weigh(blocks[d].at[i]);
           if (codes[d] >= own.nodes) asymmetry.compare(blocks[d].at[i], twin.at[i]);
         }
       }
@@ -208,6 +209,7 @@ struct ASHLAR_ARGUMENTS SymmetrySample {
   MeshRows rows;
   const T* stored;  // null if only the pattern counts
   int* state;
+  double slack;  // as a share of the row's values
   int spacing;
 };
 
@@ -229,7 +231,9 @@ sample_symmetry(const SymmetrySample<T>& p) {
   if (state == 0 && p.stored && column != node) {
     Asymmetry<T> asymmetry;
     asymmetry.compare(p.stored[p.rows.corner(row, row.length - 1)], p.stored[p.rows.corner(twin_row, k)]);
-    state = asymmetry.state(0);
+#pragma unroll 1
+    for (int block = 0; block < row.length; ++block) asymmetry.weigh(p.stored[p.rows.corner(row, block)]);
+    state = asymmetry.state(p.slack);
   }
   if (state != 0) atomicOr(p.state, state);
 }

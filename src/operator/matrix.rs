@@ -9,7 +9,7 @@ use super::{
 };
 use crate::device::cpu::simd::SimdScalar;
 use crate::device::{Access, Array, Context, Exposed, View, ViewMut};
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::matrix::cache::Derived;
 use crate::matrix::{Dense, Storage};
 use crate::ops::rearrange::ExactRows;
@@ -100,7 +100,9 @@ impl<T: SimdScalar> Derived for PlannedProduct<T> {
         self.rows.take_values(cx, matrix)?;
         self.analysis
             .use_values(cx, self.rows.view(cx, matrix)?.values)?;
+        // Only what a new operator would make too is kept, so that earlier values leave no trace.
         if let Some(mut subdomains) = self.subdomains.take().flatten()
+            && subdomains.is_half()
             && subdomains.take_values(cx, self.rows.view(cx, matrix)?)?
         {
             self.subdomains = Some(Some(subdomains));
@@ -134,12 +136,15 @@ impl<T: SimdScalar> Operator<T> for PlannedProduct<T> {
 
     fn apply_often(&mut self, cx: &Context<'_>, x: View<'_, T>, y: ViewMut<'_, T>) -> Result<()> {
         let rows = self.rows.view(cx, &self.matrix)?;
-        // Another copy must not be what exhausts the card. Its free memory cannot decide, since the
-        // bits of the answer would then vary.
+        // The card's size decides, and not its free memory, so that the bits of the answer repeat.
         let has_room = || 16 * rows.values.len() * size_of::<T>() <= cx.limits().memory_bytes;
         if self.subdomains.is_none() && cx.is_gpu() && has_room() {
             let format = self.rows.format(&self.matrix);
-            self.subdomains = Some(Subdomains::new(cx, format, rows, Symmetry::ToRounding)?);
+            self.subdomains = match Subdomains::new(cx, format, rows, Symmetry::ToRounding) {
+                // The solve does not need them.
+                Err(Error::OutOfMemory { .. }) => Some(None),
+                made => Some(made?),
+            };
         }
         match &self.subdomains {
             Some(Some(subdomains)) => subdomains.run(cx, rows, Vectors::plain(x, y)),

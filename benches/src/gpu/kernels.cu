@@ -47,6 +47,13 @@ extern "C" __global__ void multiply(const double* __restrict__ x, const double* 
   FOR_EACH(i, count) result[i] = x[i] * y[i];
 }
 
+// Its p = z + beta p.
+extern "C" __global__ void next_direction(const double* __restrict__ z, const double* __restrict__ beta,
+                                          double* __restrict__ p, u64 count) {
+#pragma unroll 4
+  FOR_EACH(i, count) p[i] = fma(*beta, p[i], z[i]);
+}
+
 // A scalar step of the same. It writes a quotient and its negative, and then keeps the numerator in `kept`, if any.
 extern "C" __global__ void divide(const double* numerator, const double* denominator, double* results, double* kept) {
   if (threadIdx.x != 0) return;

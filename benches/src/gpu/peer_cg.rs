@@ -1,4 +1,4 @@
-//! Conjugate gradients on cuSPARSE and cuBLAS, as an expert would write them: the scalars stay on
+//! Conjugate gradients on cuSPARSE and cuBLAS, with two kernels for what those lack. The scalars stay on
 //! the device, and the iterations are replayed from a captured graph.
 
 use std::ptr::null_mut;
@@ -69,14 +69,6 @@ impl Blas {
                 factor => u64, x => u64, 1 => i32, y => u64, 1 => i32)
         })
     }
-
-    fn scale(&self, factor: u64, x: u64) -> Result<()> {
-        // SAFETY: as for `dot`.
-        check("cublasDscal", unsafe {
-            call!(self.library, "cublasDscal_v2", self.handle => Handle, self.len => i32,
-                factor => u64, x => u64, 1 => i32)
-        })
-    }
 }
 
 impl Drop for Blas {
@@ -118,16 +110,15 @@ impl Gpu {
         let (_, name, product) = fastest.ok_or("cuSPARSE has no product")?;
 
         let blas = Blas::new(self, b.len())?;
-        let scalars = Buffer::<f64>::zeros(device, 7)?;
+        let scalars = Buffer::<f64>::zeros(device, 6)?;
         let restart = || {
             x.clear(None)?;
             p.clear(None)?;
             r.copy_from(b, None)?;
-            Ok(scalars.copy_from_host(&[1.0; 7], None)?)
+            Ok(scalars.copy_from_host(&[1.0; 6], None)?)
         };
         let [
             squared_residual,
-            one,
             rho,
             earlier_rho,
             curvature,
@@ -135,17 +126,13 @@ impl Gpu {
             minus_step,
         ] = std::array::from_fn(|place| address(&scalars) + 8 * place as u64);
         let len = b.len() as u64;
+        let blocks = (len as u32).div_ceil(256).min(self.blocks);
         let [jacobi, x, r, z, p, q] = [jacobi, x, &r, &z, &p, &q].map(address);
         let iterate = || {
-            self.launch_on(
-                (len as u32).div_ceil(256).min(self.blocks),
-                c"multiply",
-                &[jacobi, r, z, len],
-            )?;
+            self.launch_on(blocks, c"multiply", &[jacobi, r, z, len])?;
             blas.dot(r, z, rho)?;
             self.launch_on(1, c"divide", &[rho, earlier_rho, step, earlier_rho])?;
-            blas.scale(step, p)?;
-            blas.axpy(one, z, p)?;
+            self.launch_on(blocks, c"next_direction", &[z, step, p, len])?;
             product.run()?;
             blas.dot(p, q, curvature)?;
             self.launch_on(1, c"divide", &[rho, curvature, step, 0])?;

@@ -73,10 +73,12 @@ impl SpmvOptions {
     /// A matrix that is declared Hermitian is its own conjugate transpose. So this gives the
     /// operation that runs along the stored rows, where one is equivalent.
     pub(super) fn without_needless_transpose(&self, matrix: &Storage) -> Self {
-        let operation = match (matrix.format, matrix.element().is_complex(), self.operation) {
+        let is_complex = matrix.element().is_complex();
+        let operation = match matrix.format {
             _ if !self.symmetric => self.operation,
-            (Format::Csc, false, _) => Operation::Transpose,
-            (Format::Csc, true, _) | (_, true, Operation::Transpose) => self.operation,
+            Format::Csc if is_complex => self.operation,
+            Format::Csc => Operation::Transpose,
+            _ if is_complex && self.operation == Operation::Transpose => self.operation,
             _ => Operation::None,
         };
         Self {

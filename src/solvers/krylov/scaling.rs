@@ -40,6 +40,20 @@ impl<T: Scalar> Operator<T> for Scaling<'_, T> {
         self.apply_to_columns(cx, x, y, 1)
     }
 
+    /// Only a matrix has a faster form, and that is scaled after.
+    fn apply_often(
+        &mut self,
+        cx: &Context<'_>,
+        x: View<'_, T>,
+        mut y: ViewMut<'_, T>,
+    ) -> Result<()> {
+        let Self::After(inner, diagonal) = self else {
+            return self.apply(cx, x, y);
+        };
+        inner.apply_often(cx, x, y.by_ref())?;
+        multiply_in_place(cx, *diagonal, y)
+    }
+
     /// The vectors are a solver's own, and as long as the diagonals.
     fn apply_to_columns(
         &mut self,

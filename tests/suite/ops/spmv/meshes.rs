@@ -293,10 +293,17 @@ fn an_infinity_reaches_only_the_rows_that_store_its_column() {
 #[test]
 fn separate_plans_give_the_same_bits() {
     let a = mesh::<f32>(1, true).upload();
-    let x = Random(8).fractions(a.cols());
-    let first = bits(&times(&plan_for(&a), &x));
-    for _ in 0..3 {
-        assert!(bits(&times(&plan_for(&a), &x)) == first);
+    // Its products underflow to -0.
+    let tiny = mesh::<f32>(1, true)
+        .with_values(|row, column| (-1e-30 * (1 + usize::from(row < column)) as f64).into());
+    for (a, x) in [
+        (&a, Random(8).fractions(a.cols())),
+        (&tiny.upload(), vec![1e-30; a.cols()]),
+    ] {
+        let first = bits(&times(&plan_for(a), &x));
+        for _ in 0..3 {
+            assert!(bits(&times(&plan_for(a), &x)) == first);
+        }
     }
 }
 
@@ -430,6 +437,7 @@ fn long_solves_repeat_and_meet_the_tolerance_on_the_whole_matrix() {
     // Fixed unknowns lose their rows, and at first their columns too. Mirroring would spoil the second.
     for keeps_columns in [false, true] {
         let entries = mesh::<f64>(1, true).with_values(|row, column| match row == column {
+            true if is_fixed(row) => 1e30.into(),
             true => degrees[row].into(),
             false if is_fixed(row) || is_fixed(column) && !keeps_columns => Complex64::ZERO,
             false => (-1.0 - f64::from(row < column) * f64::EPSILON).into(),
@@ -445,6 +453,12 @@ fn long_solves_repeat_and_meet_the_tolerance_on_the_whole_matrix() {
             );
             x.to_vec().unwrap()
         });
+        let fresh = Buffer::zeros(device(), b.len()).unwrap();
+        IterativeSolver::new(&a, &options, None)
+            .unwrap()
+            .solve(&buffer(&b), &fresh)
+            .unwrap();
+        assert!(fresh.to_vec().unwrap() == first);
         assert!(first == second && relative_residual(&a, &b, &first) <= 1e-10);
     }
 }

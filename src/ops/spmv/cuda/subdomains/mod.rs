@@ -132,6 +132,9 @@ impl<T: Scalar> Subdomains<T> {
     /// Copies the matrix's values. If they break the symmetry, this drops its copy and says false.
     /// It takes no values after that, and multiplies the matrix's own arrays, slowly.
     pub fn take_values(&mut self, cx: &Context<'_>, stored: BlockRows<'_, T>) -> Result<bool> {
+        if self.values.view().is_empty() {
+            return Ok(false);
+        }
         let nodes = Nodes {
             pattern: stored.pattern(),
             dim: self.dim,
@@ -161,6 +164,10 @@ impl<T: Scalar> Subdomains<T> {
             self.values = cx.array(0)?;
         }
         Ok(holds)
+    }
+
+    pub fn is_half(&self) -> bool {
+        self.layout.is_half()
     }
 
     pub fn bytes(&self) -> usize {
@@ -212,7 +219,7 @@ fn prepare_product<T: Scalar>(cx: &Context<'_>, dim: usize, layout: &Layout) -> 
     prepare(cx, PRODUCTS[dim - 1], T::TYPE, shape)
 }
 
-/// Whether a sample of the blocks have twins and, for exact symmetry, equal ones.
+/// Whether a sample of the blocks have twins and, unless that is declared, equal ones.
 fn seems_symmetric<T: Scalar>(
     cx: &Context<'_>,
     stored: BlockRows<'_, T>,
@@ -225,11 +232,11 @@ fn seems_symmetric<T: Scalar>(
     let [state] = cx.counters(|state| {
         let sample = kernels::SymmetrySample {
             rows: nodes.on_gpu(),
-            stored: if symmetry == Symmetry::Exact {
-                stored.values
-            } else {
-                Default::default()
+            stored: match symmetry {
+                Symmetry::Declared => Default::default(),
+                _ => stored.values,
             },
+            slack: symmetry.slack(T::TYPE),
             state,
             spacing: nodes.count().div_ceil(SAMPLES) | 1,
         };
