@@ -29,13 +29,13 @@ pub struct Family {
 
 impl Family {
     /// Solvers and subdomains take no 16-bit types, and factors hold only doubles. Copies of x
-    /// pay only for elements of four or eight bytes.
+    /// pay only for floats.
     fn takes(self, value: Value) -> bool {
         if self.header.starts_with("direct/") {
             return [Value::F64, Value::C64].contains(&value);
         }
         if self.header == "spmv/expanded_x" {
-            return value.bytes == 4 || value.bytes == 8;
+            return value == Value::F32;
         }
         let folders = ["solvers/", "multigrid/", "subdomains/"];
         value.bytes > 2 || !folders.iter().any(|folder| self.header.starts_with(folder))

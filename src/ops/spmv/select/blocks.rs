@@ -84,9 +84,9 @@ pub(in crate::ops::spmv) fn on_copies(statistics: &Statistics) -> Option<GpuChoi
         element.sum_size(),
         THREADS,
     )?;
-    // A few lanes take each row, so none may be long. Three tiles of doubles fit in this share.
-    (statistics.longest_row <= THREADS / 2 && !choice.tiling.cuts_rows()).then_some(GpuChoice {
+    (!choice.tiling.cuts_rows()).then_some(GpuChoice {
         why: "as the columns are scattered evenly",
+        // The runs that are in flight need room in L1.
         shared_percent: Some(44),
         ..choice
     })

@@ -16,6 +16,9 @@ const FEWEST_RESIDENT_ENTRIES: usize = 1 << 22;
 /// With more panels, a tile finds too few of its copies of x in each sector.
 const MOST_PANELS: usize = 256;
 
+/// A few lanes take each row of the product on copies of x, so none may be long.
+const LONGEST_ROW_ON_COPIES: usize = 256;
+
 /// A lossless form of the columns that moves fewer bytes or gathers x more cheaply.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(in crate::ops::spmv) enum Packing {
@@ -62,10 +65,12 @@ pub(in crate::ops::spmv) fn packings(statistics: &Statistics, limits: Limits) ->
             packings.push(Packing::HotColumns { count });
         }
         // Each gather would fetch a whole sector from L2, where a copy moves its own bytes twice.
+        // On an H200 that gained 22% for floats, and nothing for doubles.
         let width = fitting(224 << 10).min(1 << 16);
         let panels = shape.block_cols.div_ceil(width);
         if statistics.scatter >= 90
-            && [4, 8].contains(&element.size())
+            && element.size() == 4
+            && statistics.longest_row <= LONGEST_ROW_ON_COPIES
             && (4..=MOST_PANELS).contains(&panels)
         {
             packings.push(Packing::ExpandedX {

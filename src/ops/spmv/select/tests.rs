@@ -95,6 +95,11 @@ fn single_entries_are_chosen_for_by_rows_and_columns() {
         packings(&graph, HOPPER)[..],
         [Packing::HotColumns { .. }]
     ));
+    let uniform = csr(1 << 22, 1 << 22, 16, 16, 98);
+    assert!(matches!(
+        packings(&uniform, HOPPER).last(),
+        Some(Packing::ExpandedX { .. })
+    ));
     assert!(matches!(packings(&wide, HOPPER)[0], Packing::Panels { .. }));
 
     let turing = Limits {

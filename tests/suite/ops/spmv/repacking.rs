@@ -215,7 +215,7 @@ fn each_packing<T: Scalar>() {
     stencil::<T>().check(false, "16-bit columns|diagonals");
     graph::<T>(140_000).check(false, "most used|tile(s)");
     wide::<T>(true).check(false, "panel(s)|tile(s)");
-    if [4, 8].contains(&size_of::<T>()) {
+    if size_of::<T>() == 4 {
         evenly_scattered::<T>().check(false, "x copied|tile(s)");
     }
 }

@@ -59,7 +59,8 @@ impl Layout {
             slices: cx.array(slices as usize)?,
             nodes: cx.array(listed as usize)?,
             words: cx.array(slices as usize * WARP)?,
-            codes: cx.array(blocks as usize)?,
+            // Their padding is copied below, though no kernel reads it.
+            codes: cx.zeros(blocks as usize)?,
             // A row with no blocks may read the word after the last.
             lower_bits: is_half
                 .then(|| cx.zeros(nodes.blocks() / 32 + 1))
