@@ -118,6 +118,8 @@ ashlar_is_draft() { [[ -n ${ASHLAR_DRAFT:-} ]]; }
 ashlar_build_as_packed() {
   export ASHLAR_CUDA_ARCHS=75,80,90,100,120
   [[ $1 != linux-arm64 ]] || ASHLAR_CUDA_ARCHS=75,80,87,90,100,120
+  # The package has no room for code that Windows is unlikely to run. PTX serves a B200 there.
+  [[ $1 != win-x64 ]] || ASHLAR_CUDA_ARCHS=75,80,90,120
   ! ashlar_is_draft || ASHLAR_CUDA_ARCHS=75,80,90
   ashlar_find_nvcc
 }

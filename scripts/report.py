@@ -27,11 +27,14 @@ FACTORS = {
 }
 MODES = {"The ten lowest modes": ("eigen", "cpu-eigen")}
 HEADLINES = {
+    "Product of a mesh's symmetric matrix": ("mesh-spmv",),
     "BSR product": ("bsr-spmv", "cpu-bsr"),
     "CSR product, plain calls": ("csr-spmv",),
     "CSR product, planned": ("csr-spmv-planned", "cpu-csr"),
-    "CSR product, transposed": ("csr-spmv-transposed",),
-    "SpMM": ("spmm", "cpu-spmm"),
+    "CSR product, transposed, each with a copy": ("csr-spmv-transposed-fair",),
+    "The same, against the transpose flag": ("csr-spmv-transposed",),
+    "SpMM, row-major": ("spmm, row-major", "cpu-spmm, row-major"),
+    "SpMM, column-major": ("spmm, column-major", "cpu-spmm, column-major"),
     "SpGEMM": ("spgemm",),
     "SpGEMM in blocks": ("spgemm-blocks",),
     "Sum of two matrices": ("sum",),
@@ -74,6 +77,16 @@ def load() -> list[Result]:
     return results
 
 
+def by_layout(results: list[Result]) -> list[Result]:
+    """The peers of SpMM are far slower by columns, so a mean over both layouts would flatter."""
+
+    def renamed(result: Result) -> Result:
+        layout = "row-major" if result["case"].endswith("-row") else "column-major"
+        return result | {"suite": f"{result['suite']}, {layout}"}
+
+    return [renamed(result) if result["suite"] in ("spmm", "cpu-spmm") else result for result in results]
+
+
 def grouped(results: Iterable[Result]) -> dict[tuple[str, str], list[Result]]:
     groups: dict[tuple[str, str], list[Result]] = {}
     for result in results:
@@ -94,7 +107,7 @@ def summary(results: list[Result]) -> str:
 
     rows = [
         [*key, str(len(cases)), *cells(cases, "peer_ms", "{:.2f}"), *cells(cases, "floor_ms", "{:.0%}")]
-        for key, cases in grouped(results).items()
+        for key, cases in grouped(by_layout(results)).items()
         if key[0] not in OWN_WAYS
     ]
     return table(["Suite", "Device", "Cases", "Mean ratio", "Worst", "Mean of the ceiling", "Worst"], rows, 2)
@@ -105,7 +118,7 @@ def headlines(results: list[Result]) -> str:
         return "CPU" if result["suite"].startswith("cpu-") else device(result)
 
     def mean(suites: tuple[str, ...], name: str) -> str:
-        ratios = [ratio(result) for result in results if result["suite"] in suites and column(result) == name]
+        ratios = [ratio(case) for case in by_layout(results) if case["suite"] in suites and column(case) == name]
         return f"{geometric_mean(ratios):.2f}x" if ratios else ""
 
     def row(work: str, suites: tuple[str, ...], peers: list[str]) -> list[str]:
@@ -235,7 +248,7 @@ def cases(results: list[Result], suite: str) -> str:
 
 def chart(results: list[Result]) -> str:
     """A line for each suite and device, with a dot for each case and a bar at their mean, on a logarithmic scale."""
-    groups = grouped(result for result in results if "peer_ms" in result)
+    groups = grouped(result for result in by_layout(results) if "peer_ms" in result)
     bottom = 30 + 18 * len(groups)
 
     def x(value: float) -> str:
