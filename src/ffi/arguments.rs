@@ -213,6 +213,13 @@ pub(super) unsafe fn sized_struct<T: Copy>(
     Ok(unsafe { pointer.read_unaligned() })
 }
 
+/// Whether a struct that begins with its own size is at least as long as `Whole`, which has it as
+/// its first member.
+pub(super) unsafe fn is_start_of<Whole>(pointer: *const Whole) -> bool {
+    !pointer.is_null()
+        && unsafe { pointer.cast::<u64>().read_unaligned() } >= size_of::<Whole>() as u64
+}
+
 /// The choice that a constant names, where the constants count from 0 and begin with `prefix`.
 pub(super) fn choice<T: Copy>(
     parameter: &'static str,

@@ -6,7 +6,7 @@ use std::ops::ControlFlow;
 
 use interoptopus::ffi;
 
-use super::arguments::{self, passed_as_pointer, sized_struct};
+use super::arguments::{self, is_start_of, passed_as_pointer, sized_struct};
 use super::guard::{Failure, Outcome};
 use crate::error::Error;
 use crate::io::{Progress, Source, Target, names};
@@ -92,9 +92,7 @@ fn expect_one(parameter: &'static str, path: *const c_char, has_callback: bool) 
 }
 
 pub(super) unsafe fn source<'a>(pointer: *const AshlarSource) -> Outcome<Source<'a>> {
-    let is_limited = !pointer.is_null()
-        && unsafe { pointer.cast::<u64>().read_unaligned() }
-            >= size_of::<AshlarLimitedSource>() as u64;
+    let is_limited = unsafe { is_start_of::<AshlarLimitedSource>(pointer.cast()) };
     let AshlarLimitedSource {
         source: given,
         max_bytes,

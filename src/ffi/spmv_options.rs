@@ -2,7 +2,7 @@
 
 use interoptopus::ffi;
 
-use super::arguments::{Output, choice, size, sized_struct};
+use super::arguments::{Output, choice, is_start_of, size, sized_struct};
 use super::guard::{Outcome, guard};
 use super::segments::AshlarLightKernel;
 use crate::error::{Error, Result};
@@ -156,9 +156,7 @@ impl AshlarMergePathPolicy {
 
 impl AshlarSpmvOptions {
     pub(super) unsafe fn read(options: *const Self) -> Outcome<SpmvOptions> {
-        let declares = !options.is_null()
-            && unsafe { options.cast::<u64>().read_unaligned() }
-                >= size_of::<AshlarSymmetricSpmvOptions>() as u64;
+        let declares = unsafe { is_start_of::<AshlarSymmetricSpmvOptions>(options.cast()) };
         let AshlarSymmetricSpmvOptions { options, symmetric } = match declares {
             true => unsafe { sized_struct("options", options.cast()) }?,
             false => AshlarSymmetricSpmvOptions {

@@ -23,7 +23,8 @@ fn a_graph_stays_correct_when_new_values_break_the_symmetry() {
         let plan = SpmvPlan::new(&a, &SpmvOptions::default()).unwrap();
         assert!(plan.description().contains("half storage"), "{plan:?}");
         let x = Random(1).integers::<f64>(a.cols());
-        let (on_device, y) = (buffer(&x), Buffer::zeros(device(), a.rows()).unwrap());
+        let on_device = buffer(&x);
+        let y = Buffer::zeros(device(), a.rows()).unwrap();
         let stream = Stream::new(device()).unwrap();
         let handle = stream.as_raw().cast();
         let (mut graph, mut runnable) = (null_mut(), null_mut());

@@ -1,5 +1,7 @@
 //! Plans on the matrices of meshes, which a GPU multiplies in subdomains.
 
+use std::cmp::Ordering;
+
 use ashlar::{
     Backend, BlockOrder, Buffer, Complex64, IterativeSolver, IterativeSolverOptions, KrylovMethod,
     Operation, Preconditioner, Scalar, SolveStatus, SparseMatrix, SpmvOptions, SpmvPlan,
@@ -205,6 +207,13 @@ fn irregular_patterns_are_multiplied_as_they_are_stored() {
     };
     let is_rare = |row: usize| row % 9001 == 77;
     let is_cut_off = |node: usize| node.is_multiple_of(40);
+    // Rare rows repeat their entries on one side of the diagonal.
+    let with_repeats = |side: Ordering| {
+        changed(&|row, columns| {
+            let repeats = columns.clone().into_iter();
+            columns.extend(repeats.filter(|c| is_rare(row) && c.cmp(&row) == side));
+        })
+    };
     let cases = [
         (changed(&|_, columns| columns.reverse()), HALF),
         // Empty rows, and rows with only a diagonal.
@@ -224,28 +233,8 @@ fn irregular_patterns_are_multiplied_as_they_are_stored() {
             changed(&|row, columns| columns.retain(|&c| !is_rare(row) || c <= row)),
             WHOLE,
         ),
-        (
-            changed(&|row, columns| {
-                columns.extend(
-                    columns
-                        .clone()
-                        .into_iter()
-                        .filter(|&c| is_rare(row) && c < row),
-                )
-            }),
-            WHOLE,
-        ),
-        (
-            changed(&|row, columns| {
-                columns.extend(
-                    columns
-                        .clone()
-                        .into_iter()
-                        .filter(|&c| is_rare(row) && c > row),
-                )
-            }),
-            WHOLE,
-        ),
+        (with_repeats(Ordering::Less), WHOLE),
+        (with_repeats(Ordering::Greater), WHOLE),
         // The longest row that subdomains take, and one that is longer.
         (
             changed(&|row, columns| {
