@@ -143,7 +143,8 @@ impl Kernel {
         match header.split_once('/').map_or(header, |(folder, _)| folder) {
             "spmm" if matches!(self, Self::SpmmTensor(_)) => return "tensor",
             folder @ ("triangles" | "spgemm" | "spmm" | "sddmm" | "vectors" | "trisolve"
-            | "solvers" | "multigrid" | "direct" | "algebra" | "dense" | "subdomains") => {
+            | "solvers" | "multigrid" | "direct" | "algebra" | "dense" | "subdomains"
+            | "locality") => {
                 return folder;
             }
             _ => {}

@@ -7,12 +7,30 @@
 
 namespace ashlar {
 
+// A thread takes consecutive entries of a tile, which mostly share a row. `row_of_entry` is on a 16-byte boundary.
 ASHLAR_KERNEL ashlar_rows_from_offsets(const int* offsets, i64 rows, i64 count, int* row_of_entry) {
-  int row[kTileDepth];
-  find_tile_rows(offsets, rows, count, row);
+  const int2 ends = find_tile_ends(offsets, rows, [&](i64 entry) { return int(min(entry, count - 1)); });
+  const i64 first = item() * kTileDepth;
+  if (first >= count) return;
+  const int present = min(count - first, i64(kTileDepth));
+  Run<int, kTileDepth> found;
+  int row = ends.x - 1, row_end = 0;
 #pragma unroll
   for (int d = 0; d < kTileDepth; ++d) {
-    if (tile_entry(d) < count) row_of_entry[tile_entry(d)] = row[d];
+    const int entry = int(first) + min(d, present - 1);
+    if (entry >= row_end) {
+      row_end = offsets[++row + 1];
+      if (entry >= row_end) {
+        row = lower_bound(offsets + 1, row + 1, ends.y, i64(entry) + 1);
+        row_end = offsets[row + 1];
+      }
+    }
+    found.at[d] = row;
+  }
+  if (present == kTileDepth) return store_run(row_of_entry + first, found);
+#pragma unroll
+  for (int d = 0; d < kTileDepth; ++d) {
+    if (d < present) row_of_entry[first + d] = found.at[d];
   }
 }
 

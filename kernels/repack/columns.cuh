@@ -23,6 +23,10 @@ ASHLAR_KERNEL ashlar_sample_sectors(const int* columns, i64 spacing, i64 piece_b
   if (threadIdx.x % kWarp == 0) atomicAdd(total, count);
 }
 
+ASHLAR_KERNEL ashlar_find_bands(const int* columns, i64 entries, unsigned width, int* bands) {
+  if (item() < entries) bands[item()] = columns[item()] / width;
+}
+
 // A warp takes a tile, and gives each page that it meets the next of its lanes. A tile that meets too
 // many is marked by a negative first page, and counted in `wide_tiles`.
 ASHLAR_KERNEL ashlar_narrow_columns(const TileStart* tiles, i64 tile_count, const int* columns, unsigned short* codes,

@@ -9,6 +9,7 @@
 
 #include "common/overlap.cuh"
 #include "common/stage.cuh"
+#include "spmv/lookahead.cuh"
 #include "spmv/row_sums.cuh"
 
 namespace ashlar {
@@ -47,6 +48,7 @@ spmv_any_shape(const Product<T>& p) {
   char* const after_stage = shared_memory() + stage_size(tile.blocks * size * sizeof(T));
   T* const pieces = reinterpret_cast<T*>(after_stage);
   const RowSums<T, Divisor> rows(after_stage + (tile.blocks * width * sizeof(T) + 15) / 16 * 16, p, tile, p.height);
+  prefetch_later_tile<true>(p, tile);
   stage_x(pieces, p, tile);
   rows.store_offsets();
 

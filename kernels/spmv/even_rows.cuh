@@ -12,7 +12,7 @@
 #include "common/overlap.cuh"
 #include "common/stage.cuh"
 #include "common/warp.cuh"
-#include "spmv/product.cuh"
+#include "spmv/lookahead.cuh"
 
 namespace ashlar {
 
@@ -57,6 +57,7 @@ __device__ inline void spmv_even_rows(const Product<T>& p) {
   if (kNarrow && threadIdx.x < kPages) {
     pages[threadIdx.x] = p.pages[i64(tile.index) * kPages + threadIdx.x] - threadIdx.x * kPageSize;
   }
+  prefetch_later_tile<false>(p, tile);
   const Column* const columns = column_stage.wait();
   const T* const values = value_stage.wait();
 

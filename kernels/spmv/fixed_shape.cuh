@@ -10,6 +10,7 @@
 
 #include "common/overlap.cuh"
 #include "common/stage.cuh"
+#include "spmv/lookahead.cuh"
 #include "spmv/row_sums.cuh"
 
 namespace ashlar {
@@ -91,6 +92,7 @@ __device__ inline void spmv_fixed_shape(const Product<T>& p) {
   const RowSums<T, FixedDivisor<R>> rows(shared_memory() + stage_size(tile.blocks * R * C * sizeof(T)), p, tile, {});
   Run<T, C> x[Depth] = {};
   gather<MayBeNarrow>(x, p, tile, threadIdx.x);
+  prefetch_later_tile<true>(p, tile);
   rows.store_offsets();
 
   const T* const values = stage.wait();
@@ -120,6 +122,7 @@ __device__ inline void spmv_entries(const Product<T>& p) {
     if (first + d * blockDim.x < unsigned(tile.blocks)) load_run<Reuse::Streaming>(a[d], values + d * blockDim.x);
   }
   gather<MayBeNarrow>(x, p, tile, first);
+  prefetch_later_tile<true>(p, tile);
   rows.store_offsets();
 #pragma unroll
   for (int d = 0; d < Depth; ++d) {

@@ -24,6 +24,12 @@ constexpr int kPages = 32, kPageSize = 2048;
 constexpr unsigned kEndsRow = 1u << 31, kIsHot = 1u << 30;
 constexpr int kChunk = 256;
 
+// How far ahead a tile asks for indices, as spmv/lookahead.cuh describes.
+struct ASHLAR_DATA alignas(4) Lookahead {
+  int tiles, rows, blocks;
+  int last_block;  // all the blocks, less those
+};
+
 template <class T>
 struct ASHLAR_ARGUMENTS Product {
   alignas(16) Sum<T> alpha;
@@ -51,6 +57,7 @@ struct ASHLAR_ARGUMENTS Product {
   int slab_columns;
   int lanes;        // kernels with a group of threads on each row
   int panel_count;  // the kernel on copies of x
+  Lookahead lookahead;
 };
 
 struct Tile {

@@ -8,8 +8,8 @@
 #pragma once
 
 #include "common/block_scan.cuh"
+#include "locality/nodes.cuh"
 #include "subdomains/layout.cuh"
-#include "subdomains/nodes.cuh"
 
 namespace ashlar {
 
@@ -118,13 +118,25 @@ class SubdomainBuilder {
         const int block = base + d * 256;
         const bool is_own = unsigned(places[d]) < rows;
         const int place = insert_in_halo(columns[d], block < blocks && !is_own);
+        const bool is_twinned = block < blocks && is_own && p.is_half && stores_pair(places[d], own_rows[d]);
+        const unsigned twinned = __ballot_sync(kAllLanes, is_twinned);
         if (block >= blocks) continue;
-        blocks_[block] = !is_own ? kHalo | place : (p.is_half && places[d] < own_rows[d] ? kTwinned : kOwn) | places[d];
+        if (block % kWarp == 0) twinned_[block / kWarp] = twinned;
+        blocks_[block] = !is_own ? kHalo | place : (is_twinned ? kTwinned : kOwn) | places[d];
       }
     }
     __syncthreads();
     return halo_ <= kMostHalo;
   }
+
+  // Whether the pair of two rows goes to the first. A much shorter row takes it, since the longest rows set a thread
+  // block's time. That gained 15% for quadratic tetrahedra on an H200. Otherwise the earlier row does.
+  __device__ bool stores_pair(int row, int other) const {
+    const int length = starts_[row + 1] - starts_[row], other_length = starts_[other + 1] - starts_[other];
+    return 3 * length < 2 * other_length || (row < other && 3 * other_length >= 2 * length);
+  }
+
+  __device__ bool is_twinned(int block) const { return twinned_[block / kWarp] >> block % kWarp & 1; }
 
   // The whole warp makes the call, and stays in step. Once the halo is too large, no more than one node for each thread
   // gets in, so the table never fills. Eight neighbours in x tend to stay together.
@@ -251,8 +263,8 @@ class SubdomainBuilder {
     __syncthreads();
   }
 
-  // Finds the twin of each lower block, and marks those blocks in the matrix's bits. In a sorted row, the search from
-  // the end meets only upper blocks, which nothing writes meanwhile.
+  // Finds the twin of each lower block, and marks those blocks in the matrix's bits. The search passes over the
+  // other row's twinned blocks, which another thread writes meanwhile.
   __device__ void find_twins(const SubdomainBuild& p, int first, int rows) {
 #pragma unroll 1
     for (int row = threadIdx.x; row < rows; row += 256) {
@@ -265,7 +277,7 @@ class SubdomainBuilder {
         const int upper_row = blocks_[block] - kTwinned, start = starts_[upper_row];
         int twin = starts_[upper_row + 1] - 1;
 #pragma unroll 1
-        while (twin >= start && blocks_[twin] != (kOwn | row)) --twin;
+        while (twin >= start && (is_twinned(twin) || blocks_[twin] != (kOwn | row))) --twin;
         blocks_[block] = kTwinned | (twin < start ? block : twin);
         const unsigned bit = first_bit + block;
         if (word != 0 && bit / 32 != word_number) atomicOr(p.lower_bits + word_number, word), word = 0;
@@ -277,16 +289,17 @@ class SubdomainBuilder {
     __syncthreads();
   }
 
-  // Gives each twin the code of its slot. A sorted row's lower blocks come before any that this writes.
+  // Gives each twin the code of its slot.
   __device__ void assign_slots(int rows) {
 #pragma unroll 1
     for (int row = threadIdx.x; row < rows; row += 256) {
       int slot = ranking_.first_slots[row];
 #pragma unroll 1
       for (int block = starts_[row], end = ranking_.first_slots[row + 1]; slot < end; ++block) {
+        if (!is_twinned(block)) continue;
         const int twin = blocks_[block] - kTwinned;
-        if (twin >= 0 && twin != block) blocks_[twin] = kElement | slot;
-        slot += twin >= 0;
+        if (twin != block) blocks_[twin] = kElement | slot;
+        ++slot;
       }
     }
     __syncthreads();
@@ -325,6 +338,7 @@ class SubdomainBuilder {
   };
 
   unsigned short blocks_[kMostSubdomainBlocks];
+  unsigned twinned_[kMostSubdomainBlocks / kWarp];  // a bit for each block of that kind
   int halo_table_[kHaloPlaces];
   union {
     int stored_firsts_[kMostSubdomainRows];  // until the blocks are classified

@@ -4,10 +4,10 @@
 // holds an element, of one number for each unknown of a node, for each of those. A block's column is a 16-bit code: the
 // number of an element.
 //
-// In half storage, a pair of blocks whose row and column are both the subdomain's own is stored once, in the upper
-// triangle. Its code names a slot, an element after the halo that belongs to this pair alone. The lower row puts its x
-// there, the upper row exchanges that for the lower row's term, and the lower row adds up its slots. A pair that
-// crosses to another subdomain is stored twice.
+// In half storage, a pair of blocks whose row and column are both the subdomain's own is stored once. The row that
+// stores it is called the upper, and the other the lower. Its code names a slot, an element after the halo that belongs
+// to this pair alone. The lower row puts its x there, the upper row exchanges that for the lower row's term, and the
+// lower row adds up its slots. A pair that crosses to another subdomain is stored twice.
 //
 // Its own nodes are in the order of x, which it thus reads in runs. Their rows are ranked by the number of blocks that
 // they store, most first. A warp takes a slice of 32 ranks, in steps. Step k holds block k of each row that has one:
@@ -19,7 +19,7 @@
 
 namespace ashlar {
 
-// src/ops/spmv/cuda/subdomains/groups.rs mirrors these.
+// src/ops/spmv/cuda/subdomains/mod.rs mirrors these.
 constexpr int kMostSubdomainRows = 1024, kMostSubdomainBlocks = 14336;
 __host__ __device__ constexpr int most_subdomain_rows(int dim) { return dim == 3 ? 768 : kMostSubdomainRows; }
 

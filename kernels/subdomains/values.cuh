@@ -5,8 +5,8 @@
 #pragma once
 
 #include "common/memory.cuh"
+#include "locality/nodes.cuh"
 #include "subdomains/layout.cuh"
-#include "subdomains/nodes.cuh"
 
 namespace ashlar {
 

@@ -11,7 +11,7 @@ use crate::device::cpu::simd::SimdScalar;
 use crate::device::{Access, Array, Context, Exposed, View, ViewMut};
 use crate::error::{Error, Result};
 use crate::matrix::cache::Derived;
-use crate::matrix::{Dense, Storage};
+use crate::matrix::{BlockRows, Dense, Format, Storage};
 use crate::ops::rearrange::ExactRows;
 use crate::ops::residual::{Residual, Rounding, RowSizes, accurate_residual};
 use crate::ops::spmm::SpmmAnalysis;
@@ -58,9 +58,27 @@ struct PlannedProduct<T> {
     analysis: SpmvAnalysis<T>,
     workspace: Array<u8>,
     /// These are made when they are first needed. The matrix may turn out not to suit subdomains.
-    subdomains: Option<Option<Subdomains<T>>>,
+    subdomains: Option<Option<OftenUsed<T>>>,
     block_analysis: Option<SpmmAnalysis<T>>,
     sizes: Option<Arc<RowSizes<T>>>,
+}
+
+/// The form of the matrix that a long solve turns to.
+struct OftenUsed<T> {
+    subdomains: Subdomains<T>,
+    workspace: Array<u8>,
+}
+
+impl<T: SimdScalar> OftenUsed<T> {
+    fn new(cx: &Context<'_>, format: Format, rows: BlockRows<'_, T>) -> Result<Option<Self>> {
+        let Some(subdomains) = Subdomains::new(cx, format, rows, Symmetry::ToRounding)? else {
+            return Ok(None);
+        };
+        Ok(Some(Self {
+            workspace: cx.array(subdomains.workspace_bytes())?,
+            subdomains,
+        }))
+    }
 }
 
 impl<T: SimdScalar> PlannedProduct<T> {
@@ -101,11 +119,13 @@ impl<T: SimdScalar> Derived for PlannedProduct<T> {
         self.analysis
             .use_values(cx, self.rows.view(cx, matrix)?.values)?;
         // Only what a new operator would make too is kept, so that earlier values leave no trace.
-        if let Some(mut subdomains) = self.subdomains.take().flatten()
-            && subdomains.is_half()
-            && subdomains.take_values(cx, self.rows.view(cx, matrix)?)?
+        if let Some(mut kept) = self.subdomains.take().flatten()
+            && kept.subdomains.is_half()
+            && kept
+                .subdomains
+                .take_values(cx, self.rows.view(cx, matrix)?)?
         {
-            self.subdomains = Some(Some(subdomains));
+            self.subdomains = Some(Some(kept));
         }
         self.block_analysis
             .iter_mut()
@@ -138,16 +158,18 @@ impl<T: SimdScalar> Operator<T> for PlannedProduct<T> {
         let rows = self.rows.view(cx, &self.matrix)?;
         // The card's size decides, and not its free memory, so that the bits of the answer repeat.
         let has_room = || 16 * rows.values.len() * size_of::<T>() <= cx.limits().memory_bytes;
-        if self.subdomains.is_none() && cx.is_gpu() && has_room() {
-            let format = self.rows.format(&self.matrix);
-            self.subdomains = match Subdomains::new(cx, format, rows, Symmetry::ToRounding) {
+        if self.subdomains.is_none() && (!cx.is_gpu() || has_room()) {
+            self.subdomains = match OftenUsed::new(cx, self.rows.format(&self.matrix), rows) {
                 // The solve does not need them.
                 Err(Error::OutOfMemory { .. }) => Some(None),
                 made => Some(made?),
             };
         }
-        match &self.subdomains {
-            Some(Some(subdomains)) => subdomains.run(cx, rows, Vectors::plain(x, y)),
+        match &mut self.subdomains {
+            Some(Some(OftenUsed {
+                subdomains,
+                workspace,
+            })) => subdomains.run(cx, rows, Vectors::plain(x, y), workspace.view_mut()),
             _ => self.apply(cx, x, y),
         }
     }

@@ -6,6 +6,7 @@ pub(crate) mod block_lanes;
 pub(crate) mod canonical;
 pub(crate) mod convert;
 pub(crate) mod dense;
+pub(crate) mod locality;
 pub(crate) mod rearrange;
 pub(crate) mod residual;
 pub(crate) mod sddmm;

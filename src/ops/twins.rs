@@ -1,12 +1,11 @@
 //! The transpose of a symmetric pattern, which needs no sort. Most meshes' matrices have one.
 
-use super::spmv::scatter;
+use super::locality::scatter;
 use crate::device::cuda::kernels;
 use crate::device::{Array, Context};
 use crate::error::Result;
 use crate::matrix::Pattern;
 use crate::primitives::indices::tile_threads;
-use crate::scalar::ElementType;
 
 /// A search beats a sort while few of its loads miss the cache.
 const MOST_SCATTER: usize = 30;
@@ -22,9 +21,7 @@ pub(super) fn find_twins(cx: &Context<'_>, pattern: Pattern<'_>) -> Result<Optio
     if !cx.is_gpu() || rows != pattern.shape.block_cols || count < FEWEST_BLOCKS {
         return Ok(None);
     }
-    let mut graph = pattern;
-    graph.shape.col_block_dim = 1;
-    if scatter(cx, graph, ElementType::F32)? > MOST_SCATTER {
+    if scatter(cx, pattern, size_of::<i32>())? > MOST_SCATTER {
         return Ok(None);
     }
     let mut twins = cx.array(count)?;

@@ -58,6 +58,7 @@ fn fingerprint() -> u64 {
             first.hash(&mut hasher);
         }
     }
+    crate::ops::spmv::meshes::long_result().hash(&mut hasher);
     crate::solvers::krylov::long_solutions().hash(&mut hasher);
     crate::solvers::multigrid::long_results().hash(&mut hasher);
     crate::solvers::direct::long_solutions().hash(&mut hasher);

@@ -12,13 +12,18 @@ pub(crate) use parts::{
     Chunks, Columns, Scattered, Spans, atomic_counts, for_each_chunk, for_each_item, for_each_part,
     map_parts, ranges, split_at_offsets,
 };
-pub(crate) use pool::{for_each_task, for_each_task_beside};
+pub(crate) use pool::{for_each_task, for_each_task_beside, thread_count};
 pub(crate) use task_arrays::TaskArrays;
 
 /// Asks for the cache line of `items[place]`, which need not exist.
 #[inline(always)]
 pub(crate) fn prefetch<T>(items: &[T], place: usize) {
-    let _address = items.as_ptr().wrapping_add(place);
+    prefetch_address(items.as_ptr().wrapping_add(place));
+}
+
+/// The same for any address.
+#[inline(always)]
+pub(crate) fn prefetch_address<T>(_address: *const T) {
     #[cfg(target_arch = "x86_64")]
     // SAFETY: every x86-64 processor has the instruction, and it never faults.
     unsafe {

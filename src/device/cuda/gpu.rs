@@ -24,6 +24,7 @@ pub(crate) struct Limits {
     pub multiprocessors: usize,
     /// All of its memory, whether free or not.
     pub memory_bytes: usize,
+    pub l2_bytes: usize,
     /// The most shared memory of one thread block.
     pub shared_bytes: usize,
     /// The compute capability, as 90 for 9.0; or that of its kernels, if they lack what it can do.
@@ -119,6 +120,7 @@ impl Gpu {
                 != 0,
             limits: Limits {
                 memory_bytes,
+                l2_bytes: attribute(Attribute::CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE)? as usize,
                 architecture: match target {
                     Some(Target::Ptx(older @ ..90)) => older,
                     _ => capability,

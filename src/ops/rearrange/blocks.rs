@@ -9,11 +9,12 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use super::{Arrangement, PatternCopy};
 use crate::device::Context;
-use crate::device::cpu::for_each_task;
+use crate::device::cpu::{for_each_item, for_each_task};
 use crate::device::cuda::kernels;
 use crate::device::cuda::table::WARP;
 use crate::error::Result;
 use crate::matrix::{BsrShape, Pattern};
+use crate::primitives::indices::{row_parts, span, split_by_rows};
 
 /// The block sizes that have kernels of their own, the best first.
 const BLOCK_DIMS: [usize; 7] = [8, 7, 6, 5, 4, 3, 2];
@@ -133,20 +134,32 @@ fn form_blocks_on_host(arguments: kernels::FormBlocks<'_>) {
     let earlier = arguments.earlier_order.present().map(|order| order.host());
     let block_offsets = arguments.block_offsets.host();
     let block_columns = arguments.block_columns.host();
-    let mut places = arguments.order.host().iter_mut();
     for (block_offset, offset) in block_offsets.iter_mut().zip(offsets.iter().step_by(dim)) {
         *block_offset = offset / (dim * dim) as i32;
     }
-    for (block_row, ends) in block_offsets.windows(2).enumerate() {
-        for (k, block) in (ends[0] as usize..ends[1] as usize).enumerate() {
-            let entry = |r: usize, c: usize| offsets[block_row * dim + r] as usize + k * dim + c;
-            block_columns[block] = columns[entry(0, 0)] / dim as i32;
-            let entries = (0..dim)
-                .flat_map(|r| (0..dim).map(move |c| (r, c)))
-                .map(|(r, c)| entry(r, c));
-            for (entry, place) in entries.zip(&mut places) {
-                *place = earlier.map_or(entry as i32, |order| order[entry]);
+    let parts = row_parts(block_offsets);
+    let targets = split_by_rows(block_columns, block_offsets, &parts, 1).zip(split_by_rows(
+        arguments.order.host(),
+        block_offsets,
+        &parts,
+        dim * dim,
+    ));
+    for_each_item(parts.len(), parts.iter().zip(targets), |(part, targets)| {
+        let (block_columns, order) = targets;
+        let mut blocks = block_columns
+            .iter_mut()
+            .zip(order.chunks_exact_mut(dim * dim));
+        for block_row in part.clone() {
+            let length = span(block_offsets, block_row).len();
+            for (k, (column, places)) in blocks.by_ref().take(length).enumerate() {
+                let first_entry = |r: usize| offsets[block_row * dim + r] as usize + k * dim;
+                *column = columns[first_entry(0)] / dim as i32;
+                for (r, line) in places.chunks_exact_mut(dim).enumerate() {
+                    for (entry, place) in (first_entry(r)..).zip(line) {
+                        *place = earlier.map_or(entry as i32, |order| order[entry]);
+                    }
+                }
             }
         }
-    }
+    });
 }

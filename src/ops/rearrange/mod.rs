@@ -131,9 +131,8 @@ impl Arrangement {
     }
 
     /// Takes the blocks from these places of the present ones.
-    fn reorder_blocks(&mut self, cx: &Context<'_>, order: Array<i32>) -> Result<()> {
-        // The only earlier order is that of found blocks, which has a place for each of their
-        // values.
+    pub fn reorder_blocks(&mut self, cx: &Context<'_>, order: Array<i32>) -> Result<()> {
+        // An earlier order has a place for each value: it is that of found blocks, or of single entries.
         match self.places_of_values().present() {
             Some(earlier) => {
                 let mut composed = cx.array(earlier.len())?;

@@ -8,6 +8,7 @@ use crate::device::{Context, View, ViewMut};
 use crate::error::{Error, Result};
 use crate::matrix::cache::Derived;
 use crate::matrix::{BlockRows, Format, Storage};
+use crate::ops::locality::scatter;
 use crate::ops::rearrange::{Arrangement, Values};
 
 enum Schedule {
@@ -67,7 +68,12 @@ impl<T: SimdScalar> SpmvAnalysis<T> {
             longest_row,
             ..
         } = arrangement;
-        let scatter = cuda::scatter(cx, arrangement.pattern(stored.pattern()), T::TYPE)?;
+        let piece_bytes = shape.col_block_dim * size_of::<T>();
+        // The CPU's rows do not ask.
+        let scatter = match cx.is_gpu() {
+            true => scatter(cx, arrangement.pattern(stored.pattern()), piece_bytes)?,
+            false => 0,
+        };
         let statistics = Statistics {
             shape,
             element: T::TYPE,

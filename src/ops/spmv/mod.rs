@@ -14,6 +14,7 @@ mod plan;
 mod planned;
 mod policy;
 mod select;
+mod subdomains;
 mod symmetry;
 mod tiling;
 
@@ -21,12 +22,11 @@ use num_complex::Complex64;
 use num_traits::{One, Zero};
 
 pub(crate) use analysis::SpmvAnalysis;
-pub(crate) use cuda::Subdomains;
-pub(super) use cuda::scatter;
 pub use options::{Operation, SpmvAlgorithm, SpmvOptions};
 pub(crate) use plan::RawPlan;
 pub use plan::SpmvPlan;
 pub use policy::{BlockScanAlgorithm, CacheLoadModifier, MergePathPolicy};
+pub(crate) use subdomains::Subdomains;
 pub(crate) use symmetry::Symmetry;
 
 use crate::device::cpu::simd::SimdScalar;

@@ -11,7 +11,7 @@ use crate::matrix::{BlockRows, Format, Storage};
 pub(super) struct PlanAnalysis<T> {
     format: Format,
     options: SpmvOptions,
-    /// They stay once there are `rows` too, since a captured graph may still launch them.
+    /// On a GPU they stay once there are `rows` too, since a captured graph may still launch them.
     subdomains: Option<Subdomains<T>>,
     /// What runs if there are no subdomains, or new values have broken their symmetry.
     rows: Option<SpmvAnalysis<T>>,
@@ -61,12 +61,20 @@ impl<T: SimdScalar> PlanAnalysis<T> {
 
     /// The workspace that a run needs.
     pub fn workspace_bytes(&self) -> usize {
-        self.rows.as_ref().map_or(0, SpmvAnalysis::workspace_bytes)
+        match &self.rows {
+            Some(rows) => rows.workspace_bytes(),
+            None => self
+                .subdomains
+                .as_ref()
+                .map_or(0, Subdomains::workspace_bytes),
+        }
     }
 
     /// All the memory that the product needs beside its operands.
     pub fn extra_bytes(&self) -> usize {
-        self.subdomains.as_ref().map_or(0, Subdomains::bytes)
+        self.subdomains
+            .as_ref()
+            .map_or(0, |own| own.bytes() + own.workspace_bytes())
             + self.rows.as_ref().map_or(0, SpmvAnalysis::extra_bytes)
     }
 
@@ -80,7 +88,7 @@ impl<T: SimdScalar> PlanAnalysis<T> {
     ) -> Result<()> {
         match (&self.rows, &self.subdomains) {
             (Some(rows), _) => rows.run(cx, stored, vectors, workspace),
-            (None, Some(subdomains)) => subdomains.run(cx, stored, vectors),
+            (None, Some(subdomains)) => subdomains.run(cx, stored, vectors, workspace),
             (None, None) => unreachable!("an analysis has one or the other"),
         }
     }
@@ -99,6 +107,7 @@ impl<T: SimdScalar> Derived for PlanAnalysis<T> {
         if let Some(subdomains) = &mut self.subdomains
             && !subdomains.take_values(cx, stored)?
         {
+            self.subdomains.take_if(|_| !cx.is_gpu());
             let rows = SpmvAnalysis::new(cx, self.format, stored, &self.options)?;
             self.description = format!("{}; new values broke the symmetry", rows.description);
             self.rows = Some(rows);

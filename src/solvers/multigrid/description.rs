@@ -27,6 +27,7 @@ pub(super) struct LevelSummary {
 pub(crate) struct Description {
     pub(super) levels: Vec<LevelSummary>,
     pub(super) stop: Stop,
+    pub(super) is_renumbered: bool,
     pub(super) is_hermitian: bool,
     pub(super) mode_count: usize,
     pub(super) cycle_type: ElementType,
@@ -56,6 +57,12 @@ impl fmt::Display for Description {
             "Smoothed aggregation for {kind}. Near-null vectors: {}. Cycle in {}.",
             self.mode_count, self.cycle_type
         )?;
+        if self.is_renumbered {
+            writeln!(
+                formatter,
+                "The nodes are renumbered within it, as neighbours lay far apart."
+            )?;
+        }
         writeln!(formatter, "Level         Rows       Entries  Block")?;
         for (depth, level) in self.levels.iter().enumerate() {
             let rows = level.shape.rows();

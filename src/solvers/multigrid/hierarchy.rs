@@ -3,16 +3,17 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use super::cycle::{Cycle, LevelPatterns, new_cycle};
+use super::cycle::{LevelPatterns, new_cycle};
 use super::description::{Description, LevelSummary};
 use super::nodes::OwnedPattern;
 use super::set_up::{Recipe, Skeleton, Values, set_up};
-use crate::device::{Context, View, ViewMut};
+use crate::device::{Array, Context, OptionalArray, View, ViewMut};
 use crate::error::Result;
-use crate::matrix::Storage;
 use crate::matrix::cache::Derived;
+use crate::matrix::{Pattern, Storage};
 use crate::operator::{Operator, streaming_cost};
 use crate::ops::convert::KeptRows;
+use crate::ops::locality::Renumbering;
 use crate::scalar::Scalar;
 
 pub(crate) struct Hierarchy<T: Scalar> {
@@ -22,6 +23,8 @@ pub(crate) struct Hierarchy<T: Scalar> {
     finest: KeptRows<T>,
     skeleton: Skeleton<T>,
     values: Values<T>,
+    /// If the nodes are renumbered, room for a cycle's inputs and then its results.
+    renumbered_vectors: Option<Array<T>>,
 }
 
 impl<T: Scalar> Hierarchy<T> {
@@ -38,8 +41,9 @@ impl<T: Scalar> Hierarchy<T> {
             finest,
             skeleton,
             values,
+            renumbered_vectors: None,
         };
-        hierarchy.with_patterns(cx, 1, |_, _| Ok(()))?;
+        hierarchy.reserve(cx, 1)?;
         Ok(hierarchy)
     }
 
@@ -61,6 +65,7 @@ impl<T: Scalar> Hierarchy<T> {
         Ok(Description {
             levels: levels.collect(),
             stop: self.skeleton.stop.expect("the set-up has ended"),
+            is_renumbered: self.skeleton.renumbering().is_some(),
             is_hermitian: self.skeleton.is_hermitian,
             mode_count: self.recipe.mode_count(finest),
             cycle_type: self.values.cycle.element(),
@@ -73,33 +78,43 @@ impl<T: Scalar> Hierarchy<T> {
         self.finest.bytes()
             + self.recipe.modes.as_ref().map_or(0, |modes| modes.bytes())
             + coarsenings.map(|own| own.bytes()).sum::<usize>()
+            + self.skeleton.renumbering().map_or(0, Renumbering::bytes)
+            + self.renumbered_vectors.bytes()
             + self.values.cycle.bytes()
             + self.values.inverses.bytes()
             + self.values.dense.as_ref().map_or(0, OwnedPattern::bytes)
     }
 
-    /// Runs `work` on the values and each level's patterns, with room for `count` right-hand sides.
-    fn with_patterns(
-        &mut self,
-        cx: &Context<'_>,
-        count: usize,
-        work: impl FnOnce((&mut dyn Cycle<T>, View<'_, T>), &[LevelPatterns<'_>]) -> Result<()>,
-    ) -> Result<()> {
-        let mut a = self.finest.view(cx, &self.matrix)?.pattern();
-        let mut patterns = Vec::with_capacity(self.skeleton.coarsenings.len() + 1);
-        for coarsening in &self.skeleton.coarsenings {
-            let transfers = Some([coarsening.prolongator(), coarsening.restriction()]);
-            patterns.push(LevelPatterns { a, transfers });
-            a = coarsening.coarse();
+    /// Makes room for `count` right-hand sides.
+    fn reserve(&mut self, cx: &Context<'_>, count: usize) -> Result<()> {
+        let length = 2 * count * self.rows();
+        self.renumbered_vectors.take_if(|own| own.len() != length);
+        if self.skeleton.renumbering().is_some() && self.renumbered_vectors.is_none() {
+            self.renumbered_vectors = Some(cx.array(length)?);
         }
-        let values = &mut self.values;
-        patterns.push(LevelPatterns {
-            a: values.dense.as_ref().map_or(a, OwnedPattern::view),
-            transfers: None,
-        });
-        values.cycle.reserve(cx, &patterns, count)?;
-        work((&mut *values.cycle, values.inverses.view()), &patterns)
+        let finest = self.finest.view(cx, &self.matrix)?.pattern();
+        let patterns = level_patterns(finest, &self.skeleton, &self.values.dense);
+        self.values.cycle.reserve(cx, &patterns, count)
     }
+}
+
+fn level_patterns<'a, T: Scalar>(
+    finest: Pattern<'a>,
+    skeleton: &'a Skeleton<T>,
+    dense: &'a Option<OwnedPattern>,
+) -> Vec<LevelPatterns<'a>> {
+    let mut a = finest;
+    let mut patterns = Vec::with_capacity(skeleton.coarsenings.len() + 1);
+    for coarsening in &skeleton.coarsenings {
+        let transfers = Some([coarsening.prolongator(), coarsening.restriction()]);
+        patterns.push(LevelPatterns { a, transfers });
+        a = coarsening.coarse();
+    }
+    patterns.push(LevelPatterns {
+        a: dense.as_ref().map_or(a, OwnedPattern::view),
+        transfers: None,
+    });
+    patterns
 }
 
 impl<T: Scalar> Derived for Hierarchy<T> {
@@ -112,7 +127,7 @@ impl<T: Scalar> Derived for Hierarchy<T> {
         // hierarchy is dropped.
         self.values.cycle = new_cycle(false, 1.0);
         (self.finest, self.values) = set_up(cx, matrix, &self.recipe, &mut self.skeleton)?;
-        self.with_patterns(cx, 1, |_, _| Ok(()))
+        self.reserve(cx, 1)
     }
 }
 
@@ -133,15 +148,41 @@ impl<T: Scalar> Operator<T> for Hierarchy<T> {
         &mut self,
         cx: &Context<'_>,
         x: View<'_, T>,
-        y: ViewMut<'_, T>,
+        mut y: ViewMut<'_, T>,
         count: usize,
     ) -> Result<()> {
-        if self.rows() == 0 {
+        let rows = self.rows();
+        if rows == 0 {
             return Ok(());
         }
-        self.with_patterns(cx, count, |(cycle, inverses), patterns| {
-            cycle.apply(cx, patterns, inverses, x, y)
-        })
+        self.reserve(cx, count)?;
+        let finest = self.finest.view(cx, &self.matrix)?.pattern();
+        let patterns = level_patterns(finest, &self.skeleton, &self.values.dense);
+        let inverses = self.values.inverses.view();
+        let cycle = &mut self.values.cycle;
+        let (Some(renumbering), Some(vectors)) =
+            (self.skeleton.renumbering(), &mut self.renumbered_vectors)
+        else {
+            return cycle.apply(cx, &patterns, inverses, x, y);
+        };
+
+        // The caller's vectors may have gaps between them.
+        let column = |number: usize, length: usize| {
+            let first = number * (length / count);
+            first..first + rows
+        };
+        let (mut inputs, mut results) = vectors.view_mut().split_at(count * rows);
+        for number in 0..count {
+            let input = inputs.by_ref().slice(column(number, count * rows));
+            renumbering.to_new(cx, x.slice(column(number, x.len())), input)?;
+        }
+        cycle.apply(cx, &patterns, inverses, inputs.view(), results.by_ref())?;
+        for number in 0..count {
+            let result = results.view().slice(column(number, count * rows));
+            let place = column(number, y.len());
+            renumbering.to_old(cx, result, y.by_ref().slice(place))?;
+        }
+        Ok(())
     }
 
     fn is_rounded(&self) -> bool {

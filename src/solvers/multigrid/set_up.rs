@@ -22,6 +22,7 @@ use crate::device::{Array, Context, OptionalArray, View};
 use crate::error::Result;
 use crate::matrix::{BlockRows, Pattern, Storage};
 use crate::ops::convert::KeptRows;
+use crate::ops::locality::Renumbering;
 use crate::primitives::vectors::typed::power_of_two;
 use crate::scalar::Scalar;
 
@@ -41,6 +42,8 @@ pub(crate) struct Recipe<T> {
 
 /// What new values leave as it is.
 pub(super) struct Skeleton<T: Scalar> {
+    /// Of the finest level's nodes, once that has been decided. Most matrices keep their own numbers.
+    renumbering: Option<Option<Renumbering>>,
     pub is_hermitian: bool,
     pub coarsenings: Vec<Arc<Coarsening<T>>>,
     /// Why there are no more, once that is known.
@@ -82,13 +85,30 @@ pub(super) fn set_up<T: Scalar>(
     skeleton: &mut Skeleton<T>,
 ) -> Result<(KeptRows<T>, Values<T>)> {
     let mut rows = finest_rows::<T>(cx, matrix, recipe)?;
+    if skeleton.renumbering.is_none() {
+        let renumbering = Renumbering::new(cx, rows.view().pattern())?;
+        skeleton.renumbering = Some(renumbering);
+    }
+    let mut given_modes = recipe.modes.clone();
+    if let Some(renumbering) = skeleton.renumbering() {
+        rows = renumbering.rows(cx, rows.view())?;
+        if let Some(modes) = &mut given_modes {
+            let mut moved = cx.array(modes.len())?;
+            renumbering.to_new(cx, modes.view(), moved.view_mut())?;
+            *modes = moved.into();
+        }
+    }
+
     let mut may_narrow = !Precision::of::<T>().is_single && matrix.rows() > LARGEST_DENSE;
     loop {
         let a = rows.view();
         let measures = RowMeasures::new(cx, a, None, skeleton.labels(0))?;
-        let rules = judge_matrix(cx, a, &measures)?;
+        let rules = judge_matrix(cx, a, &measures, skeleton.renumbering())?;
         if rules.is_hermitian != skeleton.is_hermitian {
-            *skeleton = Skeleton::new(rules.is_hermitian);
+            *skeleton = Skeleton {
+                renumbering: skeleton.renumbering.take(),
+                ..Skeleton::new(rules.is_hermitian)
+            };
         }
         let mirrors = (!rules.is_hermitian).then(|| Mirrors::new(cx, a.pattern()));
         let mirrors = mirrors.transpose()?;
@@ -102,7 +122,7 @@ pub(super) fn set_up<T: Scalar>(
         let [least, largest] = measures.diagonal_range();
         let is_narrowed = may_narrow && largest / least <= WIDEST_NARROW_DIAGONAL;
         let unit = power_of_two((least.sqrt() * largest.sqrt()).log2() as i32);
-        let given = recipe.modes.as_ref().map(|modes| modes.view());
+        let given = given_modes.as_ref().map(|modes| modes.view());
         let mode_count = recipe.mode_count(a.pattern());
         let weights = measures.weights.view();
         let modes = Modes::of_finest(cx, given.unwrap_or_default(), mode_count, weights)?;
@@ -129,8 +149,13 @@ fn judge_matrix<T: Scalar>(
     cx: &Context<'_>,
     a: BlockRows<'_, T>,
     measures: &RowMeasures,
+    renumbering: Option<&Renumbering>,
 ) -> Result<PivotRules> {
-    if let Some(row) = measures.zero_pivot() {
+    if let Some(mut row) = measures.zero_pivot() {
+        if let Some(renumbering) = renumbering {
+            let dim = a.shape.row_block_dim;
+            row = renumbering.old_number(cx, row / dim)? * dim + row % dim;
+        }
         let reason = format!("row {row} has a zero on the diagonal, as a saddle point's rows do");
         return Err(untreatable(&reason));
     }
@@ -145,10 +170,15 @@ fn judge_matrix<T: Scalar>(
 impl<T: Scalar> Skeleton<T> {
     pub fn new(is_hermitian: bool) -> Self {
         Self {
+            renumbering: None,
             is_hermitian,
             coarsenings: Vec::new(),
             stop: None,
         }
+    }
+
+    pub fn renumbering(&self) -> Option<&Renumbering> {
+        self.renumbering.as_ref()?.as_ref()
     }
 
     fn values(

@@ -161,6 +161,15 @@ pub fn bits<T: Scalar>(values: &[T]) -> Vec<[u64; 2]> {
 pub struct Random(pub u64);
 
 impl Random {
+    /// The numbers below `count`, in a random order.
+    pub fn permutation(&mut self, count: usize) -> Vec<usize> {
+        let mut numbers = Vec::from_iter(0..count);
+        for last in (1..count).rev() {
+            numbers.swap(last, self.below(last + 1));
+        }
+        numbers
+    }
+
     pub fn below(&mut self, bound: usize) -> usize {
         self.0 = self
             .0

@@ -77,7 +77,7 @@ pub(crate) fn for_each_task_beside(
 }
 
 /// The most threads that work on one caller's tasks.
-pub(super) fn thread_count() -> usize {
+pub(crate) fn thread_count() -> usize {
     POOL.workers.len() + 1
 }
 

@@ -6,13 +6,14 @@
 
 use super::rows::Prefetcher;
 use super::{Operands, Output};
-use crate::device::Context;
-use crate::device::cpu::for_each_task;
 use crate::device::cpu::simd::{SimdScalar, Vector, Vectorised};
-use crate::error::{Result, reserve};
+use crate::device::cpu::{for_each_chunk, for_each_item, for_each_task, ranges, zeros};
+use crate::device::{Context, View};
+use crate::error::{Result, filled};
 use crate::matrix::Pattern;
 use crate::ops::rearrange::{Arrangement, PatternCopy};
-use crate::primitives::indices::Gather;
+use crate::primitives::indices::{Gather, span, split_by_rows};
+use crate::primitives::scan::exclusive_on_host;
 use crate::scalar::Scalar;
 
 /// The rows of a slice.
@@ -24,6 +25,10 @@ const LONGEST_ROW: usize = 256;
 /// The slots that one task takes, roughly.
 const TASK_SLOTS: usize = 2048;
 
+/// The slices whose slots one task finds, and those that are tried first.
+const TASK_SLICES: usize = 256;
+const SAMPLES: usize = 64;
+
 #[derive(Clone, Copy)]
 struct Slot {
     /// The column in the slice's first row, which may lie outside the matrix.
@@ -32,84 +37,87 @@ struct Slot {
     rows: u16,
 }
 
-pub(super) struct Diagonals {
+pub(in crate::ops::spmv) struct Diagonals {
     rows: usize,
     /// Where each slice starts among the slots, and then their number.
-    starts: Vec<u32>,
+    starts: Vec<i32>,
     slots: Vec<Slot>,
 }
 
 impl Diagonals {
+    /// Whether a sample of a valid pattern's slices has at most an eighth of padding.
+    pub fn may_suit(pattern: Pattern<'_>, longest_row: usize) -> bool {
+        if pattern.shape.block_size() != 1 || longest_row > LONGEST_ROW {
+            return false;
+        }
+        let slices = pattern.shape.block_rows.div_ceil(HEIGHT);
+        let mut slots = Vec::new();
+        let mut entries = 0;
+        for sample in 0..SAMPLES {
+            // The golden ratio keeps the samples from falling in step with a grid's planes.
+            let slice = (sample as f64 * 0.618_033_988_75).fract() * slices as f64;
+            find_slots(pattern, slice as usize, &mut slots, |_, _| entries += 1);
+        }
+        has_little_padding(slots.len(), entries)
+    }
+
     /// Repacks the arrangement, unless more than an eighth of the places would be padding.
     pub fn new(
         cx: &Context<'_>,
         arrangement: &mut Arrangement,
         stored: Pattern<'_>,
     ) -> Result<Option<Self>> {
-        let Arrangement {
-            shape,
-            blocks: entries,
-            longest_row,
-            ..
-        } = *arrangement;
-        if shape.block_size() != 1 || longest_row > LONGEST_ROW {
+        let pattern = arrangement.pattern(stored);
+        if !Self::may_suit(pattern, arrangement.longest_row) {
             return Ok(None);
         }
-        let (offsets, columns) = arrangement.pattern(stored).host();
-        let earlier = arrangement
-            .places_of_values()
-            .present()
-            .map(|order| order.host());
-        let rows = shape.block_rows;
-        let mut starts = vec![0];
-        let mut slots = Vec::<Slot>::new();
-        let mut order = Vec::new();
-        reserve(&mut starts, rows.div_ceil(HEIGHT))?;
-        // Pages that are never touched cost nothing, should the pattern prove unfit.
-        reserve(&mut order, entries / 7 * 8 + HEIGHT * HEIGHT * LONGEST_ROW)?;
-        for top in (0..rows).step_by(HEIGHT) {
-            let first = slots.len();
-            let bottom = rows.min(top + HEIGHT);
-            reserve(&mut slots, HEIGHT * LONGEST_ROW)?;
-            reserve(&mut order, HEIGHT * HEIGHT * LONGEST_ROW)?;
-            for (lane, ends) in offsets[top..=bottom].windows(2).enumerate() {
-                // Rows mostly list their diagonals in one order, so the search starts after the
-                // last find.
-                let mut next = first;
-                for entry in ends[0] as usize..ends[1] as usize {
-                    let column = columns[entry] - lane as i32;
-                    let fits = |&slot: &usize| {
-                        slots[slot].column == column && slots[slot].rows >> lane & 1 == 0
-                    };
-                    let slot = (next..slots.len())
-                        .chain(first..next)
-                        .find(fits)
-                        .unwrap_or_else(|| {
-                            slots.push(Slot { column, rows: 0 });
-                            order.extend([Gather::ZERO; HEIGHT]);
-                            slots.len() - 1
-                        });
-                    slots[slot].rows |= 1 << lane;
-                    order[slot * HEIGHT + lane] =
-                        earlier.map_or(entry as i32, |order| order[entry]);
-                    next = slot + 1;
-                }
+        let rows = pattern.shape.block_rows;
+        let mut starts = zeros::<i32>(rows.div_ceil(HEIGHT) + 1)?;
+        let slices = starts.len() - 1;
+        for_each_chunk(&mut starts[..slices], TASK_SLICES, |slices, counts| {
+            let mut slots = Vec::new();
+            for (slice, count) in slices.zip(counts) {
+                slots.clear();
+                find_slots(pattern, slice, &mut slots, |_, _| {});
+                *count = slots.len() as i32;
             }
-            // The allowance at the start lets a mesh's boundary pass.
-            if 7 * order.len()
-                > 8 * (offsets[bottom] as usize + (entries - offsets[bottom] as usize) / 16)
-            {
-                return Ok(None);
-            }
-            starts.push(slots.len() as u32);
+        });
+        exclusive_on_host(&mut starts);
+        let slot_count = starts[slices] as usize;
+        if !has_little_padding(slot_count, pattern.blocks()) {
+            return Ok(None);
         }
 
-        arrangement.reorder_values(cx.upload(&order)?, 1);
+        let earlier = arrangement.places_of_values().present().map(View::host);
+        let mut slots = filled(Slot { column: 0, rows: 0 }, slot_count)?;
+        let mut order = cx.array(slot_count * HEIGHT)?;
+        let parts = Vec::from_iter(ranges(slices, TASK_SLICES));
+        let targets = split_by_rows(&mut slots, &starts, &parts, 1).zip(split_by_rows(
+            order.host_mut(),
+            &starts,
+            &parts,
+            HEIGHT,
+        ));
+        for_each_item(
+            parts.len(),
+            parts.iter().zip(targets),
+            |(part, (slots, order))| {
+                order.fill(Gather::ZERO);
+                let mut found = Vec::with_capacity(slots.len());
+                for slice in part.clone() {
+                    find_slots(pattern, slice, &mut found, |entry, place| {
+                        order[place] = earlier.map_or(entry as i32, |earlier| earlier[entry]);
+                    });
+                }
+                slots.copy_from_slice(&found);
+            },
+        );
+
+        arrangement.reorder_values(order, 1);
         arrangement.copy = Some(PatternCopy {
             offsets: None,
             columns: None,
         });
-        slots.shrink_to_fit();
         Ok(Some(Self {
             rows,
             starts,
@@ -130,7 +138,7 @@ impl Diagonals {
     }
 
     /// `values` were gathered for this packing, and the operands are long enough.
-    pub fn run<T: SimdScalar>(&self, values: &[T], operands: &Operands<'_, T>) {
+    pub(super) fn run<T: SimdScalar>(&self, values: &[T], operands: &Operands<'_, T>) {
         assert_eq!(values.len(), self.slots.len() * HEIGHT);
         let slices = self.starts.len() - 1;
         let tasks = self.slots.len().div_ceil(TASK_SLOTS);
@@ -143,6 +151,41 @@ impl Diagonals {
                 operands,
             });
         });
+    }
+}
+
+fn has_little_padding(slots: usize, entries: usize) -> bool {
+    7 * HEIGHT * slots <= 8 * entries
+}
+
+/// Appends a slice's slots. It tells `visit` of each entry, and of its place among those of all `slots`.
+fn find_slots(
+    pattern: Pattern<'_>,
+    slice: usize,
+    slots: &mut Vec<Slot>,
+    mut visit: impl FnMut(usize, usize),
+) {
+    let (offsets, columns) = pattern.host();
+    let first = slots.len();
+    let top = slice * HEIGHT;
+    for lane in 0..HEIGHT.min(pattern.shape.block_rows - top) {
+        // Rows mostly list their diagonals in one order, so the search starts after the last find.
+        let mut next = first;
+        for entry in span(offsets, top + lane) {
+            let column = columns[entry] - lane as i32;
+            let fits =
+                |&slot: &usize| slots[slot].column == column && slots[slot].rows >> lane & 1 == 0;
+            let found = (next..slots.len())
+                .find(fits)
+                .or_else(|| (first..next).find(fits));
+            let slot = found.unwrap_or_else(|| {
+                slots.push(Slot { column, rows: 0 });
+                slots.len() - 1
+            });
+            slots[slot].rows |= 1 << lane;
+            visit(entry, slot * HEIGHT + lane);
+            next = slot + 1;
+        }
     }
 }
 

@@ -3,17 +3,19 @@
 mod diagonals;
 mod entries;
 mod rows;
+mod subdomains;
 mod tiles;
 
 use num_traits::Zero;
 
-use diagonals::Diagonals;
+pub(super) use diagonals::Diagonals;
+pub(super) use subdomains::{Subdomains, seems_symmetric};
 use tiles::Tiles;
 
 use super::select::Statistics;
 use super::{SpmvAlgorithm, Vectors};
-use crate::device::cpu::Scattered;
 use crate::device::cpu::simd::{InstructionSet, SimdScalar};
+use crate::device::cpu::{Scattered, prefetch_address};
 use crate::device::{Context, ViewMut};
 use crate::error::Result;
 use crate::matrix::{BlockRows, Pattern};
@@ -78,13 +80,7 @@ impl Schedule {
         vectors: Vectors<'_, T>,
         workspace: ViewMut<'_, u8>,
     ) {
-        let Vectors { x, y, alpha, beta } = vectors;
-        let operands = Operands {
-            x: x.host(),
-            y: Scattered::new(y.host()),
-            alpha,
-            beta,
-        };
+        let operands = Operands::new(vectors);
         match &self.0 {
             Method::Tiles(tiles) => tiles.run(rows, &operands, workspace.cast().host()),
             Method::Diagonals(diagonals) => diagonals.run(rows.values.host(), &operands),
@@ -98,6 +94,17 @@ struct Operands<'a, T: Scalar> {
     y: Scattered<'a, T>,
     alpha: T::Sum,
     beta: T::Sum,
+}
+
+impl<'a, T: Scalar> Operands<'a, T> {
+    fn new(vectors: Vectors<'a, T>) -> Self {
+        Self {
+            x: vectors.x.host(),
+            y: Scattered::new(vectors.y.host()),
+            alpha: vectors.alpha,
+            beta: vectors.beta,
+        }
+    }
 }
 
 /// y, with the factors as sums.
@@ -115,6 +122,11 @@ impl<T: Scalar> Output<T> {
             alpha: operands.alpha,
             beta: Some(operands.beta).filter(|beta| !beta.is_zero()),
         }
+    }
+
+    #[inline(always)]
+    fn prefetch(&self, row: usize) {
+        prefetch_address(self.y.wrapping_add(row));
     }
 
     /// # Safety

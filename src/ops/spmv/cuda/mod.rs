@@ -1,15 +1,17 @@
 //! Prepares and launches the product on a GPU.
 
+mod bands;
 mod expanded_x;
 mod hot_columns;
 mod panels;
 mod subdomains;
 mod tiled;
 
+use bands::Bands;
 use expanded_x::ExpandedX;
 use hot_columns::HotColumns;
 use panels::Panels;
-pub(crate) use subdomains::Subdomains;
+pub(super) use subdomains::{Subdomains, seems_symmetric};
 use tiled::Tiled;
 
 use super::select::{self, Packing, Statistics};
@@ -30,34 +32,7 @@ enum Method {
     HotColumns(HotColumns),
     Panels(Panels),
     ExpandedX(Box<ExpandedX>),
-}
-
-/// Of adjacent stored blocks, the percentage whose piece of x lies in a sector of its own, from
-/// samples across the matrix. It is 0 on the CPU, and for a matrix too small for it to matter.
-pub(in crate::ops) fn scatter(
-    cx: &Context<'_>,
-    pattern: Pattern<'_>,
-    element: ElementType,
-) -> Result<usize> {
-    const SAMPLE: usize = 2048;
-    const SAMPLES: usize = 127;
-    if !cx.is_gpu() || pattern.blocks() < SAMPLES * SAMPLE {
-        return Ok(0);
-    }
-    let spacing = pattern.blocks() / SAMPLES;
-    let piece_bytes = pattern.shape.col_block_dim * element.size();
-    let [sectors] = cx.counters(|total| {
-        cx.launch(
-            Shape::blocks(SAMPLES),
-            kernels::SampleSectors {
-                columns: pattern.columns,
-                spacing,
-                piece_bytes,
-                total,
-            },
-        )
-    })?;
-    Ok(100 * sectors as usize / (SAMPLES * SAMPLE))
+    Bands(Bands),
 }
 
 /// A launch of one of the product's kernels, which all may overlap the kernel before them.
@@ -104,32 +79,28 @@ impl Schedule {
         algorithm: SpmvAlgorithm,
         repack: bool,
     ) -> Result<(Self, String)> {
-        let is_copy = arrangement.copy.is_some();
-        let (method, why) = Self::choose(
-            cx,
-            arrangement.pattern(stored),
-            is_copy,
-            statistics,
-            algorithm,
-            repack,
-        )?;
+        let (method, why) = Self::choose(cx, arrangement, stored, statistics, algorithm, repack)?;
         if let Some(copy) = &mut arrangement.copy {
             copy.offsets
                 .take_if(|_| matches!(method, Method::Panels(_)));
-            copy.columns
-                .take_if(|_| !matches!(&method, Method::Tiled(tiled) if tiled.reads_columns()));
+            copy.columns.take_if(|_| match &method {
+                Method::Tiled(tiled) => !tiled.reads_columns(),
+                Method::Bands(_) => false,
+                _ => true,
+            });
         }
         Ok((Self(method), why))
     }
 
     fn choose(
         cx: &Context<'_>,
-        pattern: Pattern<'_>,
-        is_copy: bool,
+        arrangement: &mut Arrangement,
+        stored: Pattern<'_>,
         statistics: &Statistics,
         algorithm: SpmvAlgorithm,
         repack: bool,
     ) -> Result<(Method, String)> {
+        let pattern = arrangement.pattern(stored);
         let packings = if repack {
             select::packings(statistics, cx.limits())
         } else {
@@ -145,6 +116,10 @@ impl Schedule {
                 }
                 Packing::ExpandedX { width } => ExpandedX::new(cx, pattern, statistics, width)?
                     .map(|(expanded, why)| (Method::ExpandedX(expanded.into()), why)),
+                Packing::Bands { count } => {
+                    let (bands, why) = Bands::new(cx, arrangement, stored, statistics, count)?;
+                    return Ok((Method::Bands(bands), why));
+                }
                 Packing::Narrow => None,
             };
             if let Some(packed) = packed {
@@ -155,7 +130,7 @@ impl Schedule {
         let tiled = Tiled::new(
             cx,
             pattern,
-            is_copy,
+            arrangement.copy.is_some(),
             statistics,
             choice,
             packings.contains(&Packing::Narrow),
@@ -171,6 +146,7 @@ impl Schedule {
             Method::HotColumns(hot) => hot.bytes(),
             Method::Panels(panels) => panels.bytes(),
             Method::ExpandedX(expanded) => expanded.bytes(),
+            Method::Bands(bands) => bands.bytes(),
         }
     }
 
@@ -180,6 +156,7 @@ impl Schedule {
             Method::HotColumns(hot) => hot.workspace_bytes(),
             Method::Panels(panels) => panels.workspace_bytes,
             Method::ExpandedX(expanded) => expanded.workspace_bytes(),
+            Method::Bands(bands) => bands.workspace_bytes(),
         }
     }
 
@@ -191,12 +168,13 @@ impl Schedule {
         vectors: Vectors<'_, T>,
         workspace: ViewMut<'_, u8>,
     ) -> Result<()> {
-        let product = product_arguments(rows, vectors);
+        let product = |vectors| product_arguments(rows, vectors);
         match &self.0 {
-            Method::Tiled(tiled) => tiled.run(cx, product, workspace),
-            Method::HotColumns(hot) => hot.run(cx, product, workspace),
-            Method::Panels(panels) => panels.run(cx, product, workspace),
-            Method::ExpandedX(expanded) => expanded.run(cx, product, workspace),
+            Method::Tiled(tiled) => tiled.run(cx, product(vectors), workspace),
+            Method::HotColumns(hot) => hot.run(cx, product(vectors), workspace),
+            Method::Panels(panels) => panels.run(cx, product(vectors), workspace),
+            Method::ExpandedX(expanded) => expanded.run(cx, product(vectors), workspace),
+            Method::Bands(bands) => bands.run(cx, rows, vectors, workspace),
         }
     }
 }

@@ -7,7 +7,7 @@ use crate::device::cuda::{Launch, Shape};
 use crate::device::{Array, Context, OptionalArray, View, ViewMut};
 use crate::error::Result;
 use crate::matrix::Pattern;
-use crate::ops::spmv::select::{GpuChoice, Statistics};
+use crate::ops::spmv::select::{self, GpuChoice, Statistics};
 use crate::primitives::sort;
 use crate::scalar::Scalar;
 
@@ -25,6 +25,7 @@ pub(super) struct Tiled {
     /// The order in which tiles run, if not their own.
     order: Option<Array<i32>>,
     narrow: Option<Narrow>,
+    lookahead: kernels::Lookahead,
     product: Launch,
     carries: Option<Launch>,
     pub workspace_bytes: usize,
@@ -92,6 +93,7 @@ impl Tiled {
             table,
             order,
             narrow,
+            lookahead: select::lookahead(statistics, tiling.count),
             product,
             carries,
             workspace_bytes: tiling.carry_bytes(statistics),
@@ -186,6 +188,7 @@ impl Tiled {
             slab_rows,
             slab_columns,
             lanes,
+            lookahead: self.lookahead,
             ..product
         };
         std::iter::once(&self.product)

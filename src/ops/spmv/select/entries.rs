@@ -13,6 +13,9 @@ const FEWEST_STAGED_ENTRIES: usize = 1 << 16;
 /// Below this, loading shared memory on every multiprocessor costs more than it saves.
 const FEWEST_RESIDENT_ENTRIES: usize = 1 << 22;
 
+/// From this percentage of scattered entries, L1 holds almost none of the x that is asked for.
+const EVEN_SCATTER: usize = 90;
+
 /// With more panels, a tile finds too few of its copies of x in each sector.
 const MOST_PANELS: usize = 256;
 
@@ -26,6 +29,7 @@ pub(in crate::ops::spmv) enum Packing {
     HotColumns { count: usize },
     Panels { width: usize },
     ExpandedX { width: usize },
+    Bands { count: usize },
 }
 
 /// The packings worth trying, the most promising first. Each may still find the pattern unfit.
@@ -68,7 +72,7 @@ pub(in crate::ops::spmv) fn packings(statistics: &Statistics, limits: Limits) ->
         // On an H200 that gained 22% for floats, and nothing for doubles.
         let width = fitting(224 << 10).min(1 << 16);
         let panels = shape.block_cols.div_ceil(width);
-        if statistics.scatter >= 90
+        if statistics.scatter >= EVEN_SCATTER
             && element.size() == 4
             && statistics.longest_row <= LONGEST_ROW_ON_COPIES
             && (4..=MOST_PANELS).contains(&panels)
@@ -77,8 +81,22 @@ pub(in crate::ops::spmv) fn packings(statistics: &Statistics, limits: Limits) ->
                 width: shape.block_cols.div_ceil(panels),
             });
         }
+        packings.extend(bands(statistics, limits));
     }
     packings
+}
+
+/// Each half of Hopper's L2 keeps its own copy of what it reads, so a band of x takes at most half. On an
+/// H200, bands gained 12% for an x of 32 MiB, and 55 to 60% for 64 and 128. Each band reads the offsets and
+/// y again, so rows must have entries to spare.
+fn bands(statistics: &Statistics, limits: Limits) -> Option<Packing> {
+    let element = statistics.element;
+    let x_bytes = statistics.shape.block_cols * element.size();
+    let wanted = (2 * x_bytes).div_ceil(limits.l2_bytes.max(1));
+    let count = wanted.min(2 * statistics.mean_row() / 3);
+    let gains = statistics.scatter >= EVEN_SCATTER && count > 1 && 2 * count >= wanted;
+    // A 16-bit y would be rounded after each band.
+    (gains && element.size() == element.sum_size()).then_some(Packing::Bands { count })
 }
 
 /// A kernel that suits these rows better than equal tiles of entries, if there is one.
@@ -93,13 +111,18 @@ pub(super) fn by_rows(statistics: &Statistics) -> Option<GpuChoice> {
     if blocks < FEWEST_STAGED_ENTRIES || longest_row > 2 * statistics.mean_row() {
         return None;
     }
-    if statistics.is_scattered() {
+    // Whole rows in shared memory leave little L1, which x needs unless its columns are local. On an H200
+    // a warp to a row was 1.25 times as fast for rays through an image, and 1.4 to 2 for pruned layers.
+    let needs_l1 = statistics.scatter >= 30;
+    let fills_gpu = statistics.mean_row() >= 512 && shape.block_rows >= 2048;
+    if needs_l1 && fills_gpu {
         let why = "as long rows of like lengths sweep scattered columns together";
-        return (statistics.mean_row() >= 512 && shape.block_rows >= 2048)
-            .then(|| light(statistics, WARP, why));
+        return Some(light(statistics, WARP, why));
     }
-    // Rows that all have such a length would start on the same few banks of shared memory.
-    if longest_row % 8 == 0 && statistics.mean_row() == longest_row {
+    // Rows that all have such a length would start on the same two banks of shared memory. With 16 and 32
+    // to a row that cost 8 to 100%; with 8, staging still gained 6 to 45%.
+    let shares_banks = longest_row % 16 == 0 && statistics.mean_row() == longest_row;
+    if statistics.is_scattered() || shares_banks {
         return None;
     }
     // Long pieces for a lane, and 28 KiB for a tile, pay for each thread's start: 40% on a 27-point
@@ -113,8 +136,7 @@ pub(super) fn by_rows(statistics: &Statistics) -> Option<GpuChoice> {
     let passes = (per_lane(28 << 10) * lanes / longest_row)
         .min(blocks / (ENOUGH_TILES * threads * longest_row));
     let rows = threads / lanes * passes.max(1);
-    // Unlike a mesh's, these columns need L1 to hold much of x.
-    let shared_percent = (statistics.scatter >= 30).then_some(70);
+    let shared_percent = needs_l1.then_some(70);
     // Two stages, the pages, and the rounding between the stages.
     let shared_bytes =
         3 * STAGE_OVERHEAD + rows * longest_row * (size_of::<i32>() + element.size());

@@ -10,9 +10,9 @@ mod tests;
 
 use std::fmt;
 
-pub(super) use blocks::on_copies;
+pub(super) use blocks::{lookahead, on_copies};
 pub(super) use entries::{Packing, packings};
-pub(super) use subdomains::{may_suit_subdomains, subdomain_gains};
+pub(super) use subdomains::{may_fit_half, may_suit_subdomains, node_dim, subdomain_gains};
 
 use super::SpmvAlgorithm;
 use super::tiling::{Edges, TileStart, Tiling};

@@ -10,6 +10,7 @@ use crate::ops::spmv::MergePathPolicy;
 
 const HOPPER: Limits = Limits {
     memory_bytes: 80 << 30,
+    l2_bytes: 50 << 20,
     architecture: 90,
     multiprocessors: 132,
     shared_bytes: 227 << 10,
@@ -91,6 +92,13 @@ fn single_entries_are_chosen_for_by_rows_and_columns() {
         Kernel::Typed(kernels::SPMV_LIGHT, _)
     ));
     assert_eq!(packings(&stencil, HOPPER), [Packing::Narrow]);
+    let rays = csr(40_000, 1 << 20, 750, 780, 34);
+    assert_eq!(automatic(&rays).kernel, automatic(&wide).kernel);
+    let huge = csr(1 << 24, 1 << 24, 6, 6, 98);
+    assert_eq!(
+        packings(&huge, HOPPER).last(),
+        Some(&Packing::Bands { count: 3 })
+    );
     assert!(matches!(
         packings(&graph, HOPPER)[..],
         [Packing::HotColumns { .. }]
@@ -104,6 +112,7 @@ fn single_entries_are_chosen_for_by_rows_and_columns() {
 
     let turing = Limits {
         memory_bytes: 8 << 30,
+        l2_bytes: 8 << 20,
         architecture: 75,
         multiprocessors: 40,
         shared_bytes: 64 << 10,

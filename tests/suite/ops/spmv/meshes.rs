@@ -1,4 +1,4 @@
-//! Plans on the matrices of meshes, which a GPU multiplies in subdomains.
+//! Plans on the matrices of meshes, which are multiplied in subdomains.
 
 use std::cmp::Ordering;
 
@@ -8,6 +8,7 @@ use ashlar::{
 };
 
 use super::repacking::Entries;
+use crate::support::allocations::ALLOCATIONS;
 use crate::support::exact::relative_residual;
 use crate::support::{
     Random, assert_fails, bits, buffer, check_plan, device, for_each_solvable, options, require_gpu,
@@ -22,7 +23,7 @@ pub fn mesh<T: Scalar>(unknowns: usize, scrambles: bool) -> Entries<T> {
     let nodes = match (unknowns, device().backend()) {
         (1, _) => 150_000,
         (_, Backend::Cuda) => 4_700_000 / (unknowns * unknowns * size_of::<T>()),
-        _ => 10_000,
+        _ => 160_000 / (unknowns * unknowns),
     };
     let side = (nodes as f64).cbrt() as usize + 2;
     mesh_of_side(side, unknowns, scrambles)
@@ -30,11 +31,10 @@ pub fn mesh<T: Scalar>(unknowns: usize, scrambles: bool) -> Entries<T> {
 
 fn mesh_of_side<T: Scalar>(side: usize, unknowns: usize, scrambles: bool) -> Entries<T> {
     let nodes = side.pow(3);
-    let mut places = Vec::from_iter(0..nodes);
-    let mut random = Random(5);
-    for last in (1..nodes).rev().filter(|_| scrambles) {
-        places.swap(last, random.below(last + 1));
-    }
+    let places = match scrambles {
+        true => Random(5).permutation(nodes),
+        false => Vec::from_iter(0..nodes),
+    };
     let mut numbers = vec![0; nodes];
     for (number, &place) in places.iter().enumerate() {
         numbers[place] = number;
@@ -78,12 +78,9 @@ pub fn unsymmetric(row: usize, column: usize) -> Complex64 {
 }
 
 #[track_caller]
-fn assert_says<T>(plan: &SpmvPlan<T>, on_gpu: &str) {
+fn assert_says<T>(plan: &SpmvPlan<T>, expected: &str) {
     let description = format!("{plan:?}");
-    assert!(
-        device().backend() == Backend::Cpu || description.contains(on_gpu),
-        "{description}"
-    );
+    assert!(description.contains(expected), "{description}");
 }
 
 fn check<T: Scalar>(plan: &SpmvPlan<T>, entries: &Entries<T>) {
@@ -103,16 +100,14 @@ fn times<T: Scalar>(plan: &SpmvPlan<T>, x: &[T]) -> Vec<T> {
 }
 
 fn half_storage_follows_new_values<T: Scalar>() {
-    for unknowns in 1..=3 {
+    for unknowns in 1..=4 {
         let mut entries = mesh::<T>(unknowns, true);
         let a = entries.upload();
         let plan = plan_for(&a);
         assert_says(&plan, HALF);
         check(&plan, &entries);
         let matrix_bytes = 4 * entries.offsets.len() + entries.values.len() * (4 + size_of::<T>());
-        assert!(
-            device().backend() == Backend::Cpu || 10 * plan.workspace_bytes() <= 7 * matrix_bytes
-        );
+        assert!(10 * plan.workspace_bytes() <= 7 * matrix_bytes);
 
         let values: [(&dyn Fn(usize, usize) -> Complex64, _); 3] = [
             (&symmetric, HALF),
@@ -163,7 +158,7 @@ fn stored_blocks_of_any_size_and_order_are_halved() {
         let values = if device().backend() == Backend::Cuda {
             9e6
         } else {
-            2e5
+            4.4e6
         };
         let side = (values / (5 * dim * dim) as f64).sqrt() as usize;
         let mut entries = Entries::<f64>::new(side * side * dim, side * side * dim, |row, _| {
@@ -214,8 +209,14 @@ fn irregular_patterns_are_multiplied_as_they_are_stored() {
             columns.extend(repeats.filter(|c| is_rare(row) && c.cmp(&row) == side));
         })
     };
+    // The CPU finds twins only in sorted rows.
+    let if_unsorted = if device().backend() == Backend::Cuda {
+        HALF
+    } else {
+        WHOLE
+    };
     let cases = [
-        (changed(&|_, columns| columns.reverse()), HALF),
+        (changed(&|_, columns| columns.reverse()), if_unsorted),
         // Empty rows, and rows with only a diagonal.
         (
             changed(&|row, columns| {
@@ -265,9 +266,55 @@ fn irregular_patterns_are_multiplied_as_they_are_stored() {
     }
 }
 
+/// Some nodes are tied to their neighbours' neighbours too, as the corners of quadratic elements are.
+fn with_long_rows() -> Entries<f32> {
+    let linear = mesh::<f32>(1, true);
+    let neighbours = |node: usize| {
+        let stored = linear.offsets[node] as usize..linear.offsets[node + 1] as usize;
+        linear.columns[stored].iter().map(|&column| column as usize)
+    };
+    let is_corner = |node: usize| node.is_multiple_of(61);
+    let entries = Entries::new(linear.cols, linear.cols, |row, _| {
+        let far = neighbours(row).flat_map(neighbours);
+        let far = far.filter(|&node| is_corner(row) || is_corner(node));
+        let mut columns = Vec::from_iter(neighbours(row).chain(far));
+        columns.sort_unstable();
+        columns.dedup();
+        columns
+    });
+    entries.with_values(symmetric)
+}
+
+#[test]
+fn rows_of_very_different_lengths_are_halved() {
+    let entries = with_long_rows();
+    let plan = plan_for(&entries.upload());
+    assert_says(&plan, HALF);
+    check(&plan, &entries);
+}
+
+#[test]
+fn a_run_allocates_nothing() {
+    let a = mesh::<f32>(2, true).upload();
+    let plan = plan_for(&a);
+    assert_says(&plan, HALF);
+    let [x, y] = [(); 2].map(|()| buffer(&vec![1.0; a.rows()]));
+    // The first run in a process may look up the driver's functions.
+    plan.execute(&x, &y, 1.0, 0.0, None).unwrap();
+    let before = ALLOCATIONS.get();
+    plan.execute(&x, &y, 1.0, 0.5, None).unwrap();
+    assert_eq!(ALLOCATIONS.get(), before);
+}
+
+/// The bits of a product in subdomains, whose sums depend on their order.
+pub fn long_result() -> Vec<[u64; 2]> {
+    let a = mesh::<f32>(1, true).upload();
+    bits(&times(&plan_for(&a), &Random(12).fractions(a.cols())))
+}
+
 #[test]
 fn an_infinity_reaches_only_the_rows_that_store_its_column() {
-    for unknowns in 1..=3 {
+    for unknowns in 1..=4 {
         let entries = mesh::<f64>(unknowns, true);
         let plan = plan_for(&entries.upload());
         assert_says(&plan, HALF);
@@ -459,6 +506,7 @@ fn shared_memory_paths_of_subdomains() {
     for entries in [
         mesh::<f32>(1, true),
         mesh(3, true),
+        with_long_rows(),
         mesh(1, true).with_values(unsymmetric),
     ] {
         let plan = plan_for(&entries.upload());

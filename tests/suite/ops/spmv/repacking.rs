@@ -106,8 +106,10 @@ impl<T: Scalar> Entries<T> {
             "{plan:?}"
         );
         let matrix_bytes = 4 * self.offsets.len() + self.values.len() * (4 + size_of::<T>());
+        // Each band has offsets of its own.
+        let offsets = usize::from(expected.starts_with("band")) * 10 * 4 * self.offsets.len();
         assert!(
-            transposed || plan.workspace_bytes() <= matrix_bytes + 4 * self.values.len(),
+            transposed || plan.workspace_bytes() <= matrix_bytes + 4 * self.values.len() + offsets,
             "{plan:?}"
         );
 
@@ -222,6 +224,25 @@ fn each_packing<T: Scalar>() {
 for_each_scalar!(each_packing);
 
 #[test]
+fn an_x_that_is_larger_than_l2_is_taken_in_bands() {
+    const COLS: usize = 9_000_001;
+    // One row is cut into tiles, and the columns of a whole band may be unused.
+    let entries = |rows: usize, cols: usize, used: usize| {
+        Entries::<f64>::new(rows, cols, |row, random| {
+            let length = if row == 70 { 9000 } else { random.below(30) };
+            (0..length).map(|_| cols - 1 - random.below(used)).collect()
+        })
+    };
+    entries(300_001, COLS, COLS).check(false, "band(s)|tile(s)");
+    entries(300_001, COLS, COLS / 2).check(false, "band(s)|tile(s)");
+
+    // A transpose has moved the values once already.
+    let tall =
+        Entries::<Complex64>::new(COLS / 2, 300_001, |_, random| vec![random.below(300_001)]);
+    tall.check(true, "band(s)|tile(s)");
+}
+
+#[test]
 fn patterns_that_nearly_fit_a_packing() {
     hidden_blocks::<f32>(6, 12_000).check(true, "dense 6x6");
     let mut broken = hidden_blocks::<f32>(3, 50_000);
@@ -252,7 +273,7 @@ fn patterns_that_nearly_fit_a_packing() {
             vec![row * 2, row * 2 + 1]
         }
     };
-    Entries::<f64>::new(1_000_000, 2_300_000, hubs)
+    Entries::<f64>::new(1_000_000, 3_300_000, hubs)
         .check(false, "in the order of their columns|tile(s)");
     wide::<f32>(false).check(false, "");
     let unpacked = SpmvPlan::new(

@@ -10,7 +10,7 @@ use super::{Model, assert_at_most, iterations_with, plain, with_modes};
 use crate::solvers::krylov::options;
 use crate::support::{Random, bits, buffer, device, for_each_solvable, nan, require_gpu};
 
-fn cycled<T: Scalar>(multigrid: &Multigrid<T>, x: &[T]) -> Vec<T> {
+pub fn cycled<T: Scalar>(multigrid: &Multigrid<T>, x: &[T]) -> Vec<T> {
     let y = buffer(&vec![nan(); x.len()]);
     multigrid.cycle().apply(&buffer(x), &y, None).unwrap();
     y.to_vec().unwrap()

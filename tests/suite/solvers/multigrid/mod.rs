@@ -4,6 +4,7 @@ mod convergence;
 mod cycle;
 pub mod models;
 mod refusals;
+mod scattered;
 
 use ashlar::KrylovMethod::{self, ConjugateGradient};
 use ashlar::{

@@ -1,15 +1,11 @@
 //! Lays out subdomains from groups of nodes, with kernels/subdomains/build.cuh.
 
-use super::groups::Groups;
-use super::nodes::Nodes;
 use crate::device::cuda::Shape;
 use crate::device::cuda::kernels::{self, Slice, Subdomain, SubdomainTotals};
 use crate::device::cuda::table::WARP;
 use crate::device::{Array, Context, OptionalArray};
 use crate::error::Result;
-
-/// A row's blocks are counted in a byte.
-pub(super) const LONGEST_ROW: usize = 255;
+use crate::ops::locality::{Groups, Nodes};
 
 /// The arrays of kernels/subdomains/layout.cuh.
 pub(super) struct Layout {
@@ -24,15 +20,16 @@ pub(super) struct Layout {
 }
 
 impl Layout {
-    /// `None` if the subdomains' halos hold more than `most_halo` nodes in all, or if half storage
+    /// `None` if the subdomains' halos hold more than a node for every four blocks, or if half storage
     /// meets a pattern that is not symmetric.
     pub fn new(
         cx: &Context<'_>,
         nodes: Nodes<'_>,
         groups: &Groups,
         is_half: bool,
-        most_halo: usize,
+        most_elements: usize,
     ) -> Result<Option<Self>> {
+        let most_halo = nodes.blocks() / 4;
         let group_count = groups.offsets.len() - 1;
         let subdomains = 4 * group_count;
         let slices = nodes.count() / WARP + subdomains;
@@ -51,7 +48,7 @@ impl Layout {
             slices,
             nodes: listed,
             blocks,
-            most_elements: groups.most_elements as i32,
+            most_elements: most_elements as i32,
             has_failed: 0,
         };
         let mut layout = Self {

@@ -1,23 +1,18 @@
-//! The product of a mesh's matrix in subdomains, which gather x once and store half of what is
-//! symmetric. See kernels/subdomains/layout.cuh.
+//! Subdomains on a GPU. See kernels/subdomains/layout.cuh.
 
-mod groups;
 mod layout;
-mod nodes;
 
-use groups::Groups;
-use layout::{LONGEST_ROW, Layout};
-use nodes::Nodes;
+use layout::Layout;
 
-use super::{prepare, product_arguments, scatter};
+use super::{prepare, product_arguments};
 use crate::device::cuda::table::Family;
 use crate::device::cuda::{Launch, Shape, instance, kernels};
-use crate::device::{Array, Context, OptionalArray};
+use crate::device::{Array, Context, OptionalArray, View};
 use crate::error::Result;
-use crate::matrix::check::validate_pattern;
-use crate::matrix::{BlockRows, Format};
-use crate::ops::rearrange::find_block_dim;
-use crate::ops::spmv::{Symmetry, Vectors, select};
+use crate::matrix::BlockRows;
+use crate::ops::locality::{GroupSize, Nodes};
+use crate::ops::spmv::subdomains::{Attempt, SAMPLES, Sizes};
+use crate::ops::spmv::{Symmetry, Vectors};
 use crate::scalar::Scalar;
 
 /// The kernels for nodes of one, two and three unknowns.
@@ -36,110 +31,74 @@ const FILLS: [Family; 3] = [
 const NOT_SYMMETRIC: i32 = 1;
 const NEITHER: i32 = 3;
 const HEADER_BYTES: usize = 128;
+const MOST_BLOCKS: usize = 14336;
+const MOST_ROWS: [usize; 3] = [1024, 1024, 768];
 
 /// The shared memory of a thread block, for each size of node. Hopper's multiprocessors then hold
 /// four or three, and keep 60 KiB of L1 for the loads in flight. With 28, they were 18% slower.
 const SHARED_BYTES: [usize; 3] = [48 << 10, 64 << 10, 64 << 10];
 
-/// Half and whole storage are kept only if they take less than this percentage of the matrix's memory.
-const MOST_HALF_PERCENT: usize = 70;
-const MOST_WHOLE_PERCENT: usize = 120;
-
-/// The rows whose symmetry is sampled.
-const SAMPLES: usize = 1024;
-
-pub(crate) struct Subdomains<T> {
-    dim: usize,
+pub(in crate::ops::spmv) struct Subdomains<T> {
     layout: Layout,
     values: Array<T>,
     /// What the pairs of blocks have been found not to be, as the kernels read it.
     state: Array<i32>,
-    symmetry: Symmetry,
     product: Launch,
 }
 
 impl<T: Scalar> Subdomains<T> {
-    /// `None` unless they are likely to be faster than the rows, which `format` stores compressed.
-    /// It validates a matrix that may suit them, and waits for its work.
-    pub fn new(
-        cx: &Context<'_>,
-        format: Format,
-        stored: BlockRows<'_, T>,
-        symmetry: Symmetry,
-    ) -> Result<Option<Self>> {
-        let pattern = stored.pattern();
-        let stored_dim = pattern.shape.row_block_dim;
-        if !cx.is_gpu() || !select::may_suit_subdomains(pattern, T::TYPE) {
-            return Ok(None);
-        }
-        let longest_row = validate_pattern(cx, format, pattern)?;
-        if longest_row * stored_dim > PRODUCTS.len() * LONGEST_ROW {
-            return Ok(None);
-        }
-        let gains = select::subdomain_gains(pattern, T::TYPE, scatter(cx, pattern, T::TYPE)?);
-        let tries_half = gains.by_half && seems_symmetric(cx, stored, symmetry)?;
-        if !tries_half && !gains.by_whole {
-            return Ok(None);
-        }
-        let natural_dim = find_block_dim(cx, pattern, longest_row)?.unwrap_or(stored_dim);
-        let dim = [3, 2]
-            .into_iter()
-            .find(|dim| natural_dim % dim == 0)
-            .unwrap_or(1);
-        let tries_whole = gains.by_whole && natural_dim == 1;
-        if longest_row * stored_dim > dim * LONGEST_ROW || !tries_half && !tries_whole {
-            return Ok(None);
-        }
-
-        let nodes = Nodes { pattern, dim };
+    /// Those that fit in a thread block's shared memory.
+    fn most_elements(cx: &Context<'_>, dim: usize) -> usize {
         let shared_bytes = SHARED_BYTES[dim - 1].min(cx.limits().shared_bytes) - HEADER_BYTES;
-        let Some(groups) = Groups::new(cx, nodes, shared_bytes / (dim * size_of::<T>()))? else {
-            return Ok(None);
-        };
-        let matrix_bytes =
-            4 * (pattern.offsets.len() + pattern.blocks()) + size_of::<T>() * pattern.entries();
-        let attempts = [
-            (tries_half, true, MOST_HALF_PERCENT),
-            (tries_whole, false, MOST_WHOLE_PERCENT),
-        ];
-        for (_, is_half, most_percent) in attempts.into_iter().filter(|attempt| attempt.0) {
-            let Some(layout) = Layout::new(cx, nodes, &groups, is_half, nodes.blocks() / 4)? else {
-                continue;
-            };
-            let value_count = layout.totals.blocks as usize * dim * dim;
-            if 100 * (layout.bytes() + value_count * size_of::<T>()) >= most_percent * matrix_bytes
-            {
-                continue;
-            }
-            let mut subdomains = Self {
-                dim,
-                values: cx.array(value_count)?,
-                // What is declared is Hermitian. Any other state is set from the values.
-                state: cx.upload(&[NOT_SYMMETRIC])?,
-                symmetry,
-                product: prepare_product::<T>(cx, dim, &layout)?,
-                layout,
-            };
-            if subdomains.take_values(cx, stored)? {
-                // Products read their tables before they wait for earlier kernels.
-                cx.synchronize()?;
-                return Ok(Some(subdomains));
-            }
-        }
-        Ok(None)
+        shared_bytes / (dim * size_of::<T>())
     }
 
-    /// Copies the matrix's values. If they break the symmetry, this drops its copy and says false.
-    /// It takes no values after that, and multiplies the matrix's own arrays, slowly.
-    pub fn take_values(&mut self, cx: &Context<'_>, stored: BlockRows<'_, T>) -> Result<bool> {
+    /// A row takes about 0.4 of its weight in elements. Short rows weigh more, so that a subdomain does
+    /// not get too many.
+    pub fn group_size(cx: &Context<'_>, nodes: Nodes<'_>) -> GroupSize {
+        let most_weight = MOST_BLOCKS.min(Self::most_elements(cx, nodes.dim) * 11 / 5);
+        let least_weight = most_weight.div_ceil(MOST_ROWS[nodes.dim - 1] * 15 / 16);
+        GroupSize {
+            most_weight,
+            row_weight: (least_weight + 1).saturating_sub(nodes.mean_row()).max(3),
+        }
+    }
+
+    /// They have no values yet.
+    pub fn new(cx: &Context<'_>, attempt: Attempt<'_>) -> Result<Option<Self>> {
+        let Attempt { nodes, groups, .. } = attempt;
+        let dim = nodes.dim;
+        let is_half = attempt.symmetry.is_some();
+        let Some(layout) = Layout::new(cx, nodes, groups, is_half, Self::most_elements(cx, dim))?
+        else {
+            return Ok(None);
+        };
+        let value_count = layout.totals.blocks as usize * dim * dim;
+        if layout.bytes() + value_count * size_of::<T>() >= attempt.most_bytes {
+            return Ok(None);
+        }
+        Ok(Some(Self {
+            values: cx.array(value_count)?,
+            // What is declared is Hermitian. Any other state is set from the values.
+            state: cx.upload(&[NOT_SYMMETRIC])?,
+            product: prepare_product::<T>(cx, dim, &layout)?,
+            layout,
+        }))
+    }
+
+    /// If the values break the symmetry, this drops its copy and says false. It takes no values after
+    /// that, and multiplies the matrix's own arrays, slowly.
+    pub fn take_values(
+        &mut self,
+        cx: &Context<'_>,
+        nodes: Nodes<'_>,
+        stored: View<'_, T>,
+        symmetry: Option<Symmetry>,
+    ) -> Result<bool> {
         if self.values.view().is_empty() {
             return Ok(false);
         }
-        let nodes = Nodes {
-            pattern: stored.pattern(),
-            dim: self.dim,
-        };
-        let compares = self.layout.is_half() && self.symmetry != Symmetry::Declared;
+        let compares = symmetry.is_some_and(|symmetry| symmetry != Symmetry::Declared);
         let mut state = Default::default();
         if compares {
             cx.zero(self.state.view_mut())?;
@@ -147,18 +106,18 @@ impl<T: Scalar> Subdomains<T> {
         }
         let fill = kernels::SubdomainValues {
             rows: nodes.on_gpu(),
-            stored: stored.values,
+            stored,
             subdomains: self.layout.on_gpu(),
             lower_bits: self.layout.lower_bits.view(),
             values: self.values.view_mut(),
             state,
-            slack: self.symmetry.slack(T::TYPE),
+            slack: symmetry.map_or(0.0, |symmetry| symmetry.slack(T::TYPE)),
         };
         let totals = self.layout.totals;
-        let slot_bytes = size_of::<T>() + usize::from(self.dim > 1);
+        let slot_bytes = size_of::<T>() + usize::from(nodes.dim > 1);
         let shape = Shape::blocks(totals.subdomains as usize)
             .with_shared_bytes(totals.most_elements as usize * slot_bytes);
-        cx.launch_kernel(instance::<T>(FILLS[self.dim - 1]), shape, &fill)?;
+        cx.launch_kernel(instance::<T>(FILLS[nodes.dim - 1]), shape, &fill)?;
         let holds = !compares || cx.get(self.state.view(), 0)? != NEITHER;
         if !holds {
             self.values = cx.array(0)?;
@@ -166,32 +125,13 @@ impl<T: Scalar> Subdomains<T> {
         Ok(holds)
     }
 
-    pub fn is_half(&self) -> bool {
-        self.layout.is_half()
-    }
-
-    pub fn bytes(&self) -> usize {
-        self.layout.bytes() + self.values.bytes() + self.state.bytes()
-    }
-
-    pub fn describe(&self, stored: BlockRows<'_, T>) -> String {
-        let Self { dim, layout, .. } = self;
-        let totals = layout.totals;
-        let rows = stored.shape.rows();
-        let halo = 100 * (totals.nodes as usize * dim - rows) / rows;
-        let share = 100 * self.values.len() / stored.values.len();
-        let why = match (layout.is_half(), self.symmetry) {
-            (false, _) => "as the columns are scattered".into(),
-            (true, Symmetry::Declared) => {
-                format!("half storage of {share}% of the values, as declared symmetric")
-            }
-            (true, _) => format!("half storage of {share}% of the values, as they are symmetric"),
-        };
-        format!(
-            "{dim}x{dim} blocks of {} in {} subdomain(s) with 16-bit columns and halos of {halo}%, {why}",
-            T::TYPE,
-            totals.subdomains
-        )
+    pub fn sizes(&self) -> Sizes {
+        Sizes {
+            subdomains: self.layout.totals.subdomains as usize,
+            nodes: self.layout.totals.nodes as usize,
+            values: self.values.len(),
+            bytes: self.layout.bytes() + self.values.bytes() + self.state.bytes(),
+        }
     }
 
     /// `stored` has the pattern that was analysed, and the vectors are long enough.
@@ -201,12 +141,13 @@ impl<T: Scalar> Subdomains<T> {
         stored: BlockRows<'_, T>,
         vectors: Vectors<'_, T>,
     ) -> Result<()> {
-        assert!(vectors.x.len() >= stored.shape.cols() && vectors.y.len() >= stored.shape.rows());
         let arguments = kernels::SubdomainProduct {
             product: product_arguments(stored, vectors),
             subdomains: self.layout.on_gpu(),
             values: self.values.view(),
             state: self.state.view(),
+            // About those that run at once.
+            lookahead: 3 * cx.limits().multiprocessors,
         };
         cx.launch_prepared(&self.product, &arguments)
     }
@@ -220,15 +161,12 @@ fn prepare_product<T: Scalar>(cx: &Context<'_>, dim: usize, layout: &Layout) -> 
 }
 
 /// Whether a sample of the blocks have twins and, unless that is declared, equal ones.
-fn seems_symmetric<T: Scalar>(
+pub(in crate::ops::spmv) fn seems_symmetric<T: Scalar>(
     cx: &Context<'_>,
     stored: BlockRows<'_, T>,
     symmetry: Symmetry,
 ) -> Result<bool> {
-    let nodes = Nodes {
-        pattern: stored.pattern(),
-        dim: stored.shape.row_block_dim,
-    };
+    let nodes = Nodes::as_stored(stored.pattern());
     let [state] = cx.counters(|state| {
         let sample = kernels::SymmetrySample {
             rows: nodes.on_gpu(),

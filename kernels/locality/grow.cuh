@@ -5,11 +5,11 @@
 #pragma once
 
 #include "common/warp.cuh"
-#include "subdomains/nodes.cuh"
+#include "locality/nodes.cuh"
 
 namespace ashlar {
 
-// src/ops/spmv/cuda/subdomains/groups.rs mirrors these.
+// src/ops/locality/groups/cuda.rs mirrors these.
 constexpr int kMostLevels = 48, kGrowthNodes = 1024;
 
 constexpr int kCellBits = 24, kCellMask = (1 << kCellBits) - 1, kNoLabel = 0x7fffffff;
