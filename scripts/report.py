@@ -19,6 +19,7 @@ from residual_chart import residual_chart
 ROOT = Path(__file__).parents[1]
 Result = dict[str, Any]
 
+DEVICES = {"H100": "H100", "H200": "H200", "Xeon": "Xeon, 16 cores", "EPYC": "EPYC, 2 cores"}
 SOLUTIONS = {"Time to solution, by multigrid": ("multigrid", "cpu-multigrid"), "Its solve alone": ("multigrid-solve",)}
 FACTORS = {
     "Time to solution, by factors": ("direct", "cpu-direct"),
@@ -27,7 +28,7 @@ FACTORS = {
 }
 MODES = {"The ten lowest modes": ("eigen", "cpu-eigen")}
 HEADLINES = {
-    "Product of a mesh's symmetric matrix": ("mesh-spmv",),
+    "Product of a mesh's symmetric matrix": ("mesh-spmv", "cpu-mesh"),
     "BSR product": ("bsr-spmv", "cpu-bsr"),
     "CSR product, plain calls": ("csr-spmv",),
     "CSR product, planned": ("csr-spmv-planned", "cpu-csr"),
@@ -114,22 +115,19 @@ def summary(results: list[Result]) -> str:
 
 
 def headlines(results: list[Result]) -> str:
-    def column(result: Result) -> str:
-        return "CPU" if result["suite"].startswith("cpu-") else device(result)
-
     def mean(suites: tuple[str, ...], name: str) -> str:
-        ratios = [ratio(case) for case in by_layout(results) if case["suite"] in suites and column(case) == name]
+        ratios = [ratio(case) for case in by_layout(results) if case["suite"] in suites and device(case) == name]
         return f"{geometric_mean(ratios):.2f}x" if ratios else ""
 
     def row(work: str, suites: tuple[str, ...], peers: list[str]) -> list[str]:
         against = "; ".join(peers[: len(suites)])
-        return [work, against, *(mean(suites, name) for name in ("H100", "H200", "CPU"))]
+        return [work, against, *(mean(suites, name) for name in DEVICES)]
 
     rows = [row(work, suites, ["hypre and AMGX", "pyamg"]) for work, suites in SOLUTIONS.items()]
     rows += [row(work, suites, ["cuDSS", "PARDISO"]) for work, suites in FACTORS.items()]
     rows += [row(work, suites, ["cuDSS's factors and 50 solves", "SciPy"]) for work, suites in MODES.items()]
     rows += [row(work, suites, ["cuSPARSE", "MKL"]) for work, suites in HEADLINES.items()]
-    return table(["Work", "Against, on a GPU; on a CPU", "H100", "H200", "CPU"], rows, 2)
+    return table(["Work", "Against, on a GPU; on a CPU", *DEVICES.values()], rows, 2)
 
 
 def hierarchies(results: list[Result]) -> str:

@@ -43,6 +43,8 @@ pub struct Case<T> {
     pub pattern: Arc<Pattern>,
     /// `None` for noise from [`VALUE_SEED`] on, which a GPU can make for itself.
     pub given_values: Option<Vec<T>>,
+    /// Whether it is a symmetric matrix of single entries, which a peer may be told.
+    pub is_symmetric: bool,
     pub x: Vec<T>,
     reference: Vec<Complex64>,
 }
@@ -128,6 +130,7 @@ impl<T: Scalar> Case<T> {
             shape,
             pattern,
             given_values,
+            is_symmetric: false,
             x: Vec::new(),
             reference: Vec::new(),
         };

@@ -111,8 +111,8 @@ fn run() -> Result<()> {
             meshes::standard(&mut runner, &gpu::Gpu::new()?)?;
         } else if let Some(problem) = target.strip_prefix("mesh-spmv:") {
             match on_gpu {
-                true => meshes::other(&mut runner, &gpu::Gpu::new()?, problem)?,
-                false => meshes::other(&mut runner, &cpu::Cpu::new()?, problem)?,
+                true => meshes::other(&mut runner, &gpu::Gpu::new()?, "mesh-spmv-other", problem)?,
+                false => meshes::other(&mut runner, &cpu::Cpu::new()?, "cpu-mesh", problem)?,
             }
         } else if target == "cpu-spmm" {
             cpu::Cpu::new()?.spmm(&mut runner)?;

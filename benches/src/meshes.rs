@@ -29,7 +29,7 @@ pub fn standard(runner: &mut Runner, bench: &impl Bench) -> Result<()> {
 
 /// `text` names a problem; or it is the .npz file of a graph's strict upper triangle, and after a
 /// comma the unknowns of a node.
-pub fn other(runner: &mut Runner, bench: &impl Bench, text: &str) -> Result<()> {
+pub fn other(runner: &mut Runner, bench: &impl Bench, suite: &str, text: &str) -> Result<()> {
     let (path, unknowns) = text.split_once(',').unwrap_or((text, "1"));
     let (name, problem) = if path.ends_with(".npz") {
         let AnyMatrix::Csr(upper) = ashlar::read_npz::<f64>(Device::cpu(), path)? else {
@@ -43,7 +43,7 @@ pub fn other(runner: &mut Runner, bench: &impl Bench, text: &str) -> Result<()> 
     } else {
         Problem::named(text)?
     };
-    measure(runner, bench, "mesh-spmv-other", &name, &problem)
+    measure(runner, bench, suite, &name, &problem)
 }
 
 fn measure(
@@ -63,11 +63,13 @@ fn case<T: Scalar>(name: String, problem: &Problem) -> Case<T> {
     let (pattern, values) = problem.to_arrays();
     let values = values.iter().map(|&value| T::from_complex(value.into()));
     let block = (1, 1, BlockOrder::RowMajor);
-    Case::new(
+    let mut case = Case::new(
         name,
         Call::Planned,
         Arc::new(pattern),
         block,
         Some(values.collect()),
-    )
+    );
+    case.is_symmetric = problem.is_symmetric();
+    case
 }

@@ -4,7 +4,7 @@
 use std::ffi::{CStr, c_void};
 use std::ptr::null_mut;
 
-use ashlar::{BlockOrder, Buffer, DenseLayout, DenseView, Device, ElementType, Scalar};
+use ashlar::{BlockOrder, Buffer, CsrMatrix, DenseLayout, DenseView, Device, ElementType, Scalar};
 use libloading::Library;
 
 use crate::Result;
@@ -28,6 +28,15 @@ const EXPECTED_CALLS: i32 = 100_000;
 struct Descriptor(i32, i32, i32);
 
 const GENERAL: Descriptor = Descriptor(20, 42, 50);
+const SYMMETRIC_UPPER: Descriptor = Descriptor(21, 41, 50);
+
+/// How MKL is given a matrix.
+#[derive(Clone, Copy)]
+enum Form {
+    Csr,
+    UpperCsr,
+    Bsr { block_dim: usize },
+}
 
 pub struct Mkl {
     pub library: Library,
@@ -36,13 +45,14 @@ pub struct Mkl {
 
 pub struct Product<'a, T> {
     pub name: &'static str,
-    /// MKL in the case's own format is the peer. Its CSR product is shown beside that.
+    /// Where the case has blocks, MKL's CSR product is only shown beside the peer.
     pub is_peer: bool,
     pub y: Buffer<T>,
     x: Buffer<T>,
     _arrays: (Buffer<i32>, Buffer<i32>, Buffer<T>),
     library: &'a Library,
     handle: Handle,
+    descriptor: Descriptor,
     multiply: Multiply<T>,
 }
 
@@ -100,7 +110,7 @@ impl<T: Scalar> Product<'_, T> {
                 NON_TRANSPOSE,
                 T::one(),
                 self.handle,
-                GENERAL,
+                self.descriptor,
                 self.x.expose(),
                 T::zero(),
                 self.y.expose(),
@@ -149,40 +159,60 @@ impl Mkl {
         })
     }
 
-    /// An untransposed case in f32 or f64 as BSR, where MKL takes its blocks, and as CSR.
+    /// An untransposed case in f32 or f64 as BSR, where MKL takes its blocks, and as CSR. A symmetric
+    /// one also goes as its upper triangle, and in any blocks that it holds.
     pub fn prepare<T: Scalar>(&self, case: &Case<T>) -> Result<Vec<Product<'_, T>>> {
-        let mut offsets = vec![0];
-        let mut columns = Vec::new();
-        let mut values = Vec::new();
-        for row in 0..case.rows() {
-            case.entries(row).for_each(|(column, place)| {
-                columns.push(column as i32);
-                values.push(case.value(place));
-            });
-            offsets.push(columns.len() as i32);
-        }
-        let mut csr = self.optimise(case, None, (&offsets, &columns, &values))?;
+        let (offsets, columns, values) = entries_of(case, |_, _| true);
+        let mut products = vec![self.optimise(case, Form::Csr, (&offsets, &columns, &values))?];
         let block_dim = case.shape.row_block_dim;
-        if block_dim == 1 || block_dim != case.shape.col_block_dim {
-            csr.is_peer = true;
-            return Ok(vec![csr]);
+        if block_dim > 1 && block_dim == case.shape.col_block_dim {
+            products[0].is_peer = false;
+            let pattern = &case.pattern;
+            let arrays = (
+                &pattern.offsets[..],
+                &pattern.columns[..],
+                &case.values()[..],
+            );
+            products.insert(0, self.optimise(case, Form::Bsr { block_dim }, arrays)?);
         }
-        Ok(vec![
-            self.optimise(
-                case,
-                Some(block_dim as i32),
-                (&case.pattern.offsets, &case.pattern.columns, &case.values()),
-            )?,
-            csr,
-        ])
+        if !case.is_symmetric {
+            return Ok(products);
+        }
+
+        let upper = entries_of(case, |row, column| row <= column);
+        products.push(self.optimise(case, Form::UpperCsr, (&upper.0, &upper.1, &upper.2))?);
+        let indices = |indices| Buffer::from_slice(Device::cpu(), indices);
+        let values = Buffer::from_slice(Device::cpu(), &values)?;
+        let size = case.rows();
+        let csr = CsrMatrix::new(
+            size,
+            size,
+            &indices(&offsets)?,
+            &indices(&columns)?,
+            &values,
+            None,
+        )?;
+        let (block_dim, width) = csr.suggest_block_size()?;
+        if block_dim > 1 && block_dim == width && size.is_multiple_of(block_dim) {
+            let bsr = csr.to_bsr(block_dim, block_dim, case.shape.order)?;
+            let (offsets, columns) = (bsr.row_offsets().to_vec()?, bsr.col_indices().to_vec()?);
+            let arrays = (&offsets[..], &columns[..], &bsr.values().to_vec()?[..]);
+            products.push(self.optimise(case, Form::Bsr { block_dim }, arrays)?);
+        }
+        Ok(products)
     }
 
     fn optimise<T: Scalar>(
         &self,
         case: &Case<T>,
-        block_dim: Option<i32>,
+        form: Form,
         arrays: (&[i32], &[i32], &[T]),
     ) -> Result<Product<'_, T>> {
+        let (name, descriptor, block_dim) = match form {
+            Form::Csr => ("mkl-csr", GENERAL, None),
+            Form::UpperCsr => ("mkl-symmetric", SYMMETRIC_UPPER, None),
+            Form::Bsr { block_dim } => ("mkl-bsr", GENERAL, Some(block_dim as i32)),
+        };
         let library = &self.library;
         let device = Device::cpu();
         let letter = if T::TYPE == ElementType::F64 {
@@ -224,7 +254,7 @@ impl Mkl {
             check("describing a matrix to MKL", created)?;
             let hinted = call!(library, "mkl_sparse_set_mv_hint", handle => Handle,
                 NON_TRANSPOSE => i32,
-                GENERAL => Descriptor, EXPECTED_CALLS => i32);
+                descriptor => Descriptor, EXPECTED_CALLS => i32);
             check("mkl_sparse_set_mv_hint", hinted)?;
             check(
                 "mkl_sparse_set_memory_hint",
@@ -236,19 +266,34 @@ impl Mkl {
                 call!(library, "mkl_sparse_optimize", handle => Handle),
             )?;
             Ok(Product {
-                name: if block_dim.is_some() {
-                    "mkl-bsr"
-                } else {
-                    "mkl-csr"
-                },
-                is_peer: block_dim.is_some(),
+                name,
+                is_peer: true,
                 y: case.poisoned_y(device)?,
                 x: Buffer::from_slice(device, &case.x)?,
                 _arrays: arrays,
                 library,
                 handle,
+                descriptor,
                 multiply: *library.get(format!("mkl_sparse_{letter}_mv"))?,
             })
         }
     }
+}
+
+/// The offsets, columns and values of the entries that are kept, by their rows and columns.
+fn entries_of<T: Scalar>(
+    case: &Case<T>,
+    keeps: impl Fn(usize, usize) -> bool,
+) -> (Vec<i32>, Vec<i32>, Vec<T>) {
+    let mut offsets = vec![0];
+    let mut columns = Vec::new();
+    let mut values = Vec::new();
+    for row in 0..case.rows() {
+        for (column, place) in case.entries(row).filter(|&(column, _)| keeps(row, column)) {
+            columns.push(column as i32);
+            values.push(case.value(place));
+        }
+        offsets.push(columns.len() as i32);
+    }
+    (offsets, columns, values)
 }
