@@ -435,3 +435,35 @@ fn a_failed_allocation_is_an_error_and_does_no_harm() {
     println!("{failures} allocations were failed, and {repacking} in repacking");
     assert!(failures > 3 * CALLS.len() && repacking > 5);
 }
+
+#[test]
+fn a_clone_outlives_a_plan_s_failure_to_leave_half_storage() {
+    // 3 x 3 blocks of ones on a chain, enough for half storage on either device.
+    const SIZE: i32 = 1_050_000;
+    let columns_of = |row: i32| (row / 3 * 3 - 3).max(0)..(row / 3 * 3 + 6).min(SIZE);
+    let (rows, columns): (Vec<_>, Vec<_>) = (0..SIZE)
+        .flat_map(|row| columns_of(row).map(move |column| (row, column)))
+        .unzip();
+    let device = Device::preferred().unwrap();
+    let size = SIZE as usize;
+    let mut values = vec![1.0; rows.len()];
+    let a = CsrMatrix::from_triplets(device, size, size, &rows, &columns, &values).unwrap();
+    let plan = SpmvPlan::new(&a, &SpmvOptions::default()).unwrap();
+    assert!(plan.description().contains("half storage"), "{plan:?}");
+    let clone = plan.try_clone().unwrap();
+    let x = Buffer::from_slice(device, &vec![1.0; size]).unwrap();
+    let y = Buffer::zeros(device, size).unwrap();
+
+    for entry in (0..values.len()).filter(|&entry| rows[entry] < columns[entry]) {
+        values[entry] = 2.0;
+    }
+    a.values().copy_from_host(&values, None).unwrap();
+    SUCCESSES_LEFT.set(Some(0));
+    let failure = plan.execute(&x, &y, 1.0, 0.0, None);
+    assert!(
+        matches!(failure, Err(Error::OutOfMemory { .. })),
+        "{failure:?}"
+    );
+    clone.execute(&x, &y, 1.0, 0.0, None).unwrap();
+    assert_eq!(y.to_vec().unwrap()[..4], [11.0, 10.0, 9.0, 14.0]);
+}

@@ -86,17 +86,12 @@ __device__ inline void swizzle(Run<T, N>& run, int mask) {
 // Starts a cache line on its way to L2.
 __device__ inline void prefetch(const void* address) { asm volatile("prefetch.global.L2 [%0];" ::"l"(address)); }
 
-// Starts data that is read once on its way to L2, on Hopper. It takes the 16-byte words that lie within the items.
+// The same for each line of some items. A whole warp makes the call.
 template <class T>
-__device__ inline void prefetch_items(const T* first, int count) {
-#ifdef __CUDA_ARCH_FEAT_SM90_ALL
-  const u64 start = (reinterpret_cast<u64>(first) + 15) / 16 * 16, end = reinterpret_cast<u64>(first + count) / 16 * 16;
-  if (start >= end) return;
-  u64 policy;
-  asm("createpolicy.fractional.L2::evict_first.b64 %0;" : "=l"(policy));
-  asm volatile("cp.async.bulk.prefetch.L2.global.L2::cache_hint [%0], %1, %2;" ::"l"(start), "r"(unsigned(end - start)),
-               "l"(policy));
-#endif
+__device__ inline void prefetch_by_warp(const T* first, int count) {
+  constexpr int kLanes = 32, kLine = 128 / sizeof(T);
+#pragma unroll 1
+  for (int at = threadIdx.x % kLanes * kLine; at < count; at += kLanes * kLine) prefetch(first + at);
 }
 
 __device__ inline bool is_aligned(const void* pointer) { return reinterpret_cast<u64>(pointer) % 16 == 0; }

@@ -60,6 +60,15 @@ __device__ inline void multiply_as_stored(const Product<T>& p) {
 // end, since rows get shorter along the list.
 __device__ inline int number_in(int round) { return round * 256 + (threadIdx.x ^ round % 2 * (256 - kWarp)); }
 
+// Starts data that is read once on its way to L2, on Hopper. Both ends are on 16-byte boundaries.
+__device__ inline void prefetch_range(const void* first, unsigned bytes) {
+#ifdef __CUDA_ARCH_FEAT_SM90_ALL
+  u64 policy;
+  asm("createpolicy.fractional.L2::evict_first.b64 %0;" : "=l"(policy));
+  asm volatile("cp.async.bulk.prefetch.L2.global.L2::cache_hint [%0], %1, %2;" ::"l"(first), "r"(bytes), "l"(policy));
+#endif
+}
+
 // Word `number` of a list, or zero past its end. The compiler starts these loads where they stand. Others it puts off
 // until their first use, so that they wait for each other.
 __device__ inline unsigned load_word(const void* word, int number, int length) {
@@ -211,8 +220,8 @@ __device__ inline void multiply_subdomain(const SubdomainProduct<T>& q) {
   // The first blocks travel to L2 while x is gathered. That gained up to 3% on an H200; all of them lost up to 25%.
   constexpr int kPrefetchedBlocks = (24 << 10) / (B * B * sizeof(T) + 2) / kSliceAlignment * kSliceAlignment;
   if (const int blocks = min(own.blocks, kPrefetchedBlocks); threadIdx.x == 0 && blocks > 0) {
-    prefetch_items(all.codes + own.first_block, blocks);
-    prefetch_items(q.values + i64(own.first_block) * (B * B), blocks * B * B);
+    prefetch_range(all.codes + own.first_block, blocks * 2);
+    prefetch_range(q.values + i64(own.first_block) * (B * B), blocks * B * B * sizeof(T));
   }
 #pragma unroll
   for (int round = 0; round < kGatherRounds; ++round) {
@@ -224,10 +233,10 @@ __device__ inline void multiply_subdomain(const SubdomainProduct<T>& q) {
   }
   if (threadIdx.x == 0) elements.store(-1, {});
   // The lists of a later subdomain then wait in L2, which gained 1 to 2% for single entries.
-  if (threadIdx.x == 2 * kWarp && blockIdx.x + q.lookahead < gridDim.x) {
+  if (threadIdx.x / kWarp == 2 && blockIdx.x + q.lookahead < gridDim.x) {
     const Subdomain later = all.table[blockIdx.x + q.lookahead];
-    prefetch_items(all.nodes + later.first_node, later.nodes);
-    prefetch_items(all.words + i64(later.first_slice) * kWarp, later.rows);
+    prefetch_by_warp(all.nodes + later.first_node, later.nodes);
+    prefetch_by_warp(all.words + i64(later.first_slice) * kWarp, later.rows);
     prefetch(all.slices + later.first_slice);
   }
   await_copies();

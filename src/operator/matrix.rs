@@ -120,10 +120,7 @@ impl<T: SimdScalar> Derived for PlannedProduct<T> {
             .use_values(cx, self.rows.view(cx, matrix)?.values)?;
         // Only what a new operator would make too is kept, so that earlier values leave no trace.
         if let Some(mut kept) = self.subdomains.take().flatten()
-            && kept.subdomains.is_half()
-            && kept
-                .subdomains
-                .take_values(cx, self.rows.view(cx, matrix)?)?
+            && kept.subdomains.renew(cx, self.rows.view(cx, matrix)?)?
         {
             self.subdomains = Some(Some(kept));
         }

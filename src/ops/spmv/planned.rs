@@ -107,10 +107,10 @@ impl<T: SimdScalar> Derived for PlanAnalysis<T> {
         if let Some(subdomains) = &mut self.subdomains
             && !subdomains.take_values(cx, stored)?
         {
-            self.subdomains.take_if(|_| !cx.is_gpu());
             let rows = SpmvAnalysis::new(cx, self.format, stored, &self.options)?;
             self.description = format!("{}; new values broke the symmetry", rows.description);
             self.rows = Some(rows);
+            self.subdomains.take_if(|_| !cx.is_gpu());
         }
         Ok(())
     }

@@ -74,11 +74,7 @@ impl<'a> Choice<'a> {
         if most_values > LARGEST_NODE * LONGEST_ROW || has_diagonals() {
             return Ok(None);
         }
-        let is_symmetric = gains.by_half
-            && match cx.is_gpu() {
-                true => cuda::seems_symmetric(cx, stored, symmetry)?,
-                false => cpu::seems_symmetric(stored, symmetry),
-            };
+        let is_symmetric = gains.by_half && seems_symmetric(cx, stored, symmetry)?;
         if !is_symmetric && !gains.by_whole {
             return Ok(None);
         }
@@ -96,6 +92,17 @@ impl<'a> Choice<'a> {
             tries_half,
             tries_whole,
         }))
+    }
+}
+
+fn seems_symmetric<T: SimdScalar>(
+    cx: &Context<'_>,
+    stored: BlockRows<'_, T>,
+    symmetry: Symmetry,
+) -> Result<bool> {
+    match cx.is_gpu() {
+        true => cuda::seems_symmetric(cx, stored, symmetry),
+        false => Ok(cpu::seems_symmetric(stored, symmetry)),
     }
 }
 
@@ -190,8 +197,15 @@ impl<T: SimdScalar> Subdomains<T> {
         }
     }
 
-    pub fn is_half(&self) -> bool {
-        self.symmetry.is_some()
+    /// Takes new values if it is sure that new subdomains for them would be the same, and says so.
+    pub fn renew(&mut self, cx: &Context<'_>, rows: BlockRows<'_, T>) -> Result<bool> {
+        match self.symmetry {
+            // The sample also sees pairs that cross between subdomains, and are stored twice.
+            Some(symmetry) => {
+                Ok(seems_symmetric(cx, rows, symmetry)? && self.take_values(cx, rows)?)
+            }
+            None => Ok(false),
+        }
     }
 
     fn sizes(&self) -> Sizes {

@@ -166,7 +166,7 @@ impl<T: Scalar> Operator<T> for Hierarchy<T> {
             return cycle.apply(cx, &patterns, inverses, x, y);
         };
 
-        // The caller's vectors may have gaps between them.
+        // The caller's vectors may each be longer than the rows.
         let column = |number: usize, length: usize| {
             let first = number * (length / count);
             first..first + rows

@@ -28,6 +28,7 @@ const TASK_SLOTS: usize = 2048;
 /// The slices whose slots one task finds, and those that are tried first.
 const TASK_SLICES: usize = 256;
 const SAMPLES: usize = 64;
+const FEWEST_SAMPLES: usize = 3;
 
 #[derive(Clone, Copy)]
 struct Slot {
@@ -47,16 +48,21 @@ pub(in crate::ops::spmv) struct Diagonals {
 impl Diagonals {
     /// Whether a sample of a valid pattern's slices has at most an eighth of padding.
     pub fn may_suit(pattern: Pattern<'_>, longest_row: usize) -> bool {
-        if pattern.shape.block_size() != 1 || longest_row > LONGEST_ROW {
+        if pattern.shape.block_size() != 1 || !(1..=LONGEST_ROW).contains(&longest_row) {
             return false;
         }
-        let slices = pattern.shape.block_rows.div_ceil(HEIGHT);
+        let offsets = pattern.offsets.host();
         let mut slots = Vec::new();
         let mut entries = 0;
         for sample in 0..SAMPLES {
             // The golden ratio keeps the samples from falling in step with a grid's planes.
-            let slice = (sample as f64 * 0.618_033_988_75).fract() * slices as f64;
-            find_slots(pattern, slice as usize, &mut slots, |_, _| entries += 1);
+            let entry = (sample as f64 * 0.618_033_988_75).fract() * pattern.blocks() as f64;
+            let row = offsets[1..].partition_point(|&end| end <= entry as i32);
+            find_slots(pattern, row / HEIGHT, &mut slots, |_, _| entries += 1);
+            let is_hopeless = sample >= FEWEST_SAMPLES && HEIGHT * slots.len() > 4 * entries;
+            if is_hopeless {
+                return false;
+            }
         }
         has_little_padding(slots.len(), entries)
     }
@@ -168,17 +174,25 @@ fn find_slots(
     let (offsets, columns) = pattern.host();
     let first = slots.len();
     let top = slice * HEIGHT;
-    for lane in 0..HEIGHT.min(pattern.shape.block_rows - top) {
+    let lanes = 0..HEIGHT.min(pattern.shape.block_rows - top);
+    let longest = lanes.clone().fold(0, |longest, lane| {
+        longest.max(span(offsets, top + lane).len())
+    });
+    for lane in lanes {
         // Rows mostly list their diagonals in one order, so the search starts after the last find.
         let mut next = first;
+        // Where the rows share few diagonals, the search would take quadratic time and find little.
+        let searches = slots.len() - first <= 2 * longest + HEIGHT;
         for entry in span(offsets, top + lane) {
             let column = columns[entry] - lane as i32;
             let fits =
                 |&slot: &usize| slots[slot].column == column && slots[slot].rows >> lane & 1 == 0;
-            let found = (next..slots.len())
-                .find(fits)
-                .or_else(|| (first..next).find(fits));
-            let slot = found.unwrap_or_else(|| {
+            let search = || {
+                (next..slots.len())
+                    .find(fits)
+                    .or_else(|| (first..next).find(fits))
+            };
+            let slot = searches.then(search).flatten().unwrap_or_else(|| {
                 slots.push(Slot { column, rows: 0 });
                 slots.len() - 1
             });

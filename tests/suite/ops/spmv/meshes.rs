@@ -500,6 +500,41 @@ fn long_solves_repeat_and_meet_the_tolerance_on_the_whole_matrix() {
 }
 
 #[test]
+fn a_solver_forgets_half_storage_that_a_new_one_would_not_choose() {
+    let laplacian = |row, column| Complex64::from(if row == column { 14.0 } else { -1.0 });
+    let mut entries = mesh::<f32>(1, true).with_values(laplacian);
+    let a = entries.upload();
+    let mut options = IterativeSolverOptions::default();
+    options.method = KrylovMethod::ConjugateGradient;
+    options.tolerance = Some(0.0);
+    options.max_iterations = 132;
+    let b = buffer(&Random(13).fractions(a.rows()));
+    let solution = |solver: &IterativeSolver<f32>| {
+        let x = Buffer::zeros(device(), a.rows()).unwrap();
+        assert!(solver.solve(&b, &x).unwrap().iterations > 128);
+        bits(&x.to_vec().unwrap())
+    };
+    let reused = IterativeSolver::new(&a, &options, None).unwrap();
+    solution(&reused);
+
+    // It looks for a pair that crosses between subdomains, and that new plans sample.
+    let spacing = a.rows().div_ceil(1024) | 1;
+    let is_half = |plan: &SpmvPlan<f32>| plan.description().contains(HALF);
+    let splits_plans = |&row: &usize| {
+        a.values().copy_from_host(&entries.values, None).unwrap();
+        let earlier = plan_for(&a);
+        let last = entries.offsets[row + 1] as usize - 1;
+        entries.values[last] += 0.125;
+        a.values().copy_from_host(&entries.values, None).unwrap();
+        entries.values[last] -= 0.125;
+        earlier.refresh().unwrap();
+        is_half(&earlier) && !is_half(&plan_for(&a))
+    };
+    (0..40).map(|k| k * spacing).find(splits_plans).unwrap();
+    assert!(solution(&reused) == solution(&IterativeSolver::new(&a, &options, None).unwrap()));
+}
+
+#[test]
 #[ignore = "needs a GPU"]
 fn shared_memory_paths_of_subdomains() {
     require_gpu();

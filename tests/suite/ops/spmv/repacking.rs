@@ -276,6 +276,14 @@ fn patterns_that_nearly_fit_a_packing() {
     Entries::<f64>::new(1_000_000, 3_300_000, hubs)
         .check(false, "in the order of their columns|tile(s)");
     wide::<f32>(false).check(false, "");
+    // A stencil with a few scattered rows, and long scattered rows that are no mesh.
+    let spoilt = |row: usize, random: &mut Random| match row % 50_000 {
+        ..16 => (0..20).map(|_| random.below(150_000)).collect(),
+        _ => (0..9).map(|k| (row + k * k * 31) % 150_000).collect(),
+    };
+    Entries::<f64>::new(150_000, 150_000, spoilt).check(false, "tile(s)|diagonals");
+    let dense = |_, random: &mut Random| (0..250).map(|_| random.below(9000)).collect();
+    Entries::<f64>::new(9000, 9000, dense).check(false, "|tile(s)");
     let unpacked = SpmvPlan::new(
         &wide::<f32>(true).upload(),
         &options(|options| options.repack = false),

@@ -34,6 +34,9 @@ const ENOUGH_SUBDOMAINS: usize = 256;
 /// A group with more is cut up, so that its halo too has 16-bit codes.
 const MOST_NODES: usize = 1 << 14;
 
+/// Halos of more than so many times the nodes show a graph that is no mesh.
+const MOST_HALO_RATIO: usize = 6;
+
 /// The limit on memory must leave room for the workspaces of so many threads.
 const FEWEST_WORKSPACES: usize = 4;
 
@@ -87,7 +90,9 @@ impl<T: SimdScalar> Subdomains<T> {
         let bytes = table_bytes(&subdomains) + value_count * size_of::<T>();
         let workspaces = attempt.most_bytes.saturating_sub(bytes) / (local_values * size_of::<T>());
         let halo = listed_nodes(&subdomains) - nodes.count();
-        if workspaces < FEWEST_WORKSPACES || halo > nodes.blocks() / 4 {
+        if workspaces < FEWEST_WORKSPACES
+            || halo > (nodes.blocks() / 4).min(MOST_HALO_RATIO * nodes.count())
+        {
             return Ok(None);
         }
         Ok(Some(Self {
