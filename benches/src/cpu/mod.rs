@@ -66,7 +66,8 @@ impl Cpu {
 fn read_bandwidth(stream: &Stream, threads: usize) -> Result<f64> {
     const BYTES: usize = 1 << 30;
     const STREAMS: usize = 4;
-    let buffer = Buffer::<i64>::zeros(Device::cpu(), BYTES / size_of::<i64>())?;
+    // Pages of zeros that were never written would all be one page, in cache.
+    let buffer = Buffer::from_slice(Device::cpu(), &vec![1_i64; BYTES / size_of::<i64>()])?;
     // SAFETY: the buffer is on the host, and nothing writes to it.
     let words = unsafe { std::slice::from_raw_parts(buffer.expose(), buffer.len()) };
     let read = || {
