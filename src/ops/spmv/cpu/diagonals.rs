@@ -28,7 +28,9 @@ const TASK_SLOTS: usize = 2048;
 /// The slices whose slots one task finds, and those that are tried first.
 const TASK_SLICES: usize = 256;
 const SAMPLES: usize = 64;
-const FEWEST_SAMPLES: usize = 3;
+
+/// The samples that may be mostly padding, and are then left out.
+const MOST_OUTLIERS: usize = 2;
 
 #[derive(Clone, Copy)]
 struct Slot {
@@ -54,13 +56,22 @@ impl Diagonals {
         let offsets = pattern.offsets.host();
         let mut slots = Vec::new();
         let mut entries = 0;
+        let mut outliers = 0;
         for sample in 0..SAMPLES {
             // The golden ratio keeps the samples from falling in step with a grid's planes.
             let entry = (sample as f64 * 0.618_033_988_75).fract() * pattern.blocks() as f64;
             let row = offsets[1..].partition_point(|&end| end <= entry as i32);
-            find_slots(pattern, row / HEIGHT, &mut slots, |_, _| entries += 1);
-            let is_hopeless = sample >= FEWEST_SAMPLES && HEIGHT * slots.len() > 4 * entries;
-            if is_hopeless {
+            let first_slot = slots.len();
+            let mut own_entries = 0;
+            find_slots(pattern, row / HEIGHT, &mut slots, |_, _| own_entries += 1);
+            // One rare slice of scattered rows would outweigh all the other samples.
+            if HEIGHT * (slots.len() - first_slot) > 4 * own_entries {
+                slots.truncate(first_slot);
+                outliers += 1;
+            } else {
+                entries += own_entries;
+            }
+            if outliers > MOST_OUTLIERS {
                 return false;
             }
         }

@@ -93,7 +93,7 @@ impl Tiled {
             table,
             order,
             narrow,
-            lookahead: select::lookahead(statistics, tiling.count),
+            lookahead: select::lookahead(statistics, &choice),
             product,
             carries,
             workspace_bytes: tiling.carry_bytes(statistics),

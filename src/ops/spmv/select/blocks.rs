@@ -152,20 +152,23 @@ fn staged(
 }
 
 /// How far ahead tiles ask for indices: about what a GPU has in flight. On an H200, 8 MiB of values was
-/// 0.5% faster than 24. Scattered single entries need all of L2 for x, and lost 8%, so they ask for none.
+/// 0.5% faster than 24. Scattered single entries need all of L2 for x, and lost 8%. Tiles that run in
+/// another order lost up to 10%. So those ask for none.
 pub(in crate::ops::spmv) fn lookahead(
     statistics: &Statistics,
-    tile_count: usize,
+    choice: &GpuChoice,
 ) -> kernels::Lookahead {
     const BYTES: usize = 8 << 20;
     let Statistics { shape, blocks, .. } = *statistics;
-    let span = match statistics.is_scattered() && shape.block_size() == 1 {
+    let needs_l2 = statistics.is_scattered() && shape.block_size() == 1;
+    // A distance of the whole matrix reaches no tile.
+    let span = match needs_l2 || choice.orders_tiles {
         true => BYTES,
         false => BYTES.max(blocks * statistics.block_bytes()),
     };
     let share = |count: usize| (count * BYTES).div_ceil(span) as i32;
     kernels::Lookahead {
-        tiles: share(tile_count),
+        tiles: share(choice.tiling.count),
         rows: share(shape.block_rows),
         blocks: share(blocks),
         last_block: blocks as i32 - share(blocks),
