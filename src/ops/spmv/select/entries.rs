@@ -87,7 +87,7 @@ pub(in crate::ops::spmv) fn packings(statistics: &Statistics, limits: Limits) ->
 }
 
 /// Each half of Hopper's L2 keeps its own copy of what it reads, so a band of x takes at most half. On an
-/// H200, bands gained 12% for an x of 32 MiB, and 55 to 60% for 64 and 128. Each band reads the offsets and
+/// H200, bands gained 9% for an x of 32 MiB, and 47% for 64 and 128. Each band reads the offsets and
 /// y again, so rows must have entries to spare.
 fn bands(statistics: &Statistics, limits: Limits) -> Option<Packing> {
     let element = statistics.element;
