@@ -58,18 +58,18 @@ struct PlannedProduct<T> {
     analysis: SpmvAnalysis<T>,
     workspace: Array<u8>,
     /// These are made when they are first needed. The matrix may turn out not to suit subdomains.
-    subdomains: Option<Option<OftenUsed<T>>>,
+    subdomains: Option<Option<SubdomainProduct<T>>>,
     block_analysis: Option<SpmmAnalysis<T>>,
     sizes: Option<Arc<RowSizes<T>>>,
 }
 
 /// The form of the matrix that a long solve turns to.
-struct OftenUsed<T> {
+struct SubdomainProduct<T> {
     subdomains: Subdomains<T>,
     workspace: Array<u8>,
 }
 
-impl<T: SimdScalar> OftenUsed<T> {
+impl<T: SimdScalar> SubdomainProduct<T> {
     fn new(cx: &Context<'_>, format: Format, rows: BlockRows<'_, T>) -> Result<Option<Self>> {
         let Some(subdomains) = Subdomains::new(cx, format, rows, Symmetry::ToRounding)? else {
             return Ok(None);
@@ -156,14 +156,15 @@ impl<T: SimdScalar> Operator<T> for PlannedProduct<T> {
         // The card's size decides, and not its free memory, so that the bits of the answer repeat.
         let has_room = || 16 * rows.values.len() * size_of::<T>() <= cx.limits().memory_bytes;
         if self.subdomains.is_none() && (!cx.is_gpu() || has_room()) {
-            self.subdomains = match OftenUsed::new(cx, self.rows.format(&self.matrix), rows) {
+            self.subdomains = match SubdomainProduct::new(cx, self.rows.format(&self.matrix), rows)
+            {
                 // The solve does not need them.
                 Err(Error::OutOfMemory { .. }) => Some(None),
                 made => Some(made?),
             };
         }
         match &mut self.subdomains {
-            Some(Some(OftenUsed {
+            Some(Some(SubdomainProduct {
                 subdomains,
                 workspace,
             })) => subdomains.run(cx, rows, Vectors::plain(x, y), workspace.view_mut()),

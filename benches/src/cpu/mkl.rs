@@ -195,7 +195,8 @@ impl Mkl {
         let (block_dim, width) = csr.suggest_block_size()?;
         if block_dim > 1 && block_dim == width && size.is_multiple_of(block_dim) {
             let bsr = csr.to_bsr(block_dim, block_dim, case.shape.order)?;
-            let (offsets, columns) = (bsr.row_offsets().to_vec()?, bsr.col_indices().to_vec()?);
+            let offsets = bsr.row_offsets().to_vec()?;
+            let columns = bsr.col_indices().to_vec()?;
             let arrays = (&offsets[..], &columns[..], &bsr.values().to_vec()?[..]);
             products.push(self.optimise(case, Form::Bsr { block_dim }, arrays)?);
         }

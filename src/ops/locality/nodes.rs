@@ -77,10 +77,13 @@ impl<'a> Nodes<'a> {
     /// Asks for what a walk through the rows of `nodes` will read a few steps after the first.
     #[inline(always)]
     pub fn prefetch_rows(self, nodes: &[i32]) {
-        if let Some(&node) = nodes.get(12) {
+        // A row's offsets must have arrived before its columns can be asked for.
+        const COLUMNS_AHEAD: usize = 6;
+        const OFFSETS_AHEAD: usize = 2 * COLUMNS_AHEAD;
+        if let Some(&node) = nodes.get(OFFSETS_AHEAD) {
             prefetch(self.pattern.offsets.host(), self.stored_row(node as usize));
         }
-        if let Some(&node) = nodes.get(6) {
+        if let Some(&node) = nodes.get(COLUMNS_AHEAD) {
             let (offsets, columns) = self.pattern.host();
             prefetch_ends(&columns[span(offsets, self.stored_row(node as usize))]);
         }
@@ -154,7 +157,7 @@ impl HostRow<'_> {
             }
     }
 
-    /// Asks for the ends of its columns, and of its first line of `values`.
+    /// Asks for the ends of its columns, and for the start, middle and end of its `values`.
     #[inline(always)]
     pub fn prefetch<T>(&self, values: &[T]) {
         prefetch_ends(self.columns);

@@ -28,15 +28,15 @@ struct Tuning {
     group_nodes: usize,
 }
 
-/// On an H200, multigrid gained 8 to 23% from 86% on, and nothing at 51% or with 3x3 blocks. Groups of 512
-/// to 2,000 were 4% faster than groups of 128.
+/// On an H200, multigrid gained 8 to 23% where the scatter was 86% or more. It gained nothing at a scatter
+/// of 51%, or with 3x3 blocks. Groups of 512 to 2,000 were 4% faster than groups of 128.
 const GPU: Tuning = Tuning {
     least_scatter: 60,
     largest_node: 1,
     group_nodes: 512,
 };
 
-/// On two cores it gained 16 to 35% on tetrahedra from 51% on, with one to three unknowns to a node.
+/// On two cores it gained 16 to 35% on tetrahedra with a scatter of 51% or more, and one to three unknowns to a node.
 const CPU: Tuning = Tuning {
     least_scatter: 40,
     largest_node: usize::MAX,
@@ -87,7 +87,7 @@ impl Renumbering {
         gather_nodes(cx, self.old_numbers.view(), source, target)
     }
 
-    /// The way back.
+    /// Copies one back into the caller's numbering.
     pub fn to_old<T: Scalar>(
         &self,
         cx: &Context<'_>,

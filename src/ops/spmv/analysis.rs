@@ -69,7 +69,7 @@ impl<T: SimdScalar> SpmvAnalysis<T> {
             ..
         } = arrangement;
         let piece_bytes = shape.col_block_dim * size_of::<T>();
-        // The CPU's rows do not ask.
+        // Only a GPU chooses its kernel by the scatter.
         let scatter = match cx.is_gpu() {
             true => scatter(cx, arrangement.pattern(stored.pattern()), piece_bytes)?,
             false => 0,

@@ -43,7 +43,7 @@ impl<T: Scalar> Hierarchy<T> {
             values,
             renumbered_vectors: None,
         };
-        hierarchy.reserve(cx, 1)?;
+        hierarchy.reserve(cx)?;
         Ok(hierarchy)
     }
 
@@ -85,16 +85,21 @@ impl<T: Scalar> Hierarchy<T> {
             + self.values.dense.as_ref().map_or(0, OwnedPattern::bytes)
     }
 
-    /// Makes room for `count` right-hand sides.
-    fn reserve(&mut self, cx: &Context<'_>, count: usize) -> Result<()> {
+    /// Makes room for a cycle on one right-hand side.
+    fn reserve(&mut self, cx: &Context<'_>) -> Result<()> {
+        self.reserve_renumbered(cx, 1)?;
+        let finest = self.finest.view(cx, &self.matrix)?.pattern();
+        let patterns = level_patterns(finest, &self.skeleton, &self.values.dense);
+        self.values.cycle.reserve(cx, &patterns, 1)
+    }
+
+    fn reserve_renumbered(&mut self, cx: &Context<'_>, count: usize) -> Result<()> {
         let length = 2 * count * self.rows();
         self.renumbered_vectors.take_if(|own| own.len() != length);
         if self.skeleton.renumbering().is_some() && self.renumbered_vectors.is_none() {
             self.renumbered_vectors = Some(cx.array(length)?);
         }
-        let finest = self.finest.view(cx, &self.matrix)?.pattern();
-        let patterns = level_patterns(finest, &self.skeleton, &self.values.dense);
-        self.values.cycle.reserve(cx, &patterns, count)
+        Ok(())
     }
 }
 
@@ -127,7 +132,7 @@ impl<T: Scalar> Derived for Hierarchy<T> {
         // hierarchy is dropped.
         self.values.cycle = new_cycle(false, 1.0);
         (self.finest, self.values) = set_up(cx, matrix, &self.recipe, &mut self.skeleton)?;
-        self.reserve(cx, 1)
+        self.reserve(cx)
     }
 }
 
@@ -155,11 +160,12 @@ impl<T: Scalar> Operator<T> for Hierarchy<T> {
         if rows == 0 {
             return Ok(());
         }
-        self.reserve(cx, count)?;
+        self.reserve_renumbered(cx, count)?;
         let finest = self.finest.view(cx, &self.matrix)?.pattern();
         let patterns = level_patterns(finest, &self.skeleton, &self.values.dense);
         let inverses = self.values.inverses.view();
         let cycle = &mut self.values.cycle;
+        cycle.reserve(cx, &patterns, count)?;
         let (Some(renumbering), Some(vectors)) =
             (self.skeleton.renumbering(), &mut self.renumbered_vectors)
         else {

@@ -86,7 +86,7 @@ pub(super) fn groups(
     cx.launch(count, label)?;
 
     let mut parts = cx.download(part_weights.view())?;
-    let Packing { group_count, heavy } = pack(&mut parts, most_weight as i32);
+    let PackedGroups { group_count, heavy } = pack(&mut parts, most_weight as i32);
     let mut keys = cx.array(count)?;
     let gather = Gather {
         order: labels.view(),
@@ -118,16 +118,16 @@ pub(super) fn groups(
     }))
 }
 
-struct Packing {
+struct PackedGroups {
     group_count: usize,
-    /// The groups of each part that is too heavy for one. It has the number of the first.
+    /// The groups of each part that is too heavy for one. Such a part is given the first one's number.
     heavy: Vec<Range<usize>>,
 }
 
 /// Replaces each part's weight with the number of its group. Those weigh nearly `most_weight` each, so
 /// that thread blocks fill their shared memory. Each part goes where it fits best among the latest few
 /// groups, which keeps neighbours in x near each other.
-fn pack(parts: &mut [i32], most_weight: i32) -> Packing {
+fn pack(parts: &mut [i32], most_weight: i32) -> PackedGroups {
     const OPEN_GROUPS: usize = 6;
     // The room that is left in each, and its number.
     let mut open = [(-1, 0); OPEN_GROUPS];
@@ -155,7 +155,7 @@ fn pack(parts: &mut [i32], most_weight: i32) -> Packing {
         open[place].0 -= *part;
         *part = open[place].1;
     }
-    Packing {
+    PackedGroups {
         group_count: groups as usize,
         heavy,
     }

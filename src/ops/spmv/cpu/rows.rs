@@ -6,13 +6,13 @@
 use crate::device::cpu::simd::{Lane, Vector};
 
 /// How far ahead of the loads, in bytes, values are asked for.
-const PREFETCH_DISTANCE: usize = 1536;
+pub(super) const PREFETCH_DISTANCE: usize = 1536;
 
 /// The part of the next row that is asked for while this one is read in several passes. It fits in
 /// L2.
 const PREFETCH_WINDOW: usize = 128 << 10;
 
-const CACHE_LINE: usize = 64;
+pub(super) const CACHE_LINE: usize = 64;
 
 /// Independent chains of additions that hide the latency of a multiply-add.
 const CHAINS: usize = 4;

@@ -25,7 +25,7 @@ struct Band {
     tiled: Tiled,
 }
 
-/// None is empty.
+/// Bands with no entries are left out.
 pub(super) struct Bands(Vec<Band>);
 
 impl Bands {
@@ -52,7 +52,8 @@ impl Bands {
         let starts = cx.download(offsets_from_rows(cx, sorted.keys.view(), count)?.view())?;
 
         // The keys have done their work, so their memory takes the sorted rows and columns.
-        let (mut rows, mut columns) = (keys, sorted.keys);
+        let mut rows = keys;
+        let mut columns = sorted.keys;
         let gather = Gather {
             order: sorted.partners.view(),
             unit: 1,

@@ -5,12 +5,11 @@
 
 use num_traits::Zero;
 
-use super::product::{Element, PIECE, Product, VALUE_DISTANCE};
+use super::product::{LocalElement, PIECE, Product};
+use crate::device::cpu::prefetch;
 use crate::device::cpu::simd::Vector;
-use crate::device::cpu::{prefetch, prefetch_address};
+use crate::ops::spmv::cpu::rows::{CACHE_LINE, Prefetcher};
 use crate::scalar::Scalar;
-
-const CACHE_LINE: usize = 64;
 
 impl<T: Scalar> Product<'_, T> {
     /// # Safety
@@ -18,12 +17,14 @@ impl<T: Scalar> Product<'_, T> {
     #[inline(always)]
     pub unsafe fn add_blocks<V: Vector<Element = T>, const B: usize>(
         &self,
-        local: &mut [Element<T, PIECE>],
+        local: &mut [LocalElement<T, PIECE>],
     ) {
         let subdomain = self.subdomain;
         assert!(self.values.len() >= subdomain.blocks() * B * B + PIECE);
         let mut block = self.values.as_ptr();
-        let (mut code, mut later_codes) = (subdomain.codes[0], &subdomain.codes[1..]);
+        let mut ahead = Prefetcher::before(block, 0);
+        let mut code = subdomain.codes[0];
+        let mut later_codes = &subdomain.codes[1..];
         for (rank, &node) in subdomain.ranked.iter().enumerate() {
             self.look_ahead(rank);
             prefetch(later_codes, 2 * CACHE_LINE);
@@ -37,11 +38,7 @@ impl<T: Scalar> Product<'_, T> {
                 }
                 let mut sums = [V::zero(); B];
                 for (step, &next_code) in next_codes.iter().enumerate() {
-                    for line in 0..size_of::<[[T; B]; B]>().div_ceil(CACHE_LINE) {
-                        prefetch_address(
-                            block.wrapping_byte_add(VALUE_DISTANCE + line * CACHE_LINE),
-                        );
-                    }
+                    ahead.advance::<V>(B * B);
                     let code = std::mem::replace(&mut code, next_code);
                     let element = local.get_unchecked_mut(usize::from(code));
                     add_block(block, element, &own_x, &mut sums, step > 0);
@@ -69,7 +66,7 @@ impl<T: Scalar> Product<'_, T> {
 #[inline(always)]
 unsafe fn add_block<V: Vector, const B: usize>(
     block: *const V::Element,
-    [x, twin_sums]: &mut Element<V::Element, PIECE>,
+    [x, twin_sums]: &mut LocalElement<V::Element, PIECE>,
     own_x: &[V; B],
     sums: &mut [V; B],
     has_twin: bool,

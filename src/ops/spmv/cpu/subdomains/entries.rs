@@ -1,21 +1,23 @@
 //! A subdomain's rows of single entries. Those of a slice go in step, so that their sums overlap.
 
 use super::layout::ENTRY_LANES as LANES;
-use super::product::{Element, Product, VALUE_DISTANCE};
+use super::product::{LocalElement, Product};
 use crate::device::cpu::prefetch;
+use crate::ops::spmv::cpu::rows::PREFETCH_DISTANCE;
 use crate::scalar::Scalar;
 
 impl<T: Scalar> Product<'_, T> {
     /// # Safety
     /// `local` has an element for each code.
     #[inline(always)]
-    pub unsafe fn add_entries<const IS_HALF: bool>(&self, local: &mut [Element<T, 1>]) {
+    pub unsafe fn add_entries<const IS_HALF: bool>(&self, local: &mut [LocalElement<T, 1>]) {
         let subdomain = self.subdomain;
         let mut values = self.values.as_chunks::<LANES>().0;
         let all_codes = subdomain.codes.as_chunks::<LANES>().0;
-        let (mut codes, mut later_codes) = (all_codes[0], &all_codes[1..]);
+        let mut codes = all_codes[0];
+        let mut later_codes = &all_codes[1..];
         let slices = subdomain.ranked.as_chunks::<LANES>().0;
-        let ahead = VALUE_DISTANCE / size_of::<[T; LANES]>();
+        let ahead = PREFETCH_DISTANCE / size_of::<[T; LANES]>();
         let local = local.as_mut_ptr();
         // SAFETY: the caller's promise.
         let element = |code: u16| unsafe { &mut *local.add(usize::from(code)) };

@@ -14,22 +14,19 @@ use crate::device::cpu::simd::{Vector, Vectorised};
 use crate::ops::spmv::cpu::{Operands, Output};
 use crate::scalar::Scalar;
 
-/// How far ahead values are asked for, in bytes.
-pub(super) const VALUE_DISTANCE: usize = 1536;
-
 /// The places of a piece of x or of sums, if a node has several unknowns.
 pub(super) const PIECE: usize = 4;
 
 /// A listed node's piece of x, and its sums.
-pub(super) type Element<T, const PLACES: usize> = [[T; PLACES]; 2];
+pub(super) type LocalElement<T, const PLACES: usize> = [[T; PLACES]; 2];
 
 /// The values of an element, for nodes of `dim` unknowns.
 pub(super) fn element_values(dim: usize) -> usize {
     if dim == 1 { 2 } else { 2 * PIECE }
 }
 
-/// To make one, y must have the subdomain's own nodes, which no other thread may write, and `local` an
-/// element for each code.
+/// Running it is sound only if y has the subdomain's own nodes, no other thread writes those, and `local`
+/// is this thread's and has an element for each code.
 pub(super) struct Product<'a, T: Scalar> {
     pub subdomain: &'a Subdomain,
     pub dim: usize,
@@ -50,7 +47,7 @@ impl<T: Scalar> Vectorised<T> for Product<'_, T> {
         if const { size_of::<T>() != size_of::<T::Sum>() } {
             unreachable!("subdomains hold only types that are their own sums");
         }
-        // SAFETY: the caller has checked for the instructions, and the maker has promised the rest.
+        // SAFETY: the caller has checked for the instructions, and `Subdomains::run` meets the type's conditions.
         unsafe {
             match self.dim {
                 1 => self.multiply_entries(),
@@ -64,7 +61,7 @@ impl<T: Scalar> Vectorised<T> for Product<'_, T> {
 
 impl<'a, T: Scalar> Product<'a, T> {
     /// # Safety
-    /// The maker's promises hold, and a node has one unknown.
+    /// The type's conditions hold, and a node has one unknown.
     #[inline(always)]
     unsafe fn multiply_entries(&self) {
         // SAFETY: the caller's promise.
@@ -79,7 +76,7 @@ impl<'a, T: Scalar> Product<'a, T> {
     }
 
     /// # Safety
-    /// The maker's promises hold, `V` is usable, and a node has `B` unknowns.
+    /// The type's conditions hold, `V` is usable, and a node has `B` unknowns.
     #[inline(always)]
     unsafe fn multiply_blocks<V: Vector<Element = T>, const B: usize>(&self) {
         // SAFETY: the caller's promises.
@@ -95,7 +92,9 @@ impl<'a, T: Scalar> Product<'a, T> {
     /// # Safety
     /// Nothing else uses `local` while the result lives.
     #[inline(always)]
-    unsafe fn gather<const B: usize, const PLACES: usize>(&self) -> &'a mut [Element<T, PLACES>] {
+    unsafe fn gather<const B: usize, const PLACES: usize>(
+        &self,
+    ) -> &'a mut [LocalElement<T, PLACES>] {
         let nodes = &self.subdomain.nodes[..];
         // SAFETY: the caller's promise.
         let local = unsafe { &mut *self.local };
@@ -112,7 +111,10 @@ impl<'a, T: Scalar> Product<'a, T> {
     /// # Safety
     /// y has the subdomain's own nodes, and no other thread writes them.
     #[inline(always)]
-    unsafe fn deliver<const B: usize, const PLACES: usize>(&self, local: &[Element<T, PLACES>]) {
+    unsafe fn deliver<const B: usize, const PLACES: usize>(
+        &self,
+        local: &[LocalElement<T, PLACES>],
+    ) {
         let output = Output::new(self.operands);
         let nodes = &self.subdomain.nodes[..self.subdomain.own_count];
         for place in 0..nodes.len() {
