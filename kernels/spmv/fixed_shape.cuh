@@ -122,13 +122,14 @@ __device__ inline void spmv_entries(const Product<T>& p) {
     if (first + d * blockDim.x < unsigned(tile.blocks)) load_run<Reuse::Streaming>(a[d], values + d * blockDim.x);
   }
   gather<MayBeNarrow>(x, p, tile, first);
-  prefetch_later_tile<true>(p, tile);
   rows.store_offsets();
 #pragma unroll
   for (int d = 0; d < Depth; ++d) {
     const unsigned entry = first + d * blockDim.x;
     if (entry < unsigned(tile.blocks)) rows.partials()[entry] = widen(a[d].at[0]) * widen(x[d].at[0]);
   }
+  // Among the loads this would take registers from them, which cost 8 to 12% on an H200.
+  prefetch_later_tile<true>(p, tile);
   rows.finish();
 }
 

@@ -153,7 +153,7 @@ fn staged(
 
 /// How far ahead tiles ask for indices: about what a GPU has in flight. On an H200, 8 MiB of values was
 /// 0.5% faster than 24. Scattered single entries need all of L2 for x, and lost 8%. Tiles that run in
-/// another order lost up to 10%. So those ask for none.
+/// another order cannot tell which comes later. So those ask for none.
 pub(in crate::ops::spmv) fn lookahead(
     statistics: &Statistics,
     choice: &GpuChoice,
