@@ -869,6 +869,13 @@ typedef struct AshlarAssemblyPlan AshlarAssemblyPlan;
 typedef struct AshlarBuffer AshlarBuffer;
 
 /**
+ * The processes that share a distributed matrix. All ranks must make the same calls on it, and on what
+ * is made from it, in the same order. Such a call succeeds on all of them or fails on all, and the
+ * message names the rank that was at fault. It can be used again after that.
+ */
+typedef struct AshlarCommunicator AshlarCommunicator;
+
+/**
  * Solves A x = b by factorising A in double precision: on its GPU where that is faster, and else on the
  * host's threads. Each stage runs any earlier
  * one that is missing. The factors are a snapshot: they follow changes to the matrix only when it
@@ -880,6 +887,13 @@ typedef struct AshlarDirectSolver AshlarDirectSolver;
  * Fixed unknowns of a matrix, whose values may change from one solve to the next.
  */
 typedef struct AshlarDirichletConditions AshlarDirichletConditions;
+
+/**
+ * A square matrix, of which each rank owns a range of rows. The ranges follow the order of the ranks,
+ * and may be empty. A rank holds the same range of every vector. With a `block_dim` above 1, offsets,
+ * indices and `local_rows` count blocks, and each block's values are row-major. All arrays are the host's.
+ */
+typedef struct AshlarDistributedMatrix AshlarDistributedMatrix;
 
 /**
  * The directed edges of a graph, on the host, with its vertices numbered in the order of their ids
@@ -3114,6 +3128,15 @@ int32_t ashlar_multigrid_create(const struct AshlarMatrix *matrix,
                                 struct AshlarMultigrid **multigrid);
 
 /**
+ * The same for the operator of a matrix, which may be distributed. Each rank then gives its own rows of
+ * any near-null space.
+ */
+int32_t ashlar_multigrid_from_operator(const struct AshlarOperator *matrix,
+                                       const struct AshlarMultigridOptions *options,
+                                       const struct AshlarStream *stream,
+                                       struct AshlarMultigrid **multigrid);
+
+/**
  * Takes the matrix's new values. It keeps the aggregates and the patterns of all levels.
  */
 int32_t ashlar_multigrid_refresh(const struct AshlarMultigrid *multigrid);
@@ -3148,7 +3171,8 @@ int32_t ashlar_operator_from_multigrid(const struct AshlarMultigrid *multigrid,
  * Gives a new buffer with the translations and rotations of a body, as the near-null space of its
  * stiffness matrix. It is row-major, with 3 columns in 2 dimensions and 6 in 3. The `length`
  * coordinates are on the host, and go node by node. Each node has its displacements. Unless
- * `rotational_unknowns` is 0 it then has its rotations, as in beams and shells.
+ * `rotational_unknowns` is 0 it then has its rotations, as in beams and shells. The motions turn about
+ * the origin, so each rank can make the rows of its own nodes.
  */
 int32_t ashlar_rigid_body_modes(int32_t device,
                                 int32_t element_type,
@@ -3288,6 +3312,119 @@ int32_t ashlar_spsm(const struct AshlarMatrix *matrix,
                     int32_t diagonal,
                     int32_t operation,
                     const struct AshlarStream *stream);
+
+/**
+ * Gives all processes that mpiexec started. It loads an MPI with the standard ABI, or the library that
+ * ASHLAR_MPI_LIBRARY names. It initialises that unless the caller has, and then finalises it when the
+ * process exits. With no MPI it gives a world of one, unless mpiexec started the process.
+ */
+int32_t ashlar_communicator_world(struct AshlarCommunicator **communicator);
+
+/**
+ * Gives the ranks of the caller's own MPI_Comm, from the MPI that ashlar_communicator_world would load.
+ * They talk on a copy of it.
+ */
+int32_t ashlar_communicator_from_handle(int64_t handle,
+                                        struct AshlarCommunicator **communicator);
+
+/**
+ * The same for any MPI, whose table of functions ashlar_mpi.h fills in. That header's
+ * ashlar_communicator_from_mpi calls this.
+ */
+int32_t ashlar_communicator_from_table(const void *functions,
+                                       int64_t handle,
+                                       struct AshlarCommunicator **communicator);
+
+/**
+ * Gives this process's number, from 0, and the number of processes.
+ */
+int32_t ashlar_communicator_rank(const struct AshlarCommunicator *communicator,
+                                 int32_t *rank,
+                                 int32_t *size);
+
+/**
+ * Gives this rank's device. The ranks of a host take its GPUs in turn, unless ASHLAR_DEVICE names one
+ * or the CPU.
+ */
+int32_t ashlar_communicator_device(const struct AshlarCommunicator *communicator,
+                                   int32_t *device);
+
+/**
+ * Takes the place of a call that this rank cannot make. The other ranks' call then fails with this
+ * status and message, where it would have waited for ever.
+ */
+int32_t ashlar_communicator_fail(const struct AshlarCommunicator *communicator,
+                                 int32_t status,
+                                 const char *message);
+
+/**
+ * Gives the number of calls on several ranks that this thread has made or queued. A wrapper that fails
+ * before the number has grown must call ashlar_communicator_fail.
+ */
+int32_t ashlar_collective_call_count(int64_t *count);
+
+/**
+ * Destroys a communicator's handle. What was made from it keeps working.
+ */
+int32_t ashlar_communicator_destroy(struct AshlarCommunicator *communicator);
+
+/**
+ * Makes a matrix from this rank's rows, with global columns. Those may be in any order, and repeats are
+ * summed. Each array comes with its length.
+ */
+int32_t ashlar_distributed_matrix_create(const struct AshlarCommunicator *communicator,
+                                         int32_t device,
+                                         int32_t element_type,
+                                         int64_t block_dim,
+                                         const int32_t *row_offsets,
+                                         int64_t offset_count,
+                                         const int64_t *global_columns,
+                                         int64_t column_count,
+                                         const void *values,
+                                         int64_t value_count,
+                                         struct AshlarDistributedMatrix **matrix);
+
+/**
+ * Makes a matrix from `count` triplets with global indices, each of which any rank may give. Repeats are
+ * summed in a fixed order. This rank is to own `local_rows`.
+ */
+int32_t ashlar_distributed_matrix_from_triplets(const struct AshlarCommunicator *communicator,
+                                                int32_t device,
+                                                int32_t element_type,
+                                                int64_t block_dim,
+                                                int64_t local_rows,
+                                                const int64_t *row_indices,
+                                                const int64_t *col_indices,
+                                                int64_t count,
+                                                const void *values,
+                                                int64_t value_count,
+                                                struct AshlarDistributedMatrix **matrix);
+
+/**
+ * Replaces the values. They come as they did when the matrix was made, even those for other ranks.
+ */
+int32_t ashlar_distributed_matrix_set_values(const struct AshlarDistributedMatrix *matrix,
+                                             const void *values,
+                                             int64_t value_count);
+
+/**
+ * Gives the rows of all ranks, and the global number of this rank's first. Both count single rows.
+ */
+int32_t ashlar_distributed_matrix_rows(const struct AshlarDistributedMatrix *matrix,
+                                       int64_t *global_rows,
+                                       int64_t *first_row);
+
+/**
+ * Destroys a distributed matrix's handle. Its operators keep working.
+ */
+int32_t ashlar_distributed_matrix_destroy(struct AshlarDistributedMatrix *matrix);
+
+/**
+ * Gives the product, which iterative solvers, multigrid and eigenproblems take. Its sizes and vectors
+ * are this rank's part, and all ranks apply it together.
+ */
+int32_t ashlar_operator_from_distributed_matrix(const struct AshlarDistributedMatrix *matrix,
+                                                struct AshlarOperator **result);
 
 /**
  * Creates a counter with no graph yet. `algorithm` is an ASHLAR_TRIANGLES_ constant.

@@ -97,6 +97,37 @@ pub enum Error {
     /// An operator's callback failed, with this error of its own.
     #[error("an operator's callback failed: {0}")]
     Callback(#[source] Box<dyn std::error::Error + Send + Sync>),
+    /// A call that all ranks of a communicator make has failed on another.
+    #[error("on rank {rank}: {message}")]
+    #[non_exhaustive]
+    OnOtherRank {
+        /// The lowest rank that was at fault.
+        rank: usize,
+        /// The kind of its error.
+        kind: FaultKind,
+        /// The words of its error.
+        message: String,
+    },
+}
+
+/// The kind of another rank's [`Error`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum FaultKind {
+    /// [`Error::OutOfRange`].
+    OutOfRange,
+    /// [`Error::InvalidArgument`].
+    InvalidArgument,
+    /// [`Error::InvalidMatrix`].
+    InvalidMatrix,
+    /// [`Error::OutOfMemory`].
+    OutOfMemory,
+    /// [`Error::Unsupported`].
+    Unsupported,
+    /// [`Error::Cancelled`].
+    Cancelled,
+    /// Any other.
+    Other,
 }
 
 impl Error {

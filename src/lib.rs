@@ -17,6 +17,7 @@
 mod arithmetic;
 pub mod dense;
 mod device;
+mod distributed;
 mod error;
 #[cfg(test)]
 mod fault_tests;
@@ -27,6 +28,7 @@ mod matrix;
 mod operator;
 mod ops;
 mod primitives;
+mod ranks;
 pub mod reorder;
 mod scalar;
 mod solvers;
@@ -37,7 +39,8 @@ pub use device::{
     Allocator, Backend, Buffer, Device, Dim3, Event, Grid, Grid1D, Grid2D, PinnedBuffer, Stream,
     set_default_allocator,
 };
-pub use error::{Error, Result};
+pub use distributed::DistributedMatrix;
+pub use error::{Error, FaultKind, Result};
 #[cfg(feature = "inventory")]
 #[doc(hidden)]
 pub use ffi::inventory;
@@ -73,6 +76,7 @@ pub use primitives::segments::{
     CsrLightKernel, CudaFunctions, LightThreadsMapping, SegmentReduction,
 };
 pub use primitives::vectors;
+pub use ranks::{Communicator, Traffic};
 pub use scalar::{Element, ElementType, Scalar};
 pub use solvers::automatic::{SolveOptions, SolveReport, solve, solve_slices, solve_with_progress};
 pub use solvers::direct::{

@@ -12,6 +12,7 @@ mod multigrid;
 mod patterns;
 mod peer;
 mod problems;
+mod ranks;
 mod report;
 mod suites;
 mod timing;
@@ -33,7 +34,7 @@ const USAGE: &str = "usage: ashlar-bench [--json FILE] [--only TEXT]
                on the CPU: cpu-bsr, cpu-csr, cpu-spmm, cpu-direct;
                on the preferred device: preconditioners, columns, saddle-point, multigrid, eigen,
                auto and real-spmv (these two need ASHLAR_TEST_DATA)
-  KIND         multigrid, direct, eigen, svd, auto or mesh-spmv
+  KIND         multigrid, direct, eigen, svd, auto, mesh-spmv, or under mpiexec ranks
   PROBLEM      a family and a size, such as poisson-100 or beam-20-shuffled; or the Matrix Market
                file of a matrix. For multigrid that is definite, and for elasticity a comma
                and the file of its nodes follow. mesh-spmv also takes a graph from
@@ -91,6 +92,8 @@ fn run() -> Result<()> {
             multigrid::standard(&mut runner)?;
         } else if let Some(problem) = target.strip_prefix("multigrid:") {
             multigrid::other(&mut runner, problem)?;
+        } else if let Some(problem) = target.strip_prefix("ranks:") {
+            ranks::measure(&mut runner, problem)?;
         } else if target == "eigen" {
             eigen::standard(&mut runner)?;
         } else if let Some(problem) = target.strip_prefix("eigen:") {

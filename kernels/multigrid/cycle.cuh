@@ -26,6 +26,7 @@ struct ASHLAR_ARGUMENTS CycleStep {
   int long_row_count, height, width;
   int warp_rows, lanes_log2;  // all the lanes of all the outputs of these rows fit a warp
   int vectors;
+  unsigned own_columns;  // any after these are ghosts, whose terms are added later
   const T* x;
   const T* u;  // these two may be absent
   const T* v;
@@ -67,7 +68,9 @@ struct EntryChunks {
       values[i] = exists ? load_once(p.values + first + i * kWarp) : T{};
     }
 #pragma unroll
-    for (int i = 0; i < kEntriesPerLane; ++i) values[i] = values[i] * (columns[i] >= 0 ? x[columns[i]] : T{});
+    for (int i = 0; i < kEntriesPerLane; ++i) {
+      values[i] = values[i] * (unsigned(columns[i]) < p.own_columns ? x[columns[i]] : T{});
+    }
 #pragma unroll
     for (int i = 0; i < kEntriesPerLane; ++i) {
       if (columns[i] >= 0) products[threadIdx.x % kWarp + i * kWarp] = values[i];
@@ -76,6 +79,7 @@ struct EntryChunks {
 };
 
 // The same for blocks. Each row of a block has a line of products, and the odd pitch keeps those in different banks.
+// A ghost's block is multiplied like any other and then thrown away, so that no load waits for a branch.
 struct BlockChunks {
   static constexpr int kBlocks = kWarp, kPitch = kWarp + 1, kMostLines = kLargestNode;
 
@@ -87,20 +91,24 @@ struct BlockChunks {
       if (p.width == 3 && p.height % 3 == 0) return multiply_block<3, 3>(p, x, block, products);
       if (p.width == 6 && p.height % 3 == 0) return multiply_block<3, 6>(p, x, block, products);
     }
-    const T* const own_x = x + i64(__ldcs(p.columns + block)) * p.width;
+    const unsigned column = __ldcs(p.columns + block);
+    const bool is_own = column < p.own_columns;
+    const T* const own_x = x + i64(is_own ? column : 0) * p.width;
     const T* value = p.values + block;
     for (int r = 0; r < p.height; ++r) {
       T sum{};
 #pragma unroll 4
       for (int c = 0; c < p.width; ++c, value += p.blocks) sum = multiply_add(load_once(value), own_x[c], sum);
-      products[r * kPitch + threadIdx.x % kWarp] = sum;
+      products[r * kPitch + threadIdx.x % kWarp] = is_own ? sum : T{};
     }
   }
 
   // It loads `kRows` rows of the block at a time. Wider types lack the registers for that.
   template <int kRows, int kWidth, class T>
   static __device__ void multiply_block(const CycleStep<T>& p, const T* x, unsigned block, T* products) {
-    const T* const own_x = x + i64(__ldcs(p.columns + block)) * kWidth;
+    const unsigned column = __ldcs(p.columns + block);
+    const bool is_own = column < p.own_columns;
+    const T* const own_x = x + i64(is_own ? column : 0) * kWidth;
     const T* value = p.values + block;
 #pragma unroll 1
     for (int top = 0; top < p.height; top += kRows) {
@@ -112,7 +120,7 @@ struct BlockChunks {
         T sum{};
 #pragma unroll
         for (int c = 0; c < kWidth; ++c) sum = multiply_add(values[r * kWidth + c], own_x[c], sum);
-        products[(top + r) * kPitch + threadIdx.x % kWarp] = sum;
+        products[(top + r) * kPitch + threadIdx.x % kWarp] = is_own ? sum : T{};
       }
     }
   }

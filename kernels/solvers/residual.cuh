@@ -15,13 +15,13 @@ __device__ inline void raise_to(u64* largest, u64 bits) {
 }
 
 // Calls `visit(column, value)` for this lane's share of a row.
-template <class T, class Visit>
+template <int kUnrolled, class T, class Visit>
 __device__ inline void visit_share(const Canonical<T>& matrix, i64 row, int lane, int lanes, Visit visit) {
   const int block_row = unsigned(row) / matrix.height, first = matrix.offsets[block_row];
   const unsigned width = matrix.width, entries = (matrix.offsets[block_row + 1] - first) * width;
   const i64 size = i64(matrix.height) * width;
   const T* const line = matrix.values + first * size + (row - i64(block_row) * matrix.height) * matrix.row_step;
-#pragma unroll 4
+#pragma unroll kUnrolled
   for (unsigned entry = lane; entry < entries; entry += lanes) {
     const unsigned block = width == 1 ? entry : entry / width, within = entry - block * width;
     visit(i64(matrix.columns[first + block]) * width + within, line[block * size + i64(within) * matrix.col_step]);
@@ -34,6 +34,7 @@ constexpr u64 kDecoupled = 1, kPenalised = 2, kCoupledWithoutDiagonal = 4, kEmpt
 template <class T>
 struct ASHLAR_ARGUMENTS RowSizes {
   Canonical<T> matrix;
+  Canonical<T> outside;  // the columns of other ranks, if it has offsets
   T* weights;
   T* decoupled;
   T* penalised;
@@ -54,10 +55,12 @@ row_sizes(const RowSizes<T>& p) {
   const double infinity = __longlong_as_double(0x7ffLL << 52);
   const auto size_of = [&](T value) { return isnan(magnitude(value)) ? infinity : magnitude(value); };
   if (row < p.rows) {
-    visit_share(p.matrix, row, lane, p.lanes, [&](i64 column, T value) {
+    visit_share<4>(p.matrix, row, lane, p.lanes, [&](i64 column, T value) {
       if (column == row) diagonal = diagonal + value;
       if (column != row) others = fmax(others, size_of(value));
     });
+    if (p.outside.offsets)
+      visit_share<1>(p.outside, row, lane, p.lanes, [&](i64, T value) { others = fmax(others, size_of(value)); });
   }
   diagonal = sum_lanes(diagonal, p.lanes);
   for (int distance = p.lanes / 2; distance > 0; distance /= 2) others = fmax(others, exchange(others, distance));
@@ -113,8 +116,10 @@ struct CompensatedSum {
 template <class T>
 struct ASHLAR_ARGUMENTS AccurateResidual {
   Canonical<T> matrix;
+  Canonical<T> outside;  // the columns of other ranks, if it has offsets
   const T* b;
   const T* x;
+  const T* ghosts;
   const T* weights;
   T* r;
   u64* largest;  // zeros at first: the fields of `Rounding`, in order
@@ -131,9 +136,9 @@ accurate_residual(const AccurateResidual<T>& p) {
   const int lane = threadIdx.x & (p.lanes - 1);
   CompensatedSum re{}, im{};
   double sizes = 0;
-  if (row < p.rows) {
-    visit_share(p.matrix, row, lane, p.lanes, [&](i64 column, T value) {
-      const Wide a = to_wide(value), x = to_wide(p.x[column]);
+  const auto terms_with = [&](const T* vector) {
+    return [&, vector](i64 column, T value) {
+      const Wide a = to_wide(value), x = to_wide(vector[column]);
       re.add_product(-a.re, x.re);
       if (kIsComplex) {
         re.add_product(a.im, x.im);
@@ -141,7 +146,11 @@ accurate_residual(const AccurateResidual<T>& p) {
         im.add_product(-a.im, x.re);
       }
       sizes += kIsComplex ? magnitude(a) * magnitude(x) : fabs(a.re * x.re);
-    });
+    };
+  };
+  if (row < p.rows) {
+    visit_share<4>(p.matrix, row, lane, p.lanes, terms_with(p.x));
+    if (p.outside.offsets) visit_share<1>(p.outside, row, lane, p.lanes, terms_with(p.ghosts));
   }
   re.join_lanes(p.lanes);
   if (kIsComplex) im.join_lanes(p.lanes);
@@ -158,7 +167,9 @@ accurate_residual(const AccurateResidual<T>& p) {
 
   // Mirrored by `error_bound` in src/ops/residual/cpu.rs.
   const int block_row = unsigned(row) / p.matrix.height;
-  const double terms = double(p.matrix.offsets[block_row + 1] - p.matrix.offsets[block_row]) * p.matrix.width + 8;
+  double blocks = p.matrix.offsets[block_row + 1] - p.matrix.offsets[block_row];
+  if (p.outside.offsets) blocks += p.outside.offsets[block_row + 1] - p.outside.offsets[block_row];
+  const double terms = blocks * p.matrix.width + 8;
   double error = terms * 0x1p-51 * (re.low_sizes + im.low_sizes);
   if (sizes > 0 && sizes < 0x1p-960) error += terms * 0x1p-1073;
   if (magnitude(rounded) < p.least_normal) error += magnitude(exact + -to_wide(rounded));

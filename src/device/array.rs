@@ -206,7 +206,11 @@ impl Context<'_> {
         Ok(array)
     }
 
-    fn allocate<T: Pod>(&self, len: usize, placement: Placement<'_>) -> Result<Array<T>> {
+    pub(super) fn allocate<T: Pod>(
+        &self,
+        len: usize,
+        placement: Placement<'_>,
+    ) -> Result<Array<T>> {
         self.forbid_capture("allocate memory")?;
         // Even an empty array has an address, since kernels tell absent arrays by null.
         let bytes = len.max(1).saturating_mul(size_of::<T>());

@@ -26,6 +26,7 @@ mod reservation;
 mod scratch;
 mod settings;
 mod shared;
+mod staging;
 mod stalls;
 mod stream;
 #[cfg(test)]
@@ -48,9 +49,10 @@ pub(crate) use raw::{IndexCheck, RawBuffer};
 pub use registry::{Backend, Device};
 pub(crate) use reservation::Reservation;
 pub(crate) use shared::{Shared, Workspace};
+pub(crate) use staging::Pinned;
 pub use stream::Stream;
 pub(crate) use usage::{Exposed, Version};
-pub(crate) use view::{Pod, View, ViewMut};
+pub(crate) use view::{Pod, View, ViewMut, bytes_of, bytes_of_mut};
 
 /// Locks a mutex even if a panic poisoned it: no state here is left half updated by one.
 pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {

@@ -69,6 +69,7 @@ impl Device {
         }
         let selection = match Settings::get()?.device {
             Some(ForcedDevice::Cuda(ordinal)) => {
+                let ordinal = ordinal.unwrap_or(0);
                 let asked = format!("ASHLAR_DEVICE asks for GPU {ordinal}");
                 (
                     Self::usable_gpu(ordinal)
@@ -87,6 +88,17 @@ impl Device {
             },
         };
         Ok(SELECTION.get_or_init(|| selection))
+    }
+
+    /// The ranks of a host take its usable GPUs in turn, unless `ASHLAR_DEVICE` names one.
+    pub(crate) fn of_rank_on_host(rank: usize) -> Result<Self> {
+        let preferred = Self::preferred()?;
+        if matches!(Settings::get()?.device, Some(ForcedDevice::Cuda(Some(_)))) {
+            return Ok(preferred);
+        }
+        let usable =
+            (0..Self::gpu_count()).filter_map(|ordinal| Self::gpu_with_kernels(ordinal).ok());
+        Ok(usable.cycle().nth(rank).unwrap_or(preferred))
     }
 
     /// The host's processor, which is always there.

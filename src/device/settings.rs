@@ -10,7 +10,8 @@ use crate::error::{Error, Result};
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum ForcedDevice {
     Cpu,
-    Cuda(usize),
+    /// With its ordinal, if that is given.
+    Cuda(Option<usize>),
 }
 
 /// `ASHLAR_KERNELS`, which lets tests run code that this machine would not choose.
@@ -60,12 +61,12 @@ impl Settings {
             "cpu, cuda or cuda:N",
             |text| match text {
                 "cpu" => Some(ForcedDevice::Cpu),
-                "cuda" => Some(ForcedDevice::Cuda(0)),
+                "cuda" => Some(ForcedDevice::Cuda(None)),
                 _ => text
                     .strip_prefix("cuda:")?
                     .parse()
                     .ok()
-                    .map(ForcedDevice::Cuda),
+                    .map(|ordinal| ForcedDevice::Cuda(Some(ordinal))),
             },
         )?;
         let kernels = setting(
@@ -105,11 +106,11 @@ mod tests {
         );
         assert_eq!(
             with("ASHLAR_DEVICE", "cuda").unwrap().device,
-            Some(ForcedDevice::Cuda(0))
+            Some(ForcedDevice::Cuda(None))
         );
         assert_eq!(
             with("ASHLAR_DEVICE", " cuda:3 ").unwrap().device,
-            Some(ForcedDevice::Cuda(3))
+            Some(ForcedDevice::Cuda(Some(3)))
         );
         assert_eq!(with("ASHLAR_DEVICE", "").unwrap().device, None);
     }

@@ -38,6 +38,16 @@ unsafe impl Pod for u64 {}
 // SAFETY: an array adds no padding.
 unsafe impl<T: Pod, const N: usize> Pod for [T; N] {}
 
+pub(crate) fn bytes_of<T: Pod>(values: &[T]) -> &[u8] {
+    // SAFETY: such a type has no padding.
+    unsafe { std::slice::from_raw_parts(values.as_ptr().cast(), size_of_val(values)) }
+}
+
+pub(crate) fn bytes_of_mut<T: Pod>(values: &mut [T]) -> &mut [u8] {
+    // SAFETY: such a type has no padding, and any bytes make a value of it.
+    unsafe { std::slice::from_raw_parts_mut(values.as_mut_ptr().cast(), size_of_val(values)) }
+}
+
 /// Elements to read. The default view is absent, which a kernel sees as a null pointer.
 pub(crate) struct View<'a, T> {
     start: *const T,

@@ -7,7 +7,7 @@ use interoptopus::ffi;
 use super::arguments::{Output, choice, size, sized_struct};
 use super::buffer::AshlarBuffer;
 use super::dense::AshlarDenseView;
-use super::guard::{Outcome, guard, lend};
+use super::guard::{Outcome, guard, lend, on_all_ranks};
 use super::handles;
 use super::iterative::{AshlarSolveProgress, AshlarSolveResult, to_c, tolerance};
 use super::operator::AshlarOperator;
@@ -145,18 +145,20 @@ pub unsafe fn ashlar_eigenpairs(
     result: *mut AshlarSolveResult,
     description: *mut *const c_char,
 ) -> i32 {
-    guard(|| unsafe {
-        let outputs = Outputs::new([values, residuals], result, description)?;
-        let vectors = Output::new("vectors", vectors)?;
-        let choices = [Wanted::Lowest, Wanted::Highest, Wanted::Nearest(shift)];
-        let wanted = choice("wanted", wanted, "ASHLAR_EIGEN_", &choices)?;
-        let mass = handles::optional("mass", mass)?;
-        let stream = handles::optional("stream", stream)?;
-        let request = request(matrix, count, options, stream.as_deref())?;
-        let found = on_progress.watch(context, |progress| {
-            request.eigenpairs(wanted, mass.as_ref(), progress)
-        })?;
-        outputs.set(found, [vectors])
+    guard(|| {
+        on_all_ranks(handles::get("matrix", matrix)?.ranks(), || unsafe {
+            let outputs = Outputs::new([values, residuals], result, description)?;
+            let vectors = Output::new("vectors", vectors)?;
+            let choices = [Wanted::Lowest, Wanted::Highest, Wanted::Nearest(shift)];
+            let wanted = choice("wanted", wanted, "ASHLAR_EIGEN_", &choices)?;
+            let mass = handles::optional("mass", mass)?;
+            let stream = handles::optional("stream", stream)?;
+            let request = request(matrix, count, options, stream.as_deref())?;
+            let found = on_progress.watch(context, |progress| {
+                request.eigenpairs(wanted, mass.as_ref(), progress)
+            })?;
+            outputs.set(found, [vectors])
+        })
     })
 }
 

@@ -7,7 +7,8 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use interoptopus::ffi;
 
-use crate::error::Error;
+use crate::error::{Error, FaultKind};
+use crate::ranks::{Fault, Ranks, calls_of_this_thread};
 
 /// Status: the call succeeded.
 pub const ASHLAR_OK: i32 = 0;
@@ -105,6 +106,10 @@ impl From<Error> for Failure {
             Error::Unsupported(_) => ASHLAR_ERROR_UNSUPPORTED,
             Error::Cancelled | Error::Callback(_) => ASHLAR_ERROR_STOPPED,
             Error::InvalidOperation(_) => ASHLAR_ERROR_INVALID_OPERATION,
+            Error::OnOtherRank { kind, .. } => {
+                let known = STATUSES_OF_FAULTS.iter().find(|(known, _)| known == kind);
+                known.map_or(ASHLAR_ERROR_INVALID_OPERATION, |&(_, status)| status)
+            }
         };
         Self {
             status,
@@ -113,6 +118,37 @@ impl From<Error> for Failure {
             cuda_code,
         }
     }
+}
+
+const STATUSES_OF_FAULTS: [(FaultKind, i32); 7] = [
+    (FaultKind::OutOfRange, ASHLAR_ERROR_OUT_OF_RANGE),
+    (FaultKind::InvalidArgument, ASHLAR_ERROR_INVALID_ARGUMENT),
+    (FaultKind::InvalidArgument, ASHLAR_ERROR_NULL),
+    (FaultKind::InvalidMatrix, ASHLAR_ERROR_INVALID_MATRIX),
+    (FaultKind::OutOfMemory, ASHLAR_ERROR_OUT_OF_MEMORY),
+    (FaultKind::Unsupported, ASHLAR_ERROR_UNSUPPORTED),
+    (FaultKind::Cancelled, ASHLAR_ERROR_STOPPED),
+];
+
+pub(super) fn fault_kind(status: i32) -> FaultKind {
+    let known = STATUSES_OF_FAULTS
+        .iter()
+        .find(|(_, known)| *known == status);
+    known.map_or(FaultKind::Other, |&(kind, _)| kind)
+}
+
+/// Runs the rest of an export that all ranks call. If that fails before it has reached them, as on a null
+/// argument, their call fails too.
+pub(super) fn on_all_ranks(ranks: &Ranks, rest: impl FnOnce() -> Outcome) -> Outcome {
+    let before = calls_of_this_thread();
+    rest().inspect_err(|failure| {
+        if calls_of_this_thread() == before {
+            ranks.fail(Fault {
+                kind: fault_kind(failure.status),
+                message: failure.message.to_string_lossy().into(),
+            });
+        }
+    })
 }
 
 thread_local! {

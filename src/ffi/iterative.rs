@@ -9,18 +9,17 @@ use interoptopus::ffi;
 use super::arguments::{Output, choice, passed_as_pointer, size, sized_struct};
 use super::buffer::AshlarBuffer;
 use super::dense::AshlarDenseView;
-use super::guard::{Failure, Outcome, guard, lend};
+use super::guard::{Failure, Outcome, guard, lend, on_all_ranks};
 use super::handles::{self, Handle};
 use super::matrix::AshlarMatrix;
 use super::operator::AshlarOperator;
 use super::stream::AshlarStream;
-use crate::device::Reservation;
 use crate::error::Result;
 use crate::matrix::RawDense;
 use crate::operator::RawOperator;
 use crate::solvers::Preconditioner;
 use crate::solvers::krylov::{
-    IterativeSolverOptions, KrylovMethod, RawIterativeSolver, SolveResult,
+    IterativeSolverOptions, KrylovMethod, PlaceInOrder, RawIterativeSolver, SolveResult,
 };
 use crate::solvers::monitor::SolveProgress;
 
@@ -248,14 +247,11 @@ pub unsafe fn ashlar_iterative_solver_from_operator(
     stream: *const AshlarStream,
     solver: *mut *mut AshlarIterativeSolver,
 ) -> i32 {
-    guard(|| unsafe {
-        create(
-            handles::get("matrix", matrix)?,
-            options,
-            tuning,
-            stream,
-            solver,
-        )
+    guard(|| {
+        let matrix = handles::get("matrix", matrix)?;
+        on_all_ranks(matrix.ranks(), || unsafe {
+            create(Arc::clone(&matrix), options, tuning, stream, solver)
+        })
     })
 }
 
@@ -293,7 +289,9 @@ pub fn ashlar_iterative_solver_set_preconditioner(
 ) -> i32 {
     guard(|| {
         let solver = handles::get("solver", solver)?;
-        Ok(solver.set_preconditioner(handles::optional("preconditioner", preconditioner)?)?)
+        on_all_ranks(solver.ranks(), || {
+            Ok(solver.set_preconditioner(handles::optional("preconditioner", preconditioner)?)?)
+        })
     })
 }
 
@@ -309,19 +307,21 @@ pub unsafe fn ashlar_iterative_solver_solve(
     context: *mut c_void,
     result: *mut AshlarSolveResult,
 ) -> i32 {
-    guard(|| unsafe {
+    guard(|| {
         let solver = handles::get("solver", solver)?;
-        let b = handles::get("b", b)?;
-        let x = handles::get("x", x)?;
-        Output::new("result", result)?;
-        run(
-            &solver,
-            &solver.columns(&b, &x),
-            None,
-            on_progress,
-            context,
-            result,
-        )
+        on_all_ranks(solver.ranks(), || unsafe {
+            let b = handles::get("b", b)?;
+            let x = handles::get("x", x)?;
+            Output::new("result", result)?;
+            run(
+                &solver,
+                &solver.columns(&b, &x),
+                None,
+                on_progress,
+                context,
+                result,
+            )
+        })
     })
 }
 
@@ -336,16 +336,18 @@ pub unsafe fn ashlar_iterative_solver_solve_columns(
     context: *mut c_void,
     results: *mut AshlarSolveResult,
 ) -> i32 {
-    guard(|| unsafe {
+    guard(|| {
         let solver = handles::get("solver", solver)?;
-        run(
-            &solver,
-            &[b.checked("b")?, x.checked("x")?],
-            None,
-            on_progress,
-            context,
-            results,
-        )
+        on_all_ranks(solver.ranks(), || unsafe {
+            run(
+                &solver,
+                &[b.checked("b")?, x.checked("x")?],
+                None,
+                on_progress,
+                context,
+                results,
+            )
+        })
     })
 }
 
@@ -353,7 +355,7 @@ pub unsafe fn ashlar_iterative_solver_solve_columns(
 pub(super) unsafe fn run(
     solver: &RawIterativeSolver,
     [b, x]: &[RawDense; 2],
-    reservation: Option<&Reservation>,
+    place: Option<&PlaceInOrder>,
     on_progress: AshlarSolveProgress,
     context: *mut c_void,
     results: *mut AshlarSolveResult,
@@ -362,7 +364,7 @@ pub(super) unsafe fn run(
         return Err(Failure::null("results"));
     }
     let solve = |progress: Option<SolveProgress<'_>>| {
-        solver.solve(b, x, reservation, progress.map(|own| own as _))
+        solver.solve(b, x, place, progress.map(|own| own as _))
     };
     let found = unsafe { on_progress.watch(context, solve) }?;
     for (column, result) in found.into_iter().enumerate() {

@@ -61,6 +61,9 @@ mod operator;
 mod queued_solve;
 mod trisolve;
 
+mod communicator;
+mod distributed;
+
 mod triangles;
 
 mod handles;

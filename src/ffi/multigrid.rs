@@ -7,12 +7,13 @@ use interoptopus::ffi;
 use super::arguments::{self, Output, host_slice, scalar_type, size, sized_struct};
 use super::buffer::AshlarBuffer;
 use super::dense::AshlarDenseView;
-use super::guard::{guard, lend};
+use super::guard::{Outcome, guard, lend, on_all_ranks};
 use super::handles::{self, Handle};
 use super::matrix::AshlarMatrix;
 use super::operator::AshlarOperator;
 use super::stream::AshlarStream;
 use crate::device::RawBuffer;
+use crate::matrix::RawDense;
 use crate::operator::{expect_solvable, with_solvable};
 use crate::solvers::multigrid::{RawMultigrid, RigidBodyModes};
 
@@ -39,6 +40,20 @@ pub struct AshlarMultigridOptions {
     pub block_size: i64,
 }
 
+/// The near-null space and the block size.
+unsafe fn checked(
+    options: *const AshlarMultigridOptions,
+) -> Outcome<(Option<RawDense>, Option<usize>)> {
+    if options.is_null() {
+        return Ok((None, None));
+    }
+    let options = unsafe { sized_struct("options", options) }?;
+    Ok((
+        options.near_null_space.optional("near_null_space")?,
+        Some(size("block_size", options.block_size)?).filter(|&dim| dim > 0),
+    ))
+}
+
 /// Sets up a hierarchy, and waits for that. `options` may be null. A matrix that shows itself to be
 /// indefinite, such as a saddle point, fails with a message that names the solvers for it.
 #[ffi]
@@ -50,17 +65,33 @@ pub unsafe fn ashlar_multigrid_create(
 ) -> i32 {
     guard(|| {
         let multigrid = unsafe { Output::new("multigrid", multigrid) }?;
-        let mut modes = None;
-        let mut block_dim = None;
-        if !options.is_null() {
-            let options = unsafe { sized_struct("options", options) }?;
-            modes = options.near_null_space.optional("near_null_space")?;
-            block_dim = Some(size("block_size", options.block_size)?).filter(|&dim| dim > 0);
-        }
+        let (modes, block_dim) = unsafe { checked(options) }?;
         let matrix = handles::get("matrix", matrix)?;
         let stream = handles::optional("stream", stream)?;
         let raw = RawMultigrid::new(matrix, modes.as_ref(), block_dim, stream.as_deref())?;
         multigrid.give(raw)
+    })
+}
+
+/// The same for the operator of a matrix, which may be distributed. Each rank then gives its own rows of
+/// any near-null space.
+#[ffi]
+pub unsafe fn ashlar_multigrid_from_operator(
+    matrix: *const AshlarOperator,
+    options: *const AshlarMultigridOptions,
+    stream: *const AshlarStream,
+    multigrid: *mut *mut AshlarMultigrid,
+) -> i32 {
+    guard(|| {
+        let matrix = handles::get("matrix", matrix)?;
+        on_all_ranks(matrix.ranks(), || {
+            let multigrid = unsafe { Output::new("multigrid", multigrid) }?;
+            let (modes, block_dim) = unsafe { checked(options) }?;
+            let stream = handles::optional("stream", stream)?;
+            let raw =
+                RawMultigrid::of_operator(&matrix, modes.as_ref(), block_dim, stream.as_deref())?;
+            multigrid.give(raw)
+        })
     })
 }
 
@@ -124,7 +155,8 @@ pub unsafe fn ashlar_operator_from_multigrid(
 /// Gives a new buffer with the translations and rotations of a body, as the near-null space of its
 /// stiffness matrix. It is row-major, with 3 columns in 2 dimensions and 6 in 3. The `length`
 /// coordinates are on the host, and go node by node. Each node has its displacements. Unless
-/// `rotational_unknowns` is 0 it then has its rotations, as in beams and shells.
+/// `rotational_unknowns` is 0 it then has its rotations, as in beams and shells. The motions turn about
+/// the origin, so each rank can make the rows of its own nodes.
 #[ffi]
 pub unsafe fn ashlar_rigid_body_modes(
     device: i32,

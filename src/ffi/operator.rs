@@ -10,7 +10,7 @@ use super::arguments::{self, Output, passed_as_pointer, scalar_type, size};
 use super::buffer::AshlarBuffer;
 use super::dense::AshlarDenseView;
 use super::direct::AshlarDirectSolver;
-use super::guard::{Failure, Outcome, guard};
+use super::guard::{Failure, Outcome, guard, on_all_ranks};
 use super::handles::{self, Handle, Lent};
 use super::iterative::AshlarIterativeSolver;
 use super::matrix::AshlarMatrix;
@@ -211,14 +211,12 @@ fn apply(
     stream: *const AshlarStream,
 ) -> Outcome {
     let map = handles::get("map", map)?;
-    let x = handles::get("x", x)?;
-    let y = handles::get("y", y)?;
-    Ok(map.apply(
-        &x,
-        &y,
-        is_adjoint,
-        handles::optional("stream", stream)?.as_deref(),
-    )?)
+    on_all_ranks(map.ranks(), || {
+        let x = handles::get("x", x)?;
+        let y = handles::get("y", y)?;
+        let stream = handles::optional("stream", stream)?;
+        Ok(map.apply(&x, &y, is_adjoint, stream.as_deref())?)
+    })
 }
 
 /// Queues Y = A X, in any layouts.
@@ -231,8 +229,10 @@ pub fn ashlar_operator_apply_to_columns(
 ) -> i32 {
     guard(|| {
         let map = handles::get("map", map)?;
-        let stream = handles::optional("stream", stream)?;
-        Ok(map.apply_to_columns(&x.checked("x")?, &y.checked("y")?, stream.as_deref())?)
+        on_all_ranks(map.ranks(), || {
+            let stream = handles::optional("stream", stream)?;
+            Ok(map.apply_to_columns(&x.checked("x")?, &y.checked("y")?, stream.as_deref())?)
+        })
     })
 }
 

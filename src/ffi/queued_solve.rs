@@ -9,13 +9,12 @@ use interoptopus::ffi;
 use super::arguments::Output;
 use super::buffer::AshlarBuffer;
 use super::dense::AshlarDenseView;
-use super::guard::{Outcome, guard};
+use super::guard::{Outcome, guard, on_all_ranks};
 use super::handles::{self, Handle};
 use super::iterative::{AshlarIterativeSolver, AshlarSolveProgress, AshlarSolveResult, run};
-use crate::device::Reservation;
 use crate::error::Error;
 use crate::matrix::RawDense;
-use crate::solvers::krylov::RawIterativeSolver;
+use crate::solvers::krylov::{PlaceInOrder, RawIterativeSolver};
 
 /// A solve that has its place in program order. Later calls that conflict with it wait until it has
 /// been run or destroyed, so the thread that is to run it must make none first.
@@ -28,20 +27,20 @@ impl Handle for AshlarQueuedSolve {
 }
 
 pub(super) struct QueuedSolve {
-    reservation: Reservation,
+    place: PlaceInOrder,
     solver: Arc<RawIterativeSolver>,
     operands: [RawDense; 2],
     has_run: AtomicBool,
 }
 
 unsafe fn queue(
-    solver: Arc<RawIterativeSolver>,
+    solver: &Arc<RawIterativeSolver>,
     operands: [RawDense; 2],
     solve: *mut *mut AshlarQueuedSolve,
 ) -> Outcome {
     unsafe { Output::new("solve", solve) }?.give(QueuedSolve {
-        reservation: solver.reserve(&operands[0], &operands[1])?,
-        solver,
+        place: solver.reserve(&operands[0], &operands[1])?,
+        solver: Arc::clone(solver),
         operands,
         has_run: AtomicBool::new(false),
     })
@@ -57,8 +56,10 @@ pub unsafe fn ashlar_iterative_solver_queue(
 ) -> i32 {
     guard(|| {
         let solver = handles::get("solver", solver)?;
-        let operands = solver.columns(&*handles::get("b", b)?, &*handles::get("x", x)?);
-        unsafe { queue(solver, operands, solve) }
+        on_all_ranks(solver.ranks(), || {
+            let operands = solver.columns(&*handles::get("b", b)?, &*handles::get("x", x)?);
+            unsafe { queue(&solver, operands, solve) }
+        })
     })
 }
 
@@ -70,12 +71,11 @@ pub unsafe fn ashlar_iterative_solver_queue_columns(
     x: AshlarDenseView,
     solve: *mut *mut AshlarQueuedSolve,
 ) -> i32 {
-    guard(|| unsafe {
-        queue(
-            handles::get("solver", solver)?,
-            [b.checked("b")?, x.checked("x")?],
-            solve,
-        )
+    guard(|| {
+        let solver = handles::get("solver", solver)?;
+        on_all_ranks(solver.ranks(), || unsafe {
+            queue(&solver, [b.checked("b")?, x.checked("x")?], solve)
+        })
     })
 }
 
@@ -93,24 +93,18 @@ pub unsafe fn ashlar_queued_solve_run(
             return Err(Error::InvalidOperation("the solve has been run already".into()).into());
         }
         let QueuedSolve {
-            reservation,
+            place,
             solver,
             operands,
             ..
         } = &*solve;
-        let outcome = unsafe {
-            run(
-                solver,
-                operands,
-                Some(reservation),
-                on_progress,
-                context,
-                results,
-            )
-        };
-        // A solve that never took its locks must not hold up later calls.
-        reservation.end();
-        outcome
+        on_all_ranks(solver.ranks(), || {
+            let outcome =
+                unsafe { run(solver, operands, Some(place), on_progress, context, results) };
+            // A solve that never took its locks must not hold up later calls.
+            place.give_up();
+            outcome
+        })
     })
 }
 
@@ -119,7 +113,7 @@ pub unsafe fn ashlar_queued_solve_run(
 #[ffi]
 pub fn ashlar_queued_solve_cancel(solve: *const AshlarQueuedSolve) -> i32 {
     guard(|| {
-        handles::get("solve", solve)?.reservation.cancel();
+        handles::get("solve", solve)?.place.reservation.cancel();
         Ok(())
     })
 }

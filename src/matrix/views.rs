@@ -29,6 +29,18 @@ impl<'a> Pattern<'a> {
         self.blocks().div_ceil(self.shape.block_rows.max(1))
     }
 
+    /// So many block rows from the top, which have so many blocks.
+    pub fn first_rows(self, block_rows: usize, blocks: usize) -> Self {
+        Self {
+            shape: BsrShape {
+                block_rows,
+                ..self.shape
+            },
+            offsets: self.offsets.slice(..=block_rows),
+            columns: self.columns.slice(..blocks),
+        }
+    }
+
     /// The offsets and the columns of a pattern on the CPU.
     pub fn host(&self) -> (&'a [i32], &'a [i32]) {
         (self.offsets.host(), self.columns.host())

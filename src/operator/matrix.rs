@@ -18,6 +18,7 @@ use crate::ops::spmm::SpmmAnalysis;
 use crate::ops::spmv::{
     Operation, SpmvAnalysis, SpmvOptions, Subdomains, Symmetry, Vectors, multiply_views,
 };
+use crate::ranks::Ranks;
 
 /// The product with a matrix, planned for many runs.
 pub(crate) fn matrix_operator<T: SimdScalar>(matrix: &Arc<Storage>) -> BoxedOperator<T> {
@@ -103,7 +104,8 @@ impl<T: SimdScalar> PlannedProduct<T> {
             return Ok(Arc::clone(sizes));
         }
         let len = padded_length(self.rows().max(self.cols()));
-        let sizes = RowSizes::new(cx, self.rows.view(cx, &self.matrix)?, len)?;
+        let rows = self.rows.view(cx, &self.matrix)?;
+        let sizes = RowSizes::new(cx, rows.into(), len, Ranks::alone())?;
         Ok(Arc::clone(self.sizes.insert(Arc::new(sizes))))
     }
 }
@@ -202,7 +204,8 @@ impl<T: SimdScalar> Operator<T> for PlannedProduct<T> {
 
     fn residual(&mut self, cx: &Context<'_>, residual: Residual<'_, T>) -> Result<Rounding> {
         let sizes = self.sizes(cx)?;
-        accurate_residual(cx, self.rows.view(cx, &self.matrix)?, &sizes, residual)
+        let rows = self.rows.view(cx, &self.matrix)?;
+        accurate_residual(cx, rows.into(), &sizes, residual, View::default())
     }
 
     fn row_sizes(&mut self, cx: &Context<'_>) -> Result<Option<Arc<RowSizes<T>>>> {

@@ -5,6 +5,7 @@
 
 mod callback;
 mod diagonal;
+mod distributed;
 mod matrix;
 mod public;
 mod raw;
@@ -15,6 +16,7 @@ use std::time::Duration;
 
 pub(crate) use callback::{Callback, callback_operator};
 pub(crate) use diagonal::{BlockDiagonalOperator, DiagonalOperator};
+pub(crate) use distributed::{Neighbours, RankRows};
 pub(crate) use matrix::matrix_operator;
 pub use public::{CallbackResult, LinearOperator};
 pub(crate) use raw::{Dimensions, ErasedOperator, RawOperator, Role, Source};
@@ -24,6 +26,7 @@ use crate::device::{Context, Exposed, View, ViewMut};
 use crate::error::{Error, Result};
 use crate::ops::residual::{Residual, Rounding, RowSizes};
 use crate::primitives::vectors::typed::axpby;
+use crate::ranks::Part;
 use crate::scalar::{ElementType, Scalar};
 
 /// A linear map from vectors of `cols` elements to vectors of `rows`.
@@ -34,6 +37,11 @@ pub(crate) trait Operator<T: Scalar> {
     fn rows(&self) -> usize;
 
     fn cols(&self) -> usize;
+
+    /// Which rows those are, if other ranks have the rest.
+    fn part(&self) -> Part {
+        Part::whole(self.rows())
+    }
 
     /// Catches up with the matrices that it was made from, if there are any.
     fn update(&mut self, _cx: &Context<'_>, _exposed: Exposed) -> Result<()> {
@@ -135,7 +143,8 @@ pub(crate) fn streaming_cost(bytes: usize) -> Duration {
 
 fn no_adjoint() -> Error {
     Error::Unsupported(
-        "the operator has no adjoint; only a matrix, its factors, or a callback that was given one, has".into(),
+        "the operator has no adjoint; only a matrix that is not distributed, its factors, or a callback that \
+         was given one, has".into(),
     )
 }
 

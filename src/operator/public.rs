@@ -116,8 +116,12 @@ impl<T: Scalar> LinearOperator<T> {
     }
 
     pub(crate) fn from_raw(raw: RawOperator) -> Self {
+        Self::from_shared(Arc::new(raw))
+    }
+
+    pub(crate) fn from_shared(raw: Arc<RawOperator>) -> Self {
         Self {
-            raw: Arc::new(raw),
+            raw,
             element: PhantomData,
         }
     }

@@ -7,11 +7,12 @@ use std::any::Any;
 use std::fmt;
 use std::sync::Arc;
 
-use super::{BoxedOperator, with_solvable};
+use super::{BoxedOperator, RankRows, with_solvable};
 use crate::device::{Access, Context, Device, Exposed, RawBuffer, Shared, Stream};
 use crate::error::{Error, Result};
 use crate::matrix::{RawDense, Storage};
 use crate::ops::dense::with_packed_columns;
+use crate::ranks::{Part, Purpose, Ranks};
 use crate::scalar::{ElementType, Scalar};
 
 /// What an operator maps from and to.
@@ -124,6 +125,16 @@ pub(crate) trait Source: Send + Sync {
     fn matrix(&self) -> Option<&Arc<Storage>> {
         None
     }
+
+    /// This rank's rows, if it is a matrix of several ranks.
+    fn rank_rows(&self) -> Option<&RankRows> {
+        None
+    }
+
+    /// The elements that this rank has, if several ranks apply it together.
+    fn part(&self) -> Option<&Part> {
+        None
+    }
 }
 
 pub(crate) struct RawOperator {
@@ -142,8 +153,46 @@ impl RawOperator {
         })
     }
 
+    pub fn part(&self) -> Part {
+        let shared = self.source.part().cloned();
+        shared.unwrap_or_else(|| Part::whole(self.dimensions.rows))
+    }
+
+    /// The matrix, or this rank's local one, if it was made from a matrix.
+    pub fn entries(&self) -> Option<&Arc<Storage>> {
+        let local = self.source.rank_rows().map(|rows| &rows.local);
+        self.source.matrix().or(local)
+    }
+
+    pub fn ranks(&self) -> &Ranks {
+        self.source
+            .part()
+            .map_or(Ranks::alone(), |part| &part.ranks)
+    }
+
+    /// Refuses an operator of several ranks for work that only one process can do.
+    pub fn expect_one_rank(&self, work: &str) -> Result<()> {
+        match self.ranks().are_several() {
+            true => Err(Error::Unsupported(format!(
+                "{work} cannot take a distributed matrix"
+            ))),
+            false => Ok(()),
+        }
+    }
+
     /// Queues y = A x, or y = A* x if `is_adjoint`.
     pub fn apply(
+        &self,
+        x: &RawBuffer,
+        y: &RawBuffer,
+        is_adjoint: bool,
+        stream: Option<&Stream>,
+    ) -> Result<()> {
+        self.ranks()
+            .call(|| self.apply_to_vector(x, y, is_adjoint, stream))
+    }
+
+    fn apply_to_vector(
         &self,
         x: &RawBuffer,
         y: &RawBuffer,
@@ -163,7 +212,7 @@ impl RawOperator {
         } = dimensions;
         dimensions.expect_vectors([("x", x), ("y", y)])?;
         y.expect_apart("y", rows, ("x", x, cols))?;
-        self.call(x, y, stream, |cx| {
+        self.call([x, y], 1, stream, |cx| {
             with_solvable!(element, |T| {
                 let operator = self.updated::<T>(cx)?;
                 match is_adjoint {
@@ -181,9 +230,9 @@ impl RawOperator {
         y: &RawDense,
         stream: Option<&Stream>,
     ) -> Result<()> {
-        self.dimensions.expect_operands([("x", x), ("y", y)])?;
-        self.call(&x.buffer, &y.buffer, stream, |cx| {
-            if y.extent() == 0 {
+        let multiply = |cx: &Context<'_>| {
+            // Other ranks may have rows.
+            if x.cols == 0 || y.extent() == 0 && !self.ranks().are_several() {
                 return Ok(());
             }
             with_solvable!(self.dimensions.element, |T| {
@@ -192,16 +241,27 @@ impl RawOperator {
                     operator.apply_to_columns(cx, input, output, x.cols)
                 })
             })
+        };
+        self.ranks().call(|| {
+            self.dimensions.expect_operands([("x", x), ("y", y)])?;
+            self.call([&x.buffer, &y.buffer], x.cols, stream, multiply)
         })
     }
 
     fn call(
         &self,
-        x: &RawBuffer,
-        y: &RawBuffer,
+        [x, y]: [&RawBuffer; 2],
+        columns: usize,
         stream: Option<&Stream>,
         body: impl FnOnce(&Context<'_>) -> Result<()>,
     ) -> Result<()> {
+        if let Some(part) = self.source.part() {
+            let shared = [
+                ("the operator", part.origin),
+                ("the number of columns", columns as u64),
+            ];
+            part.ranks.agree(Purpose::Apply, &shared)?;
+        }
         let mut accesses = self.source.accesses();
         accesses.extend([
             Access::read(x),

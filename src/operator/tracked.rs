@@ -9,6 +9,7 @@ use crate::error::Result;
 use crate::matrix::Storage;
 use crate::matrix::cache::{Cached, Change, Derived};
 use crate::ops::residual::{Residual, Rounding, RowSizes};
+use crate::ranks::{Part, Ranks};
 use crate::scalar::Scalar;
 
 const NOT_UPDATED: &str = "an operator is updated before it is used";
@@ -29,6 +30,8 @@ pub(crate) struct Tracked<D> {
     new_values: NewValues,
     derive: Box<Derive<D>>,
     operator: Cached<D>,
+    /// Those that must make it together.
+    ranks: Ranks,
 }
 
 impl<D: Derived> Tracked<D> {
@@ -43,6 +46,15 @@ impl<D: Derived> Tracked<D> {
             new_values,
             derive: Box::new(derive),
             operator: Cached::default(),
+            ranks: Ranks::default(),
+        }
+    }
+
+    /// For an operator that all ranks make together.
+    pub fn shared_by(self, ranks: &Ranks) -> Self {
+        Self {
+            ranks: ranks.clone(),
+            ..self
         }
     }
 
@@ -64,12 +76,17 @@ impl<T: Scalar, D: Derived + Operator<T>> Operator<T> for Tracked<D> {
         self.current().cols()
     }
 
+    fn part(&self) -> Part {
+        self.current().part()
+    }
+
     fn update(&mut self, cx: &Context<'_>, exposed: Exposed) -> Result<()> {
         let Self {
             matrix,
             new_values,
             derive,
             operator,
+            ranks,
         } = self;
         let change = match operator.change(matrix, exposed) {
             Change::Values if *new_values == NewValues::Ignore && exposed == Exposed::Trusted => {
@@ -77,6 +94,8 @@ impl<T: Scalar, D: Derived + Operator<T>> Operator<T> for Tracked<D> {
             }
             change => change,
         };
+        // A call that failed may have left some ranks further behind than others.
+        let change = [Change::None, Change::Values, Change::Pattern][ranks.max(change as usize)?];
         operator
             .renew(cx, matrix, change, || derive(cx, matrix))?
             .update(cx, exposed)

@@ -3,6 +3,7 @@
 pub mod algebra;
 pub(crate) mod assembly;
 pub(crate) mod block_lanes;
+pub(crate) mod boundary;
 pub(crate) mod canonical;
 pub(crate) mod convert;
 pub(crate) mod dense;

@@ -7,7 +7,7 @@ use crate::dense::number::Number;
 use crate::device::{Access, Context, Exposed, Stream, View, ViewMut};
 use crate::error::Result;
 use crate::matrix::{Parts, Storage};
-use crate::operator::{BoxedOperator, Operator, RawOperator, Role};
+use crate::operator::{BoxedOperator, Dimensions, Operator, RankRows, RawOperator, Role};
 use crate::primitives::vectors::convert::convert_view;
 
 /// A matrix on the same pattern, whose values are `map` of these in double precision.
@@ -41,13 +41,21 @@ pub(super) fn widen_entries<N: Number>(
     operator: &Arc<RawOperator>,
     stream: &Stream,
 ) -> Result<Arc<RawOperator>> {
-    match operator.source.matrix() {
-        Some(matrix) if matrix.element() != N::TYPE => {
-            let copy = with_wide_values::<N>(matrix, stream, |_, _| Ok(()))?;
-            RawOperator::from_matrix(copy).map(Arc::new)
+    let widened = |matrix: &Storage| with_wide_values::<N>(matrix, stream, |_, _| Ok(()));
+    let copy = match (operator.source.matrix(), operator.source.rank_rows()) {
+        _ if operator.dimensions.element == N::TYPE => return Ok(Arc::clone(operator)),
+        (Some(matrix), _) => RawOperator::from_matrix(widened(matrix)?),
+        (None, Some(rows)) => {
+            let rows = RankRows {
+                local: widened(&rows.local)?,
+                outside: widened(&rows.outside)?,
+                neighbours: Arc::clone(&rows.neighbours),
+            };
+            RawOperator::new(Dimensions::of(&rows.local), rows)
         }
-        _ => Ok(Arc::clone(operator)),
-    }
+        (None, None) => return Ok(Arc::clone(operator)),
+    };
+    copy.map(Arc::new)
 }
 
 /// The operator on vectors of doubles, up to date. The call has locked what it reads.

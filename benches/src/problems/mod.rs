@@ -4,6 +4,7 @@
 mod elements;
 mod stencils;
 
+use std::ops::Range;
 use std::path::Path;
 
 use ashlar::{CsrMatrix, DenseView, Device, SparseMatrix, rigid_body_modes};
@@ -148,6 +149,20 @@ impl Problem {
             columns: self.columns.clone(),
         };
         (pattern, &self.values)
+    }
+
+    /// The offsets, the global columns and the values of some rows.
+    pub fn some_rows(&self, rows: Range<usize>) -> (Vec<i32>, Vec<i64>, &[f64]) {
+        let offsets = &self.offsets[rows.start..=rows.end];
+        let entries = offsets[0] as usize..offsets[rows.len()] as usize;
+        (
+            offsets.iter().map(|offset| offset - offsets[0]).collect(),
+            self.columns[entries.clone()]
+                .iter()
+                .map(|&column| column.into())
+                .collect(),
+            &self.values[entries],
+        )
     }
 
     /// Elasticity, whose nodes are the rows of a dense Matrix Market file.

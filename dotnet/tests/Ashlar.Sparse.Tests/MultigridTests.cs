@@ -45,12 +45,12 @@ public class MultigridTests
     }
 
     [Fact]
-    public void RigidBodyModesTurnAboutTheCentre()
+    public void RigidBodyModesTurnAboutTheOrigin()
     {
         DenseView<float> modes = Multigrid.RigidBodyModes<float>([10, 5, 14, 7], 2);
         using DeviceBuffer<float> values = modes.Buffer;
         Assert.Equal((4, 3, DenseLayout.RowMajor), (modes.Rows, modes.Cols, modes.Layout));
-        Assert.Equal([1, 0, 1, 0, 1, -2, 1, 0, -1, 0, 1, 2], values.ToArray());
+        Assert.Equal([1, 0, -5, 0, 1, 10, 1, 0, -7, 0, 1, 14], values.ToArray());
     }
 
     [Fact]

@@ -12,7 +12,7 @@ pub(crate) use parts::{
     Chunks, Columns, Scattered, Spans, atomic_counts, for_each_chunk, for_each_item, for_each_part,
     map_parts, ranges, split_at_offsets,
 };
-pub(crate) use pool::{for_each_task, for_each_task_beside, thread_count};
+pub(crate) use pool::{for_each_task, for_each_task_beside, share_cores, thread_count};
 pub(crate) use task_arrays::TaskArrays;
 
 /// Asks for the cache line of `items[place]`, which need not exist.
@@ -29,6 +29,23 @@ pub(crate) fn prefetch_address<T>(_address: *const T) {
     unsafe {
         std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T0 }>(_address.cast());
     }
+}
+
+/// The lowest core that this thread may run on, where the system tells. Ranks that a launcher has bound
+/// apart differ in it.
+pub(crate) fn first_core() -> usize {
+    #[cfg(target_os = "linux")]
+    // SAFETY: a set may be all zeros, and the call gets its size.
+    unsafe {
+        let mut allowed: libc::cpu_set_t = std::mem::zeroed();
+        if libc::sched_getaffinity(0, size_of_val(&allowed), &mut allowed) == 0 {
+            let mut cores = 0..libc::CPU_SETSIZE as usize;
+            return cores
+                .find(|&core| libc::CPU_ISSET(core, &allowed))
+                .unwrap_or(0);
+        }
+    }
+    0
 }
 
 /// The processor's model, where it tells.

@@ -3,12 +3,11 @@
 use num_complex::Complex64;
 
 use super::sizes::{LEAST_PENALTY, Summary};
-use super::{Residual, Rounding};
+use super::{Residual, Rounding, SplitRows};
 use crate::arithmetic::{Precision, magnitude};
 use crate::device::View;
 use crate::device::cpu::map_parts;
 use crate::device::cpu::simd::with_fused_multiply_add;
-use crate::matrix::BlockRows;
 use crate::ops::canonical::HostEntries;
 use crate::primitives::indices::span;
 use crate::primitives::vectors::typed::power_of_two;
@@ -21,7 +20,7 @@ fn row_length<T>(rows: &HostEntries<'_, T>, row: usize) -> usize {
     span(rows.offsets, row / rows.shape.row_block_dim).len() * rows.shape.col_block_dim
 }
 
-pub(super) fn row_sizes<T: Scalar>(rows: BlockRows<'_, T>, outputs: [&mut [T]; 3]) -> Summary {
+pub(super) fn row_sizes<T: Scalar>(rows: SplitRows<'_, T>, outputs: [&mut [T]; 3]) -> Summary {
     const NO_ROWS: Summary = Summary {
         largest: 0.0,
         smallest: f64::INFINITY,
@@ -29,7 +28,8 @@ pub(super) fn row_sizes<T: Scalar>(rows: BlockRows<'_, T>, outputs: [&mut [T]; 3
         least_diagonal: f64::INFINITY,
         kinds: 0,
     };
-    let rows = HostEntries::new(rows);
+    let outside = rows.outside.map(HostEntries::new);
+    let rows = HostEntries::new(rows.local);
     let size_of = |value| match magnitude(value) {
         size if size.is_nan() => f64::INFINITY,
         size => size,
@@ -49,6 +49,10 @@ pub(super) fn row_sizes<T: Scalar>(rows: BlockRows<'_, T>, outputs: [&mut [T]; 3
                     others = others.max(size_of(value));
                 }
             });
+            if let Some(outside) = &outside {
+                let entries = 0..row_length(outside, row);
+                outside.visit(row, entries, |_, value| others = others.max(size_of(value)));
+            }
             let size = others.max(size_of(diagonal));
             if others == 0.0 && size.is_finite() {
                 decoupled[place] = diagonal;
@@ -126,26 +130,33 @@ fn error_bound(entries: usize, low_sizes: f64, sizes: f64) -> f64 {
 }
 
 pub(super) fn accurate_residual<T: Scalar>(
-    rows: BlockRows<'_, T>,
+    rows: SplitRows<'_, T>,
     weights: View<'_, T>,
     Residual { b, x, r }: Residual<'_, T>,
+    ghosts: View<'_, T>,
 ) -> Rounding {
-    let tasks = r.slice(..rows.shape.rows()).host().chunks_mut(TASK_ROWS);
-    let rows = HostEntries::new(rows);
+    let tasks = r
+        .slice(..rows.local.shape.rows())
+        .host()
+        .chunks_mut(TASK_ROWS);
+    let outside = rows.outside.map(HostEntries::new);
+    let rows = HostEntries::new(rows.local);
     let [b, x, weights] = [b, x, weights].map(|vector| vector.host());
+    let both = [(rows, x), (outside.unwrap_or(rows), ghosts.host())];
+    let parts = &both[..1 + usize::from(outside.is_some())];
     let join = |all: Rounding, part: Rounding| Rounding {
         error: all.error.max(part.error),
         weighted_error: all.weighted_error.max(part.weighted_error),
         terms: all.terms.max(part.terms),
         weighted_terms: all.weighted_terms.max(part.weighted_terms),
     };
-    let parts = map_parts(tasks.enumerate(), |(task, r)| {
+    let found = map_parts(tasks.enumerate(), |(task, r)| {
         with_fused_multiply_add(
             #[inline(always)]
             || {
                 let mut largest = Rounding::default();
                 for (row, r) in (task * TASK_ROWS..).zip(r) {
-                    let (value, rounding) = row_residual(&rows, row, b[row], x, weights[row]);
+                    let (value, rounding) = row_residual(parts, row, b[row], weights[row]);
                     *r = value;
                     largest = join(largest, rounding);
                 }
@@ -153,37 +164,41 @@ pub(super) fn accurate_residual<T: Scalar>(
             },
         )
     });
-    parts.fold(Rounding::default(), join)
+    found.fold(Rounding::default(), join)
 }
 
+/// Each part of the rows comes with its x.
 #[inline(always)]
 fn row_residual<T: Scalar>(
-    rows: &HostEntries<'_, T>,
+    parts: &[(HostEntries<'_, T>, &[T])],
     row: usize,
     b: T,
-    x: &[T],
     weight: T,
 ) -> (T, Rounding) {
     let mut re = CompensatedSum::default();
     let mut im = CompensatedSum::default();
     let mut terms = 0.0;
-    let entries = row_length(rows, row);
-    rows.visit(
-        row,
-        0..entries,
-        #[inline(always)]
-        |column, value| {
-            terms += magnitude(value) * magnitude(x[column]);
-            let a = value.to_complex();
-            let x = x[column].to_complex();
-            re.add_product(-a.re, x.re);
-            if T::TYPE.is_complex() {
-                re.add_product(a.im, x.im);
-                im.add_product(-a.re, x.im);
-                im.add_product(-a.im, x.re);
-            }
-        },
-    );
+    let mut entries = 0;
+    for (rows, x) in parts {
+        let length = row_length(rows, row);
+        entries += length;
+        rows.visit(
+            row,
+            0..length,
+            #[inline(always)]
+            |column, value| {
+                terms += magnitude(value) * magnitude(x[column]);
+                let a = value.to_complex();
+                let x = x[column].to_complex();
+                re.add_product(-a.re, x.re);
+                if T::TYPE.is_complex() {
+                    re.add_product(a.im, x.im);
+                    im.add_product(-a.re, x.im);
+                    im.add_product(-a.im, x.re);
+                }
+            },
+        );
+    }
     re.add(b.to_complex().re, 0.0);
     im.add(b.to_complex().im, 0.0);
     let exact = Complex64::new(re.high + re.low, im.high + im.low);

@@ -4,14 +4,14 @@
 //! all others are zero, and it is coupled if any other is not. A coupled row is penalised if its
 //! diagonal dwarfs the others, and otherwise free.
 
-use super::{cpu, lanes_of_a_row};
+use super::{SplitRows, cpu, lanes_of_a_row};
 use crate::arithmetic::{Precision, quotient};
 use crate::device::cpu::for_each_chunk;
 use crate::device::cuda::{instance, kernels};
 use crate::device::{Array, Context, OptionalArray, View, ViewMut};
 use crate::error::Result;
-use crate::matrix::BlockRows;
 use crate::ops::canonical::gpu_entries;
+use crate::ranks::Ranks;
 use crate::scalar::Scalar;
 
 /// The elements that one CPU task takes.
@@ -55,14 +55,38 @@ impl Summary {
     pub const COUPLED_WITHOUT_DIAGONAL: u64 = 4;
     pub const EMPTY: u64 = 8;
 
+    fn over(self, ranks: &Ranks) -> Result<Self> {
+        let mut sizes = [
+            self.largest,
+            -self.smallest,
+            self.largest_free,
+            -self.least_diagonal,
+        ];
+        ranks.reduce(&mut sizes, f64::max)?;
+        Ok(Self {
+            largest: sizes[0],
+            smallest: -sizes[1],
+            largest_free: sizes[2],
+            least_diagonal: -sizes[3],
+            kinds: ranks.combined(self.kinds, |a, b| a | b)?,
+        })
+    }
+
     fn has(self, kinds: u64) -> bool {
         self.kinds & kinds != 0
     }
 }
 
 impl<T: Scalar> RowSizes<T> {
-    /// Its vectors are padded with zeros to `len`. It waits for the device.
-    pub fn new(cx: &Context<'_>, rows: BlockRows<'_, T>, len: usize) -> Result<Self> {
+    /// Its vectors are padded with zeros to `len`. The rest of it is the same on all ranks. It waits
+    /// for the device.
+    pub fn new(
+        cx: &Context<'_>,
+        split: SplitRows<'_, T>,
+        len: usize,
+        ranks: &Ranks,
+    ) -> Result<Self> {
+        let rows = split.local;
         let precision = Precision::of::<T>();
         let count = rows.shape.rows();
         let mut weights = cx.zeros(len)?;
@@ -74,6 +98,7 @@ impl<T: Scalar> RowSizes<T> {
                 cx.counters(|summary| {
                     let arguments = kernels::RowSizes {
                         matrix: gpu_entries(rows),
+                        outside: split.outside.map(gpu_entries).unwrap_or_default(),
                         weights: weights.view_mut(),
                         decoupled: decoupled.view_mut(),
                         penalised: penalised.view_mut(),
@@ -99,8 +124,9 @@ impl<T: Scalar> RowSizes<T> {
             }
         } else {
             let outputs = [&mut weights, &mut decoupled, &mut penalised];
-            cpu::row_sizes(rows, outputs.map(|output| &mut output.host_mut()[..count]))
+            cpu::row_sizes(split, outputs.map(|output| &mut output.host_mut()[..count]))
         };
+        let summary = summary.over(ranks)?;
         let weight = |size| match summary.largest > 0.0 {
             true => 1.0 / precision.bounded(size),
             false => 1.0,

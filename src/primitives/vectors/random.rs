@@ -12,6 +12,9 @@ use crate::scalar::{ElementType, Scalar, with_scalar};
 
 const CHUNK: usize = 1 << 14;
 
+/// What each output adds to the generator's state.
+const STEP: u64 = 0x9e37_79b9_7f4a_7c15;
+
 pub(crate) fn fill_random(x: &RawBuffer, seed: u64, stream: Option<&Stream>) -> Result<()> {
     expect_scalars("x", x)?;
     Context::run(
@@ -34,6 +37,16 @@ pub(crate) fn set_random<T: Scalar>(
     target: ViewMut<'_, T>,
     seed: u64,
 ) -> Result<()> {
+    set_random_from(cx, target, seed, 0)
+}
+
+/// The same for a part of a vector, from element `first` on.
+pub(crate) fn set_random_from<T: Scalar>(
+    cx: &Context<'_>,
+    target: ViewMut<'_, T>,
+    seed: u64,
+    first: usize,
+) -> Result<()> {
     // Taking no more bits than the type holds keeps a value from rounding up to 1.
     let bits = match T::TYPE {
         ElementType::BF16 => 8,
@@ -41,7 +54,7 @@ pub(crate) fn set_random<T: Scalar>(
         ElementType::F32 | ElementType::ComplexF32 => 24,
         _ => 53,
     };
-    let state = splitmix64(seed, 0);
+    let state = splitmix64(seed, 0).wrapping_add(STEP.wrapping_mul(2 * first as u64));
     if cx.is_gpu() {
         let length = target.len();
         return cx.launch(
@@ -80,7 +93,7 @@ pub(crate) fn set_centred_random<T: Scalar>(
 
 /// Output number `counter` of Steele, Lea and Flood's generator.
 fn splitmix64(state: u64, counter: u64) -> u64 {
-    let z = state.wrapping_add((counter + 1).wrapping_mul(0x9e37_79b9_7f4a_7c15));
+    let z = state.wrapping_add((counter + 1).wrapping_mul(STEP));
     let z = (z ^ z >> 30).wrapping_mul(0xbf58_476d_1ce4_e5b9);
     let z = (z ^ z >> 27).wrapping_mul(0x94d0_49bb_1331_11eb);
     z ^ z >> 31

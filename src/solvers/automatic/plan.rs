@@ -224,7 +224,8 @@ impl<T: SimdScalar> Attempts<'_, '_, T> {
             }
         }
 
-        let recipe = multigrid::Recipe::new(self.system.near_null_space, None, cx.stream())?;
+        let recipe = multigrid::Recipe::without_modes(None, None);
+        let recipe = recipe.with_modes(self.system.near_null_space, cx.stream())?;
         let hierarchy = match Hierarchy::new(cx, self.system.matrix, &recipe) {
             Ok(hierarchy) => hierarchy,
             Err(Error::InvalidMatrix(_)) => {

@@ -15,7 +15,8 @@ use crate::dense::small::Small;
 use crate::device::View;
 use crate::error::{Error, Result};
 use crate::matrix::{Dense, RawDense, Storage};
-use crate::operator::{BoxedOperator, Operator};
+use crate::operator::{BoxedOperator, Operator, RankRows};
+use crate::scalar::Scalar;
 use crate::solvers::costs::Costs;
 use crate::solvers::monitor::Monitor;
 use crate::solvers::multigrid::{Hierarchy, Recipe};
@@ -45,12 +46,14 @@ pub(super) struct Entries<'a> {
     pub mass: Option<&'a Arc<Storage>>,
     /// Multigrid takes this one, whose precision tells it what counts as singular.
     pub given: &'a Arc<Storage>,
-    pub near_null_space: Option<&'a RawDense>,
 }
 
 pub(super) struct Chooser<'a, 'h, N> {
     pub pencil: Pencil<'a, N>,
     pub entries: Option<Entries<'a>>,
+    /// The rows as they were given, if the matrix is distributed. It then has no entries.
+    pub shared: Option<&'a RankRows>,
+    pub near_null_space: Option<&'a RawDense>,
     pub preconditioner: Option<BoxedOperator<N>>,
     /// Whether the matrix is positive on average.
     pub may_be_semidefinite: bool,
@@ -63,7 +66,8 @@ type Found<N> = (Pairs<N>, Ending);
 
 impl<'a, 'h, N: Number> Chooser<'a, 'h, N> {
     pub fn solve(&mut self, guess: Option<View<'_, N>>) -> Result<Found<N>> {
-        if is_tiny(self.pencil.space.rows, self.pencil.demands.count) {
+        let is_tiny = is_tiny(self.pencil.space.dimension, self.pencil.demands.count);
+        if is_tiny {
             if let Some(pairs) = self.dense()? {
                 return Ok((pairs, Ending::Settled));
             }
@@ -78,6 +82,14 @@ impl<'a, 'h, N: Number> Chooser<'a, 'h, N> {
                 self.shift_invert(&factors, guess)
             }
             (_, Some(entries)) if self.preconditioner.is_none() => self.at_an_end(entries, guess),
+            (Wanted::Lowest, None)
+                if self.preconditioner.is_none() && self.may_be_semidefinite && !is_tiny =>
+            {
+                if let Some(rows) = self.shared {
+                    self.preconditioner = self.multigrid(&rows.local)?;
+                }
+                self.iterate(guess, PATIENT)
+            }
             _ => self.iterate(guess, PATIENT),
         }
     }
@@ -85,11 +97,12 @@ impl<'a, 'h, N: Number> Chooser<'a, 'h, N> {
     /// Rayleigh and Ritz's method on the whole space. A singular mass, or a very wide spectrum, is beyond it.
     fn dense(&mut self) -> Result<Option<Pairs<N>>> {
         let space = self.pencil.space;
-        let rows = space.rows;
+        let rows = space.dimension;
         let mut basis: Block<N> = space.zeros(rows)?;
-        let identity = Small::identity(rows)?;
+        let identity =
+            Small::identity(rows)?.part(space.first..space.first + space.rows, 0..rows)?;
         let on_device = space.cx.import(&identity.values)?;
-        let source = Dense::columns(on_device.view(), rows, rows);
+        let source = Dense::columns(on_device.view(), space.rows, rows);
         copy_dense(space.cx, source, space.dense_mut(basis.all_mut()))?;
         if let Some(mass) = self.pencil.mass_image(basis.all())? {
             let mass = space.gram(basis.all(), mass.all())?;
@@ -117,7 +130,7 @@ impl<'a, 'h, N: Number> Chooser<'a, 'h, N> {
             let iteration = lobpcg_iteration(&costs, count, true);
             let by_multigrid = costs.multigrid_set_up() + USUAL_ITERATIONS * iteration;
             if !costs.are_factors_within(by_multigrid, passes)? {
-                self.preconditioner = multigrid(&self.pencil, entries)?;
+                self.preconditioner = self.multigrid(entries.given)?;
             }
             if self.preconditioner.is_none() {
                 let (method, monitor) = self.shift_of(&factors);
@@ -156,6 +169,23 @@ impl<'a, 'h, N: Number> Chooser<'a, 'h, N> {
             }
             Err(error) => Err(error),
         }
+    }
+
+    /// There is none for a matrix that it cannot treat.
+    fn multigrid(&self, given: &Arc<Storage>) -> Result<Option<BoxedOperator<N>>> {
+        self.pencil.space.ranks.attempt(|| {
+            Ok(match given.element() == N::TYPE {
+                true => self.hierarchy::<N>(given)?,
+                false => Box::new(Widened::<N>(self.hierarchy(given)?)),
+            })
+        })
+    }
+
+    fn hierarchy<T: Scalar>(&self, given: &Arc<Storage>) -> Result<BoxedOperator<T>> {
+        let cx = self.pencil.space.cx;
+        let recipe = Recipe::<T>::without_modes(None, self.shared);
+        let recipe = recipe.with_modes(self.near_null_space, cx.stream())?;
+        Ok(Box::new(Hierarchy::new(cx, given, &recipe)?))
     }
 
     fn factors(&self, entries: Entries<'_>) -> Result<ShiftedFactors> {
@@ -244,28 +274,4 @@ fn lanczos_step(costs: &Costs<'_>, count: usize) -> f64 {
 /// The host's time for a projected problem of this size.
 fn projected(size: usize) -> f64 {
     2e-9 * (size as f64).powi(3)
-}
-
-/// There is none for a matrix that it cannot treat.
-fn multigrid<N: Number>(
-    pencil: &Pencil<'_, N>,
-    entries: Entries<'_>,
-) -> Result<Option<BoxedOperator<N>>> {
-    let cx = pencil.space.cx;
-    let Entries {
-        given,
-        near_null_space,
-        ..
-    } = entries;
-    let hierarchy = if given.element() == N::TYPE {
-        let recipe = Recipe::<N>::new(near_null_space, None, cx.stream())?;
-        Hierarchy::new(cx, given, &recipe).map(|own| Box::new(own) as BoxedOperator<N>)
-    } else {
-        let recipe = Recipe::<N::Single>::new(near_null_space, None, cx.stream())?;
-        Hierarchy::new(cx, given, &recipe).map(|own| Box::new(Widened::<N>(Box::new(own))) as _)
-    };
-    match hierarchy {
-        Err(Error::InvalidMatrix(_)) => Ok(None),
-        other => other.map(Some),
-    }
 }

@@ -104,7 +104,7 @@ impl<N: Number> Lanczos<'_, '_, N> {
     ) -> Result<(Block<N>, Ending)> {
         let space = self.pencil.space;
         let sizes = self.sizes;
-        let capacity = sizes.capacity().min(space.rows + sizes.width);
+        let capacity = sizes.capacity().min(space.dimension + sizes.width);
         let mut basis = space.zeros(capacity + sizes.width)?;
         let mut spare = space.zeros(sizes.width)?;
         let mut projected = Small::zeros(capacity, capacity)?;

@@ -12,7 +12,6 @@ use crate::dense::number::Number;
 use crate::dense::small::Small;
 use crate::error::Result;
 use crate::operator::BoxedOperator;
-use crate::primitives::vectors::random::set_centred_random;
 
 /// A pass is the last if every direction keeps this share of its squared length.
 const ENOUGH_LEFT: f64 = 0.5;
@@ -81,7 +80,7 @@ impl<'a, N: Number> InnerProduct<'a, N> {
             })?;
             let (shares, directions) = left.eigenpairs()?;
             let lost = shares.partition_point(|&share| pass > 0 && share < least);
-            let kept = (width - lost).min(space.rows - old);
+            let kept = (width - lost).min(space.dimension - old);
             let source = |column: usize| width - 1 - column;
             let root = |column: usize| shares[source(column)].max(least).sqrt();
 
@@ -121,9 +120,10 @@ impl<'a, N: Number> InnerProduct<'a, N> {
     ) -> Result<Extension<N>> {
         let mut extension = self.extend(basis, new.clone(), spare)?;
         let found = extension.coupling.rows;
-        let missing = new.start + found..new.end.min(self.space.rows);
+        let missing = new.start + found..new.end.min(self.space.dimension);
         if !missing.is_empty() {
-            set_centred_random(self.space.cx, basis.part_mut(missing.clone()), seed)?;
+            self.space
+                .set_noise(basis.part_mut(missing.clone()), seed)?;
             let added = self.extend(basis, missing, spare)?.coupling.rows;
             let mut coupling = Small::zeros(found + added, new.len())?;
             coupling.add_at((0, 0), &extension.coupling);

@@ -8,7 +8,7 @@ use crate::dense::small::Small;
 use crate::device::View;
 use crate::error::{Error, Result};
 use crate::operator::Operator;
-use crate::primitives::vectors::typed::{Map, axpby, dot, fill};
+use crate::primitives::vectors::typed::{Map, axpby, fill};
 
 const PROBES: usize = 6;
 
@@ -31,6 +31,7 @@ const LEAST_NEGATIVE_CURVATURE: f64 = 1e-4;
 /// About the Euclidean norm of each row, plus the least of those, so that none is zero.
 pub(super) struct RowSizes<N> {
     sizes: Block<N>,
+    /// Among this rank's rows.
     pub median: f64,
     pub has_empty_row: bool,
 }
@@ -78,11 +79,15 @@ impl<N: Number> Probed<'_, N> {
 
         let mut found = space.cx.download(sizes.all().slice(..space.rows))?;
         if let Some(row) = found.iter().position(|size| !size.real().is_finite()) {
-            let problem = format!("holds an infinity or a NaN in row {row}");
+            let problem = format!("holds an infinity or a NaN in row {}", space.first + row);
             return Err(Error::argument(self.name, problem));
         }
         found.retain(|size| !size.is_zero());
-        let least = found.iter().map(|size| size.real()).reduce(f64::min);
+        let least = found
+            .iter()
+            .map(|size| size.real())
+            .fold(f64::INFINITY, f64::min);
+        let least = Some(space.ranks.combined(least, f64::min)?).filter(|least| least.is_finite());
         let sample = found.iter().step_by(1 + found.len() / SAMPLE);
         let mut sample = Vec::from_iter(sample.map(|size| size.real()));
         sample.sort_by(f64::total_cmp);
@@ -94,7 +99,7 @@ impl<N: Number> Probed<'_, N> {
         Ok(RowSizes {
             sizes,
             median,
-            has_empty_row: found.len() < space.rows,
+            has_empty_row: space.ranks.any(found.len() < space.rows)?,
         })
     }
 
@@ -108,7 +113,7 @@ impl<N: Number> Probed<'_, N> {
         )?;
 
         // An operator with no symmetry at all would leave about this much.
-        let typical = (space.rows as f64).sqrt() / 12.0;
+        let typical = (space.dimension as f64).sqrt() / 12.0;
         let limit = MOST_ASYMMETRY[usize::from(is_single)] * typical;
         let mut pairs = (0..PROBES).flat_map(|j| (0..=j).map(move |i| (i, j)));
         if pairs.any(|(i, j)| modulus(forms[(i, j)] - conjugate(forms[(j, i)])) > limit) {
@@ -131,14 +136,14 @@ impl<N: Number> Probed<'_, N> {
         let mut rho = f64::INFINITY;
         for _ in 0..CURVATURE_STEPS {
             space.map_columns(Map::Divide, (r.all(), sizes.view()), z.all_mut())?;
-            let next = dot(cx, r.all(), z.all())?.re;
+            let next = space.dot(r.all(), z.all())?;
             if next <= 1e-10 * *first.get_or_insert(next) {
                 break;
             }
             axpby(cx, 1.0, z.all(), next / rho, p.all_mut())?;
             rho = next;
             space.apply(self.operator, p.all(), q.all_mut())?;
-            let curvature = dot(cx, p.all(), q.all())?.re;
+            let curvature = space.dot(p.all(), q.all())?;
             if curvature < -LEAST_NEGATIVE_CURVATURE * rho {
                 let problem = "is indefinite, but must be positive definite or semidefinite";
                 return Err(Error::argument(self.name, problem));

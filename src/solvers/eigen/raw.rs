@@ -20,12 +20,14 @@ use crate::dense::small::rising_order;
 use crate::device::{Access, Context, Stream};
 use crate::error::{Error, Result};
 use crate::matrix::{Dense, RawDense, check_size};
-use crate::operator::{Dimensions, RawOperator, with_solvable};
+use crate::operator::{BoxedOperator, Dimensions, RawOperator, with_solvable};
 use crate::primitives::vectors::convert::convert_view;
 use crate::primitives::vectors::typed::norm;
+use crate::ranks::{Purpose, fingerprint};
 use crate::solvers::krylov::expect_tolerance;
 use crate::solvers::monitor::{Monitor, SolveProgress};
 use crate::solvers::multigrid::expect_modes;
+use crate::solvers::preconditioners::{OnEachRank, are_local};
 use crate::solvers::widened::{instantiate, widen_entries};
 
 /// The projected problems grow with the cube of the count, on one thread of the host.
@@ -51,14 +53,19 @@ impl Request<'_> {
         mass: Option<&Arc<RawOperator>>,
         progress: Option<SolveProgress<'_>>,
     ) -> Result<RawSpectrum> {
-        self.check_eigenproblem(wanted, mass)?;
-        match self.matrix.dimensions.element.is_complex() {
-            true => self.typed_eigenpairs::<Complex64>(wanted, mass, progress),
-            false => self.typed_eigenpairs::<f64>(wanted, mass, progress),
-        }
+        self.matrix.ranks().call(|| {
+            self.check_eigenproblem(wanted, mass)?;
+            self.agree(wanted, mass)?;
+            match self.matrix.dimensions.element.is_complex() {
+                true => self.typed_eigenpairs::<Complex64>(wanted, mass, progress),
+                false => self.typed_eigenpairs::<f64>(wanted, mass, progress),
+            }
+        })
     }
 
     pub fn singular_triplets(&self, progress: Option<SolveProgress<'_>>) -> Result<RawSpectrum> {
+        self.matrix
+            .expect_one_rank("a singular value decomposition")?;
         self.check()?;
         self.refuse_aids("a singular value decomposition")?;
         match self.matrix.dimensions.element.is_complex() {
@@ -71,9 +78,15 @@ impl Request<'_> {
         let Dimensions {
             device,
             element,
-            rows,
-            cols,
+            cols: own_cols,
+            ..
         } = self.matrix.dimensions;
+        let rows = self.matrix.part().total;
+        let cols = if self.matrix.ranks().are_several() {
+            rows
+        } else {
+            own_cols
+        };
         if !(1..=rows.min(cols).min(MOST_PAIRS)).contains(&self.count) {
             let problem = format!(
                 "is {}, but must be from 1 to {MOST_PAIRS}, and the matrix is {rows} x {cols}",
@@ -84,7 +97,7 @@ impl Request<'_> {
         expect_tolerance("tolerance", self.tolerance.unwrap_or(0.0))?;
         check_size("max_iterations", self.max_iterations, 1)?;
         if let Some(guess) = &self.guess {
-            guess.expect_sizes("guess", cols, guess.cols.clamp(1, cols.min(MOST_PAIRS)))?;
+            guess.expect_sizes("guess", own_cols, guess.cols.clamp(1, cols.min(MOST_PAIRS)))?;
             guess
                 .buffer
                 .expect("guess", device, element, guess.extent())?;
@@ -105,11 +118,13 @@ impl Request<'_> {
         ] {
             other.map_or(Ok(()), |other| own.expect_same(name, other.dimensions))?;
         }
-        let has_entries = mass
-            .into_iter()
-            .chain([&self.matrix])
-            .all(|own| own.source.matrix().is_some());
+        mass.map_or(Ok(()), |mass| {
+            self.matrix.part().expect_same("mass", &mass.part())
+        })?;
+        let has_entries =
+            (mass.into_iter().chain([&self.matrix])).all(|own| own.entries().is_some());
         if let Wanted::Nearest(shift) = wanted {
+            self.matrix.expect_one_rank("the search near a shift")?;
             if !shift.is_finite() {
                 return Err(Error::range(
                     "shift",
@@ -122,7 +137,7 @@ impl Request<'_> {
             }
             self.refuse_aids("the values near a shift")?;
         }
-        match (&self.near_null_space, self.matrix.source.matrix()) {
+        match (&self.near_null_space, self.matrix.entries()) {
             (None, _) => Ok(()),
             (Some(modes), Some(matrix))
                 if wanted == Wanted::Lowest && has_entries && self.preconditioner.is_none() =>
@@ -134,6 +149,34 @@ impl Request<'_> {
                 "serves only the lowest values of matrices, when no preconditioner is given",
             )),
         }
+    }
+
+    /// Refuses a request that differs between ranks.
+    fn agree(&self, wanted: Wanted, mass: Option<&Arc<RawOperator>>) -> Result<()> {
+        let shared = [
+            ("matrix", self.matrix.part().origin),
+            ("mass", mass.map_or(0, |mass| mass.part().origin)),
+            ("the wanted end", (wanted == Wanted::Lowest).into()),
+            ("count", self.count as u64),
+            ("tolerance", fingerprint(self.tolerance.map(f64::to_bits))),
+            ("max_iterations", self.max_iterations as u64),
+            (
+                "the columns of the guess",
+                self.guess.as_ref().map_or(0, |guess| guess.cols as u64),
+            ),
+        ];
+        self.matrix.ranks().agree(Purpose::FindEigenpairs, &shared)
+    }
+
+    /// The caller's preconditioner, up to date.
+    fn preconditioner<N: Number>(&self, cx: &Context<'_>) -> Result<Option<BoxedOperator<N>>> {
+        let given = self.preconditioner.as_deref();
+        let is_local = are_local(&self.matrix, given, Purpose::FindEigenpairs)?;
+        let own = given.map(|own| instantiate(cx, own)).transpose()?;
+        Ok(match is_local {
+            true => Some(OnEachRank::boxed(own, self.matrix.ranks())),
+            false => own,
+        })
     }
 
     fn refuse_aids(&self, what: &str) -> Result<()> {
@@ -235,7 +278,6 @@ impl Request<'_> {
                 stiffness,
                 mass: masses.flatten(),
                 given,
-                near_null_space: self.near_null_space.as_ref(),
             }),
             _ => None,
         };
@@ -243,11 +285,12 @@ impl Request<'_> {
             let (pencil, may_be_semidefinite) =
                 self.pencil::<N>(cx, wanted, &stiffness, mass.as_deref())?;
             let space = pencil.space;
-            let preconditioner = self.preconditioner.as_ref().map(|own| instantiate(cx, own));
             let mut chooser = Chooser {
                 pencil,
                 entries,
-                preconditioner: preconditioner.transpose()?,
+                shared: self.matrix.source.rank_rows(),
+                near_null_space: self.near_null_space.as_ref(),
+                preconditioner: self.preconditioner(cx)?,
                 may_be_semidefinite,
                 iterations: self.iterations(progress),
                 methods: Vec::new(),
@@ -273,10 +316,10 @@ impl Request<'_> {
         &self,
         cx: &'c Context<'c>,
         wanted: Wanted,
-        stiffness: &RawOperator,
+        stiffness: &'c RawOperator,
         mass: Option<&RawOperator>,
     ) -> Result<(Pencil<'c, N>, bool)> {
-        let space = Space::new(cx, stiffness.dimensions.rows);
+        let space = Space::of(cx, stiffness);
         let is_single = self.matrix.dimensions.element != N::TYPE;
         let is_rounded = |operator: &RawOperator| operator.dimensions.element != N::TYPE;
         let mut inner = InnerProduct::plain(space);

@@ -73,7 +73,7 @@ impl Sizes {
         let mut block = space.noise(self.width, seed)?;
         if let Some(guess) = guess {
             let lengths = space.lengths(guess)?;
-            let noise_length = (space.rows as f64 / 12.0).sqrt();
+            let noise_length = (space.dimension as f64 / 12.0).sqrt();
             let weights = Small::from_fn(lengths.len(), self.width, |row, column| {
                 let weight =
                     scramble((row * self.width + column) as u64) as i64 as f64 / i64::MAX as f64;

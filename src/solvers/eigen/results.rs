@@ -12,7 +12,7 @@ use crate::device::View;
 use crate::error::Result;
 use crate::matrix::{Dense, DenseLayout, RawDense};
 use crate::primitives::vectors::convert::convert_view;
-use crate::primitives::vectors::random::set_random;
+use crate::primitives::vectors::random::set_random_from;
 use crate::scalar::ElementType;
 use crate::solvers::krylov::SolveStatus;
 
@@ -35,7 +35,7 @@ pub(super) fn signed_order<N: Number>(
     order: &[usize],
 ) -> Result<Small<N>> {
     let mut reals = space.cx.array::<f64>(space.rows)?;
-    set_random(space.cx, reals.view_mut(), 0)?;
+    set_random_from(space.cx, reals.view_mut(), 0, space.first)?;
     let mut fixed = space.zeros::<N>(1)?;
     convert_view(space.cx, reals.view(), fixed.all_mut().slice(..space.rows))?;
     let products = space.gram(fixed.all(), vectors)?;

@@ -12,7 +12,7 @@ use crate::dense::number::Number;
 use crate::device::View;
 use crate::error::Result;
 use crate::operator::Operator;
-use crate::primitives::vectors::typed::{Map, axpby, dot};
+use crate::primitives::vectors::typed::{Map, axpby};
 use crate::solvers::monitor::Monitor;
 
 /// The search ends when the squared residual has fallen so far. Noise gives one mode among 10^9 far more than that.
@@ -78,7 +78,7 @@ pub(super) fn missed_mode<N: Number>(
             axpby(cx, 1.0, q.all(), 1.0, z.all_mut())?;
         }
         project([x, mx], &mut z)?;
-        let next = dot(cx, r.all(), z.all())?.re;
+        let next = space.dot(r.all(), z.all())?;
         if next <= LEAST_RESIDUAL * *first.get_or_insert(next) {
             break;
         }
@@ -93,12 +93,12 @@ pub(super) fn missed_mode<N: Number>(
             *part = part.scaled(if pivot > 0.0 { -1.0 / pivot } else { 0.0 });
         }
         space.combine((guard_images.all(), &parts), 1.0, q.all_mut())?;
-        let curvature = dot(cx, p.all(), q.all())?.re;
+        let curvature = space.dot(p.all(), q.all())?;
         if curvature < 0.0 {
             return Ok(Some(p));
         }
         // It has come down to further copies of the last value, which a lower one would have come before.
-        if curvature <= 2.0 * margin * dot(cx, p.all(), mp)?.re {
+        if curvature <= 2.0 * margin * space.dot(p.all(), mp)? {
             break;
         }
         axpby(cx, -rho / curvature, q.all(), 1.0, r.all_mut())?;

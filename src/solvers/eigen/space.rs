@@ -12,15 +12,20 @@ use crate::dense::{Combination, combine_columns, inner_products};
 use crate::device::{Array, Context, View, ViewMut};
 use crate::error::{Error, Result};
 use crate::matrix::Dense;
-use crate::operator::{Operator, padded_length};
+use crate::operator::{Operator, RawOperator, padded_length};
 use crate::primitives::vectors::random::set_centred_random;
-use crate::primitives::vectors::typed::{Map, Operand};
+use crate::primitives::vectors::typed::{Map, Operand, dot};
+use crate::ranks::Ranks;
 
 /// The vectors of one length, on a call's stream.
 #[derive(Clone, Copy)]
 pub(super) struct Space<'a> {
     pub cx: &'a Context<'a>,
+    pub ranks: &'a Ranks,
+    /// This rank's rows, the global number of its first, and the rows of all ranks.
     pub rows: usize,
+    pub first: usize,
+    pub dimension: usize,
     stride: usize,
 }
 
@@ -66,8 +71,25 @@ impl<N: Number> Block<N> {
 
 impl<'a> Space<'a> {
     pub fn new(cx: &'a Context<'a>, rows: usize) -> Self {
-        let stride = padded_length(rows);
-        Self { cx, rows, stride }
+        Self {
+            cx,
+            ranks: Ranks::alone(),
+            rows,
+            first: 0,
+            dimension: rows,
+            stride: padded_length(rows),
+        }
+    }
+
+    /// That of an operator's rows, which other ranks may share.
+    pub fn of(cx: &'a Context<'a>, operator: &'a RawOperator) -> Self {
+        let part = operator.part();
+        Self {
+            ranks: operator.ranks(),
+            first: part.first,
+            dimension: part.total,
+            ..Self::new(cx, operator.dimensions.rows)
+        }
     }
 
     pub fn zeros<N: Number>(self, cols: usize) -> Result<Block<N>> {
@@ -79,7 +101,17 @@ impl<'a> Space<'a> {
 
     pub fn noise<N: Number>(self, cols: usize, seed: u64) -> Result<Block<N>> {
         let mut block = self.zeros(cols)?;
-        set_centred_random(self.cx, block.all_mut(), seed).map(|()| block)
+        self.set_noise(block.all_mut(), seed).map(|()| block)
+    }
+
+    /// Each rank draws other numbers.
+    pub fn set_noise<N: Number>(self, vectors: ViewMut<'_, N>, seed: u64) -> Result<()> {
+        set_centred_random(self.cx, vectors, seed + ((self.ranks.own() as u64) << 32))
+    }
+
+    /// The real part of the inner product of two vectors.
+    pub fn dot<N: Number>(self, x: View<'_, N>, y: View<'_, N>) -> Result<f64> {
+        self.ranks.combined(dot(self.cx, x, y)?.re, |a, b| a + b)
     }
 
     pub fn count<N: Number>(self, vectors: View<'_, N>) -> usize {
@@ -124,12 +156,15 @@ impl<'a> Space<'a> {
         if products.values.is_empty() {
             return Ok(products);
         }
-        let mut on_device = self.cx.array::<N>(products.values.len())?;
-        let target = Dense::columns_mut(on_device.view_mut(), products.rows, products.cols);
-        let factors = [Complex64::ONE, Complex64::ZERO];
-        inner_products(self.cx, [self.dense(a), self.dense(b)], factors, target)?;
-        self.cx
-            .copy_to_host(on_device.view(), &mut products.values)?;
+        if self.rows > 0 {
+            let mut on_device = self.cx.array::<N>(products.values.len())?;
+            let target = Dense::columns_mut(on_device.view_mut(), products.rows, products.cols);
+            let factors = [Complex64::ONE, Complex64::ZERO];
+            inner_products(self.cx, [self.dense(a), self.dense(b)], factors, target)?;
+            self.cx
+                .copy_to_host(on_device.view(), &mut products.values)?;
+        }
+        self.ranks.reduce(&mut products.values, |a, b| a + b)?;
         match products.is_finite() {
             true => Ok(products),
             false => Err(Error::InvalidOperation(
@@ -152,7 +187,7 @@ impl<'a> Space<'a> {
         kept: f64,
         y: ViewMut<'_, N>,
     ) -> Result<()> {
-        if weights.cols == 0 {
+        if weights.cols == 0 || self.rows == 0 {
             return Ok(());
         }
         let on_device = self.cx.import(&weights.values)?;

@@ -220,7 +220,9 @@ impl<T: Scalar> Driver<'_, T> {
             // Its norm falls at least every second iteration.
             KrylovMethod::Minres => 100,
             // Their residuals can rest or rise for long, but in exact arithmetic they would be done by now.
-            KrylovMethod::ConjugateGradient | KrylovMethod::BiCgStab => 100 + 10 * self.a.rows(),
+            KrylovMethod::ConjugateGradient | KrylovMethod::BiCgStab => {
+                100 + 10 * self.fused.part.total
+            }
             // Each restart is judged instead.
             KrylovMethod::Gmres | KrylovMethod::FlexibleGmres => usize::MAX,
         };

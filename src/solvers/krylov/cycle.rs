@@ -47,6 +47,8 @@ pub(super) struct Cycle<'a, T> {
     /// The host checks for convergence when so many have been started.
     next_check: usize,
     residual: Ratio,
+    /// The residual before that, if the host is to read it instead.
+    earlier_residual: Option<Ratio>,
     merit: Option<Ratio>,
 }
 
@@ -69,6 +71,8 @@ impl<'a, T: Scalar> Cycle<'a, T> {
                 .iter()
                 .map(|goal| goal.map(|goal| goal.target_residual)),
         )?;
+        // Ranks wait for each other in every iteration, so nothing can be queued ahead.
+        let looks_ahead = cx.is_gpu() && !fused.part.ranks.are_several();
         Ok(Self {
             cx,
             operators,
@@ -78,12 +82,13 @@ impl<'a, T: Scalar> Cycle<'a, T> {
             tracks: Vec::from_iter(
                 goals
                     .iter()
-                    .map(|&goal| Track::new(goal, cx.is_gpu(), iteration_cost)),
+                    .map(|&goal| Track::new(goal, looks_ahead, iteration_cost)),
             ),
             started: 0,
             completed: 0,
             next_check: 1,
             residual: Ratio::ZERO,
+            earlier_residual: None,
             merit: None,
         })
     }
@@ -101,7 +106,7 @@ impl<'a, T: Scalar> Cycle<'a, T> {
     /// failed, and the operations of those iterations leave their vectors alone.
     pub fn next_iteration(&mut self) -> Result<bool> {
         let iterations = self.started;
-        let residual = self.residual;
+        let residual = self.earlier_residual.unwrap_or(self.residual);
         let merit = self.merit.unwrap_or(residual);
         self.next_iteration_with(|fused, column| Reading {
             end: None,
@@ -119,6 +124,9 @@ impl<'a, T: Scalar> Cycle<'a, T> {
     ) -> Result<bool> {
         self.cx.check_cancelled()?;
         if self.started == self.next_check {
+            if self.earlier_residual.is_none() {
+                self.fused.complete_sums(self.cx)?;
+            }
             self.fused.fetch(self.cx)?;
             let mut batch = 0;
             for (column, track) in self.tracks.iter_mut().enumerate() {
@@ -163,6 +171,14 @@ impl<'a, T: Scalar> Cycle<'a, T> {
             1.0,
             End::Converged,
         );
+    }
+
+    /// The same for a norm that the method itself does not need. Ranks sum it with the first inner
+    /// product of the next iteration, which must come before that changes x.
+    pub fn test_convergence_later(&mut self, residual_norm: Ratio) {
+        let can_wait = self.fused.part.ranks.are_several() && self.started > 1;
+        self.earlier_residual = can_wait.then_some(self.residual);
+        self.test_convergence(residual_norm);
     }
 
     /// Now and then, stalls the cycle if x is too large. On a singular matrix a method's own residual
@@ -417,6 +433,19 @@ impl<'a, T: Scalar> Cycle<'a, T> {
             weights,
             self.fused.subtract(self.cx, basis, weights, y.by_ref())?,
         ))
+    }
+
+    /// The same once more, given the sums of the first time.
+    pub fn orthogonalize_again(
+        &mut self,
+        basis: View<'_, T>,
+        y: &mut ViewMut<'_, T>,
+        before: Sums,
+    ) -> Result<(Slot, Sums)> {
+        let (weights, after) = self.orthogonalize(basis, y)?;
+        let count = basis.len() / y.len();
+        (self.fused).infer_square(self.cx, after, before, (weights, count))?;
+        Ok((weights, after))
     }
 
     /// y = the sum of a basis's vectors, each times its weight. Each vector has a weight for every column.

@@ -142,7 +142,8 @@ impl<T: Scalar> Driver<'_, T> {
         let own = self.range(column);
         let b = self.right_side(column);
         let guess = self.guess(column, guesses);
-        let mut criterion = Criterion::plain(options, precision, self.fused.norm(cx, b)?, b.len());
+        let b_norm = self.fused.norm(cx, b)?;
+        let mut criterion = Criterion::plain(options, precision, b_norm, self.fused.part.total);
         let ended = |verdict| {
             let norms = Norms {
                 plain: 0.0,

@@ -9,7 +9,8 @@ use crate::arithmetic::Precision;
 use crate::device::{Context, View};
 use crate::error::Result;
 use crate::operator::Operator;
-use crate::primitives::vectors::typed::{Reduction, axpby, norm};
+use crate::primitives::vectors::typed::{axpby, dot, norm};
+use crate::ranks::Ranks;
 use crate::scalar::Scalar;
 
 const SINGULAR_ADVICE: &str = "Check for a part with no supports or boundary values, and that \
@@ -31,15 +32,17 @@ impl Probe {
     /// The vector has the solver's length.
     fn new<T: Scalar>(
         cx: &Context<'_>,
+        ranks: &Ranks,
         operator: &mut dyn Operator<T>,
         vector: View<'_, T>,
     ) -> Result<Self> {
+        let norm = |vector: View<'_, T>| ranks.norm(norm(cx, vector)?);
         let mut vectors = cx.zeros::<T>(3 * vector.len())?;
         let mut room = vectors.view_mut();
         let [mut u, mut v, mut w] = [(); 3].map(|()| room.take_front(vector.len()));
-        axpby(cx, 1.0 / norm(cx, vector)?, vector, 0.0, u.by_ref())?;
+        axpby(cx, 1.0 / norm(vector)?, vector, 0.0, u.by_ref())?;
         operator.apply(cx, u.view(), w.by_ref())?;
-        let gain = norm(cx, w.view())?;
+        let gain = norm(w.view())?;
         if !gain.is_normal() {
             return Ok(Self {
                 gain,
@@ -48,10 +51,10 @@ impl Probe {
         }
         axpby(cx, 1.0 / gain, w.view(), 0.0, v.by_ref())?;
         operator.apply(cx, v.view(), w.by_ref())?;
-        let difference = Reduction::Dot.run(cx, u.view(), w.view())? - gain;
+        let difference = ranks.combined(dot(cx, u.view(), w.view())?, |a, b| a + b)? - gain;
         Ok(Self {
             gain,
-            asymmetry: difference.norm() / norm(cx, w.view())?,
+            asymmetry: difference.norm() / norm(w.view())?,
         })
     }
 }
@@ -136,20 +139,24 @@ impl<T: Scalar> Driver<'_, T> {
         let Self { cx, rules, .. } = *self;
         let is_symmetric = rules.options.method.is_symmetric();
         let threshold = rules.precision.epsilon.sqrt();
-        if let Some(sizes) = self.a.row_sizes(cx)?
-            && let Some(row) = sizes.first_loaded_empty_row(cx, self.right_side(column))?
-        {
-            return Ok(Some(Fault::EmptyRow(row)));
+        let part = self.fused.part.clone();
+        if let Some(sizes) = self.a.row_sizes(cx)? {
+            let own = sizes.first_loaded_empty_row(cx, self.right_side(column))?;
+            let own = own.map_or(u64::MAX, |row| (part.first + row) as u64);
+            let row = part.ranks.combined(own, u64::min)?;
+            if row != u64::MAX {
+                return Ok(Some(Fault::EmptyRow(row as usize)));
+            }
         }
         let mut b = cx.zeros(self.fused.len())?;
         cx.copy(self.right_side(column), b.view_mut())?;
         let r = self.r.view().slice(self.range(column));
-        let has_residual = norm(cx, r)?.is_normal();
+        let has_residual = self.fused.norm(cx, r)?.is_normal();
         // A residual that an operator all but annihilates lies in its null space.
         let probe = |operator: &mut dyn Operator<T>| {
-            let of_b = Probe::new(cx, operator, b.view())?;
+            let of_b = Probe::new(cx, &part.ranks, operator, b.view())?;
             let of_r = if has_residual {
-                Probe::new(cx, operator, r)?.gain
+                Probe::new(cx, &part.ranks, operator, r)?.gain
             } else {
                 of_b.gain
             };

@@ -86,8 +86,8 @@ pub(super) fn run<T: Scalar>(
 
         // Classical Gram-Schmidt, twice, is as accurate as the modified kind, in four passes
         // however long the basis is.
-        let (first_weights, _) = cycle.orthogonalize(known.view(), &mut w)?;
-        let (second_weights, sums) = cycle.orthogonalize(known.view(), &mut w)?;
+        let (first_weights, sums) = cycle.orthogonalize(known.view(), &mut w)?;
+        let (second_weights, sums) = cycle.orthogonalize_again(known.view(), &mut w, sums)?;
         norm = sums.norm();
         hessenberg.push(HessenbergColumn {
             weights: [first_weights, second_weights],

@@ -23,9 +23,9 @@ pub(super) struct Lookahead {
 }
 
 impl Lookahead {
-    /// The CPU works at once, so it checks after every iteration.
-    pub fn new(is_gpu: bool, iteration_cost: Duration, residual: f64) -> Self {
-        let affordable = if is_gpu {
+    /// The CPU works at once, so it does not look ahead, and checks after every iteration.
+    pub fn new(looks_ahead: bool, iteration_cost: Duration, residual: f64) -> Self {
+        let affordable = if looks_ahead {
             BATCH_COST.div_duration_f64(iteration_cost) as usize
         } else {
             1

@@ -103,7 +103,7 @@ pub(super) fn run<T: Scalar>(
         cycle.update(Update::of(&mut x).plus(c * phi, &other_d))?;
         let norm = cycle
             .update_and_measure(Update::scaling(&mut r, s * s).plus(-c * phi / gamma, &other_u))?;
-        cycle.test_convergence(norm);
+        cycle.test_convergence_later(norm);
         cycle.watch(next_phi);
 
         // A definite preconditioner keeps the sign of <u, M u>.

@@ -30,7 +30,7 @@ use std::sync::Arc;
 pub(crate) use explanation::rounding_advice;
 pub use options::{IterativeSolverOptions, KrylovMethod, SolveResult, SolveStatus};
 pub(crate) use options::{default_tolerance, expect_tolerance};
-pub(crate) use raw::{ProgressHandler, RawIterativeSolver};
+pub(crate) use raw::{PlaceInOrder, ProgressHandler, RawIterativeSolver};
 pub(crate) use solver::{KrylovSolver, Observer};
 
 use crate::device::{Buffer, RawBuffer, Stream};

@@ -48,7 +48,7 @@ pub(super) struct Track {
 
 impl Track {
     /// A right-hand side with no goal takes no part.
-    pub fn new(goal: Option<Goal>, is_gpu: bool, iteration_cost: Duration) -> Self {
+    pub fn new(goal: Option<Goal>, looks_ahead: bool, iteration_cost: Duration) -> Self {
         let end = goal.is_none().then_some(End::Converged);
         let goal = goal.unwrap_or(Goal {
             first_residual: 0.0,
@@ -62,7 +62,7 @@ impl Track {
                 residual: goal.first_residual,
                 merit: f64::INFINITY,
             },
-            lookahead: Lookahead::new(is_gpu, iteration_cost, goal.first_residual),
+            lookahead: Lookahead::new(looks_ahead, iteration_cost, goal.first_residual),
             lowest_merit: f64::INFINITY,
             lowest_at: 0,
         }

@@ -16,15 +16,30 @@ use crate::operator::{
     Source, with_solvable,
 };
 use crate::ops::dense::with_packed_columns;
+use crate::ranks::{Part, Purpose, Ranks, Turn, fingerprint};
 use crate::scalar::{ElementType, Scalar};
 use crate::solvers::Preconditioner;
-use crate::solvers::preconditioners::Recipe;
+use crate::solvers::preconditioners::{OnEachRank, Recipe, are_local};
 
 /// Is told how a solve is going, and may stop it.
 pub(crate) type ProgressHandler<'a> = &'a mut dyn FnMut(SolveResult) -> ControlFlow<()>;
 
+/// That of a solve which has been queued, among the calls on its buffers and on its ranks.
+pub(crate) struct PlaceInOrder {
+    pub reservation: Reservation,
+    turn: Mutex<Option<Turn>>,
+}
+
+impl PlaceInOrder {
+    pub fn give_up(&self) {
+        self.reservation.end();
+        lock(&self.turn).take();
+    }
+}
+
 pub(crate) struct RawIterativeSolver {
     pub matrix: Arc<RawOperator>,
+    part: Part,
     pub(super) options: IterativeSolverOptions,
     stream: Stream,
     /// A [`KrylovSolver`] for the element type. A call locks it at its entry. It may then use it
@@ -41,6 +56,25 @@ impl RawIterativeSolver {
         options: &IterativeSolverOptions,
         stream: Option<&Stream>,
     ) -> Result<Self> {
+        let part = matrix.part();
+        part.ranks.call(|| {
+            options.check()?;
+            if part.ranks.are_several() {
+                let shared = [
+                    ("matrix", part.origin),
+                    ("options", fingerprint(format!("{options:?}"))),
+                ];
+                part.ranks.agree(Purpose::MakeSolver, &shared)?;
+            }
+            Self::with_options(matrix, options, stream)
+        })
+    }
+
+    fn with_options(
+        matrix: Arc<RawOperator>,
+        options: &IterativeSolverOptions,
+        stream: Option<&Stream>,
+    ) -> Result<Self> {
         let Dimensions {
             device,
             element,
@@ -49,6 +83,7 @@ impl RawIterativeSolver {
         } = matrix.dimensions;
         match matrix.source.matrix() {
             Some(entries) => entries.expect_square("matrix")?,
+            None if matrix.source.rank_rows().is_some() => {}
             None if rows != cols => {
                 return Err(Error::argument(
                     "matrix",
@@ -65,7 +100,6 @@ impl RawIterativeSolver {
             }
             None => {}
         }
-        options.check()?;
         let solver: Box<dyn Any + Send + Sync> = with_solvable!(element, |T| {
             let a = matrix.source.instantiate(Role::InSolver).into_typed::<T>();
             Box::new(KrylovSolver::new(
@@ -75,6 +109,7 @@ impl RawIterativeSolver {
             ))
         });
         let raw = Self {
+            part: matrix.part().for_new_operator(),
             matrix,
             options: *options,
             stream: Stream::resolve(stream, device)?.clone(),
@@ -86,18 +121,31 @@ impl RawIterativeSolver {
     }
 
     pub fn refresh(&self) -> Result<()> {
-        self.call(None, Vec::new(), |cx| {
+        self.plain_call(Purpose::RefreshSolver, |cx| {
             with_solvable!(self.element(), |T| self.update::<T>(cx, Exposed::Suspect))
         })
     }
 
+    pub fn ranks(&self) -> &Ranks {
+        &self.part.ranks
+    }
+
     /// With none, the preconditioner is again the one that the options name.
     pub fn set_preconditioner(&self, preconditioner: Option<Arc<RawOperator>>) -> Result<()> {
+        self.ranks()
+            .call(|| self.replace_preconditioner(preconditioner))
+    }
+
+    fn replace_preconditioner(&self, preconditioner: Option<Arc<RawOperator>>) -> Result<()> {
+        const PURPOSE: Purpose = Purpose::SetPreconditioner;
+        self.ranks()
+            .agree(PURPOSE, &[("the solver", self.part.origin)])?;
         let own = self.matrix.dimensions;
         if let Some(new) = &preconditioner {
             own.reversed()
                 .expect_same("preconditioner", new.dimensions)?;
         }
+        let is_local = are_local(&self.matrix, preconditioner.as_deref(), PURPOSE)?;
         let needs = || Vec::from_iter(preconditioner.iter().flat_map(|new| new.source.accesses()));
         // What is replaced may have callbacks to release, so it is dropped after the call.
         let replaced = self.call(None, needs(), |cx| {
@@ -113,10 +161,15 @@ impl RawIterativeSolver {
             let operator = with_solvable!(own.element, |T| {
                 let mut m = match &preconditioner {
                     Some(new) => Some(new.source.instantiate(Role::InSolver).into_typed::<T>()),
+                    None if is_local => None,
                     None => built_in_preconditioner(&self.matrix, &self.options),
                 };
+                if is_local {
+                    m = Some(OnEachRank::boxed(m, self.ranks()));
+                }
                 m.iter_mut()
                     .try_for_each(|m| m.update(cx, Exposed::Trusted))?;
+                self.ranks().barrier()?;
                 let old = self.with_solver(cx, |solver| Ok(std::mem::replace(&mut solver.m, m)))?;
                 old.map(ErasedOperator::new)
             });
@@ -136,7 +189,7 @@ impl RawIterativeSolver {
     }
 
     pub fn preconditioner_description(&self) -> Result<String> {
-        self.call(None, Vec::new(), |cx| {
+        self.plain_call(Purpose::DescribeSolver, |cx| {
             with_solvable!(self.element(), |T| {
                 self.update::<T>(cx, Exposed::Trusted)?;
                 self.with_solver::<T, _>(cx, |solver| {
@@ -161,8 +214,20 @@ impl RawIterativeSolver {
         )
     }
 
-    /// Gives a result for each column. A reservation must have come from [`reserve`](Self::reserve).
+    /// Gives a result for each column. A place must have come from [`reserve`](Self::reserve).
     pub fn solve(
+        &self,
+        b: &RawDense,
+        x: &RawDense,
+        place: Option<&PlaceInOrder>,
+        progress: Option<ProgressHandler<'_>>,
+    ) -> Result<Vec<SolveResult>> {
+        let turn = place.and_then(|place| lock(&place.turn).take());
+        let reservation = place.map(|place| &place.reservation);
+        (self.ranks()).call_in_turn(turn, || self.solve_in_turn(b, x, reservation, progress))
+    }
+
+    fn solve_in_turn(
         &self,
         b: &RawDense,
         x: &RawDense,
@@ -170,6 +235,11 @@ impl RawIterativeSolver {
         mut progress: Option<ProgressHandler<'_>>,
     ) -> Result<Vec<SolveResult>> {
         let operands = self.operands(b, x)?;
+        let shared = [
+            ("the solver", self.part.origin),
+            ("the number of columns", b.cols as u64),
+        ];
+        self.ranks().agree(Purpose::Solve, &shared)?;
         if b.cols == 0 {
             return Ok(Vec::new());
         }
@@ -200,10 +270,13 @@ impl RawIterativeSolver {
     }
 
     /// Keeps a solve's place in program order. It does not wait.
-    pub fn reserve(&self, b: &RawDense, x: &RawDense) -> Result<Reservation> {
+    pub fn reserve(&self, b: &RawDense, x: &RawDense) -> Result<PlaceInOrder> {
         let mut accesses = self.operands(b, x)?;
         accesses.extend(self.accesses());
-        Ok(Reservation::new(accesses))
+        Ok(PlaceInOrder {
+            reservation: Reservation::new(accesses),
+            turn: Mutex::new(self.ranks().take_turn()),
+        })
     }
 
     fn solve_typed<T: SimdScalar>(
@@ -248,6 +321,19 @@ impl RawIterativeSolver {
         );
         accesses.push(self.solver.access_mut());
         accesses
+    }
+
+    /// A call on all ranks that has no arguments.
+    fn plain_call<R>(
+        &self,
+        purpose: Purpose,
+        body: impl FnOnce(&Context<'_>) -> Result<R>,
+    ) -> Result<R> {
+        self.ranks().call(|| {
+            self.ranks()
+                .agree(purpose, &[("the solver", self.part.origin)])?;
+            self.call(None, Vec::new(), body)
+        })
     }
 
     /// Runs a call that has locked those and `others`, and waits for its work.
@@ -303,7 +389,10 @@ fn built_in_preconditioner<T: SimdScalar>(
         should_be_definite: options.method.is_symmetric(),
         is_reused: options.reuse_preconditioner,
     };
-    recipe.operator(matrix.source.matrix()?)
+    match matrix.source.rank_rows() {
+        Some(rows) => recipe.across_ranks(rows),
+        None => recipe.operator(matrix.source.matrix()?),
+    }
 }
 
 /// A solver as an operator. It runs on the solver's own preconditioner and workspace.
@@ -320,6 +409,10 @@ impl Source for SharedSolver {
             self.clone()
         )))
     }
+
+    fn part(&self) -> Option<&Part> {
+        self.0.ranks().are_several().then_some(&self.0.part)
+    }
 }
 
 impl<T: Scalar> Operator<T> for SharedSolver {
@@ -329,6 +422,10 @@ impl<T: Scalar> Operator<T> for SharedSolver {
 
     fn cols(&self) -> usize {
         self.0.matrix.dimensions.reversed().cols
+    }
+
+    fn part(&self) -> Part {
+        self.0.part.clone()
     }
 
     fn update(&mut self, cx: &Context<'_>, exposed: Exposed) -> Result<()> {

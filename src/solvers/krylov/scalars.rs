@@ -132,6 +132,16 @@ impl Ratio {
         ..Self::ONE
     };
 
+    /// Whether it names this slot, or a later one.
+    pub fn names_any_from(self, first: Slot) -> bool {
+        let mut slots = self
+            .numerators
+            .into_iter()
+            .chain(self.denominators)
+            .flatten();
+        slots.any(|slot| slot != Slot::TARGET && slot.0 >= first.0)
+    }
+
     pub fn encode(self, ring: &SlotRing) -> EncodedRatio {
         let place = |slot: Option<Slot>| slot.map_or(0, |slot| ring.place(slot) as i32);
         EncodedRatio {
@@ -371,6 +381,11 @@ impl Sums {
     /// What the slots hold for these two sums.
     pub fn values(square: f64, dot: Complex64) -> [Complex64; Self::SLOTS] {
         [square.into(), square.sqrt().into(), dot, dot.re.into()]
+    }
+
+    /// The slots of the square and of the inner product, from which the others follow.
+    pub fn terms(self) -> [Slot; 2] {
+        [self.0, self.0.offset(2)]
     }
 
     /// <y, y>.

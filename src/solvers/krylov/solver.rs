@@ -13,6 +13,7 @@ use crate::device::{Array, Context, Exposed, View, ViewMut};
 use crate::error::Result;
 use crate::operator::{BoxedOperator, COST_OF_WAITING, Operator, padded_length, streaming_cost};
 use crate::primitives::vectors::typed::scale;
+use crate::ranks::Part;
 use crate::scalar::Scalar;
 
 /// Room for the scalars of a short recurrence, none of which is needed after three iterations.
@@ -45,12 +46,12 @@ impl<T: Scalar> Workspace<T> {
     fn new(
         cx: &Context<'_>,
         options: &IterativeSolverOptions,
-        rows: usize,
+        part: Part,
         len: usize,
         columns: usize,
     ) -> Result<Self> {
         let short = |vectors| {
-            Fused::new(cx, len, columns, RECURRENCE_SLOTS, 0)
+            Fused::new(cx, part.clone(), len, columns, RECURRENCE_SLOTS, 0)
                 .map(|fused| (usize::MAX, vectors, fused))
         };
         let (cycle_length, vector_count, fused) = match options.method {
@@ -58,12 +59,23 @@ impl<T: Scalar> Workspace<T> {
             KrylovMethod::BiCgStab => short(bicgstab::VECTORS)?,
             KrylovMethod::Minres => short(minres::VECTORS)?,
             method @ (KrylovMethod::Gmres | KrylovMethod::FlexibleGmres) => {
-                let restart = options.restart.min(options.max_iterations).min(rows).max(1);
+                let restart = options
+                    .restart
+                    .min(options.max_iterations)
+                    .min(part.total)
+                    .max(1);
                 let vectors = gmres::vector_count(restart, method == KrylovMethod::FlexibleGmres);
                 (
                     restart,
                     vectors,
-                    Fused::new(cx, len, columns, gmres::slot_count(restart), restart)?,
+                    Fused::new(
+                        cx,
+                        part.clone(),
+                        len,
+                        columns,
+                        gmres::slot_count(restart),
+                        restart,
+                    )?,
                 )
             }
         };
@@ -101,7 +113,7 @@ impl<T: Scalar> KrylovSolver<T> {
 
     /// Improves `count` guesses, which lie end to end in x as their right-hand sides do in b.
     ///
-    /// It writes each group's x last, and only if that group has met no error.
+    /// It writes each group's x last, and only if that group has met no error on any rank.
     pub fn solve(
         &mut self,
         cx: &Context<'_>,
@@ -198,6 +210,7 @@ impl<T: Scalar> KrylovSolver<T> {
         observer.explanation.take_if(|_| failed.is_some());
 
         cx.check_cancelled()?;
+        driver.fused.part.ranks.barrier()?;
         let x_len = x.len() / columns;
         for (column, side) in sides.iter().enumerate() {
             let x = x.take_front(x_len);
@@ -239,7 +252,7 @@ impl<T: Scalar> KrylovSolver<T> {
             (own.method, own.fused.len(), own.fused.columns()) != (options.method, len, columns)
         });
         if self.workspace.is_none() {
-            self.workspace = Some(Workspace::new(cx, &options, self.a.rows(), len, columns)?);
+            self.workspace = Some(Workspace::new(cx, &options, self.a.part(), len, columns)?);
         }
         Ok(())
     }
@@ -275,6 +288,10 @@ impl<T: Scalar> Operator<T> for KrylovSolver<T> {
 
     fn cols(&self) -> usize {
         self.a.rows()
+    }
+
+    fn part(&self) -> Part {
+        self.a.part()
     }
 
     fn update(&mut self, cx: &Context<'_>, exposed: Exposed) -> Result<()> {

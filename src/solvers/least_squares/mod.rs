@@ -83,6 +83,7 @@ pub(crate) fn solve_raw(
     progress: Option<SolveProgress<'_>>,
     stream: Option<&Stream>,
 ) -> Result<SolveResult> {
+    matrix.expect_one_rank("least squares")?;
     let dimensions = matrix.dimensions;
     dimensions.reversed().expect_vectors([("b", b), ("x", x)])?;
     x.expect_apart("x", dimensions.cols, ("b", b, dimensions.rows))?;

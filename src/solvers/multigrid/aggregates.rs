@@ -8,12 +8,15 @@
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 
-use super::nodes::{HostRows, NodeRows, for_each_node};
+use super::ghosts::Layer;
+use super::nodes::{NodeRows, for_each_node};
 use super::strength::{Connections, STRONG};
 use crate::device::cuda::kernels;
 use crate::device::{Array, Context, View, ViewMut};
 use crate::error::Result;
+use crate::primitives::indices::count_from;
 use crate::primitives::scan;
+use crate::ranks::{Numbering, Partition};
 
 /// A node's key is one of these, or its priority while it is undecided.
 const COVERED: u32 = 0;
@@ -37,6 +40,7 @@ const JOINING_GRADES: [u8; 3] = [STRONG, 1, 1];
 pub(super) struct Aggregates {
     /// Each node's aggregate, if that is not negative. They are numbered in the order of their roots.
     pub labels: Array<i32>,
+    /// Those of the rank's own.
     pub count: usize,
 }
 
@@ -50,10 +54,20 @@ impl Aggregates {
         let block_dim = rows.pattern.shape.row_block_dim;
         let nodes = rows.count();
         let grades = connections.grades.view();
-        let mut keys = cx.array(nodes)?;
-        let mut nearby = cx.array(nodes)?;
+        // Ghosts are never roots, and have no aggregate here.
+        let known = rows.pattern.shape.block_rows;
+        let uncoupled_ghosts = || {
+            let mut labels = cx.array::<i32>(known)?;
+            count_from(cx, UNCOUPLED, 0, labels.view_mut().slice(nodes..)).map(|()| labels)
+        };
+        let covered_ghosts = || {
+            let mut keys = cx.array::<u32>(known)?;
+            cx.zero(keys.view_mut().slice(nodes..)).map(|()| keys)
+        };
+        let mut keys = covered_ghosts()?;
+        let mut nearby = covered_ghosts()?;
         let mut roots_before = cx.array(nodes + 1)?;
-        let mut labels = cx.array(nodes)?;
+        let mut labels = uncoupled_ghosts()?;
         if cx.is_gpu() {
             find_roots_on_gpu(cx, rows, connections, &mut keys, nearby.view_mut())?;
             let count = kernels::CountRoots {
@@ -72,9 +86,11 @@ impl Aggregates {
             };
             cx.launch(nodes, label)?;
         } else {
-            find_roots_on_cpu(rows.host(), connections, keys.host_mut(), nearby.host_mut());
+            find_roots_on_cpu(rows, connections, keys.host_mut(), nearby.host_mut());
             let mut count = 0;
-            let nodes_so_far = keys.host().iter().zip(weights.host().chunks(block_dim));
+            let nodes_so_far = keys.host()[..nodes]
+                .iter()
+                .zip(weights.host().chunks(block_dim));
             for (label, (&key, weights)) in labels.host_mut().iter_mut().zip(nodes_so_far) {
                 *label = match key {
                     ROOT => count,
@@ -87,7 +103,7 @@ impl Aggregates {
         }
         drop((keys, nearby));
 
-        let mut new_labels = cx.array(nodes)?;
+        let mut new_labels = uncoupled_ghosts()?;
         for least_grade in JOINING_GRADES {
             let pass = Joining {
                 rows,
@@ -95,11 +111,26 @@ impl Aggregates {
                 least_grade,
                 labels: labels.view(),
             };
-            pass.run(cx, new_labels.view_mut())?;
+            pass.run(cx, new_labels.view_mut().slice(..nodes))?;
             std::mem::swap(&mut labels, &mut new_labels);
         }
         let count = cx.get(roots_before.view(), nodes)? as usize;
         Ok(Self { labels, count })
+    }
+
+    /// Labels the ghosts too. Their aggregates become the first ghosts of the coarse level.
+    pub fn label_ghosts(&mut self, cx: &Context<'_>, fine: &Layer) -> Result<Numbering> {
+        let mut coarse = Numbering::new(Partition::new(&fine.ranks, self.count)?);
+        let (own, mut ghosts) = self.labels.view_mut().split_at(fine.numbering.own_count());
+        fine.halo.fetch(cx, own.view(), 1, ghosts.by_ref())?;
+        let mut labels = cx.download(ghosts.view())?;
+        for (label, &node) in labels.iter_mut().zip(fine.numbering.ghosts()) {
+            if *label >= 0 {
+                let owner = fine.numbering.partition.owner(node);
+                *label = coarse.admit(coarse.partition.of_rank(owner).start + *label as u64)?;
+            }
+        }
+        cx.copy_from_host(&labels, ghosts).map(|()| coarse)
     }
 }
 
@@ -148,13 +179,15 @@ fn find_roots_on_gpu(
 }
 
 fn find_roots_on_cpu(
-    rows: HostRows<'_>,
+    rows: NodeRows<'_>,
     connections: &Connections,
     keys: &mut [u32],
     nearby: &mut [u32],
 ) {
+    let nodes = rows.count();
+    let rows = rows.host();
     let has_strong = connections.has_strong.host();
-    for_each_node(keys, 1, |node, key| {
+    for_each_node(&mut keys[..nodes], 1, |node, key| {
         key[0] = match has_strong[node] {
             0 => COVERED,
             _ => priority(node as u32),
@@ -169,15 +202,15 @@ fn find_roots_on_cpu(
         rows.blocks(node).map(strong_key).fold(keys[node], u32::max)
     };
     let is_undecided = |key: u32| key != COVERED && key != ROOT;
-    nearby.fill(1);
+    nearby[..nodes].fill(1);
     let any_undecided = AtomicBool::new(true);
     while any_undecided.swap(false, Relaxed) {
-        for_each_node(nearby, 1, |node, largest| {
+        for_each_node(&mut nearby[..nodes], 1, |node, largest| {
             if is_undecided(largest[0]) {
                 largest[0] = largest_nearby(keys, node);
             }
         });
-        for_each_node(keys, 1, |node, key| {
+        for_each_node(&mut keys[..nodes], 1, |node, key| {
             if !is_undecided(key[0]) {
                 return;
             }

@@ -3,7 +3,6 @@
 use std::fmt;
 
 use super::coarsest::LARGEST_DENSE;
-use crate::matrix::BsrShape;
 use crate::scalar::ElementType;
 
 /// Why there is no coarser level.
@@ -17,8 +16,11 @@ pub(super) enum Stop {
 
 #[derive(Clone)]
 pub(super) struct LevelSummary {
-    pub shape: BsrShape,
+    /// These count for all ranks.
+    pub rows: usize,
     pub entries: usize,
+    pub block_dim: usize,
+    pub is_distributed: bool,
     /// Whether the prolongator from the next level is smoothed, if there is one.
     pub is_smoothed: bool,
 }
@@ -31,6 +33,8 @@ pub(crate) struct Description {
     pub(super) is_hermitian: bool,
     pub(super) mode_count: usize,
     pub(super) cycle_type: ElementType,
+    pub(super) ranks: usize,
+    /// On this rank.
     pub bytes: usize,
 }
 
@@ -65,10 +69,13 @@ impl fmt::Display for Description {
         }
         writeln!(formatter, "Level         Rows       Entries  Block")?;
         for (depth, level) in self.levels.iter().enumerate() {
-            let rows = level.shape.rows();
-            let dim = level.shape.row_block_dim;
+            let rows = level.rows;
+            let dim = level.block_dim;
             let entries = level.entries;
             write!(formatter, "{depth:5} {rows:12} {entries:13}  {dim}x{dim}")?;
+            if self.ranks > 1 && !level.is_distributed {
+                write!(formatter, "  whole on each rank")?;
+            }
             if !level.is_smoothed {
                 write!(formatter, "  not smoothed, which would fill in")?;
             }
@@ -76,9 +83,13 @@ impl fmt::Display for Description {
         }
         writeln!(
             formatter,
-            "Operator complexity {:.2}, in {:.1} MB.",
+            "Operator complexity {:.2}, in {:.1} MB{}.",
             self.operator_complexity(),
-            self.bytes as f64 / 1e6
+            self.bytes as f64 / 1e6,
+            match self.ranks {
+                1 => String::new(),
+                ranks => format!(" on this one of {ranks} ranks"),
+            }
         )?;
         write!(formatter, "Coarsening stopped because ")?;
         match self.stop {

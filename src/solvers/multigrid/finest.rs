@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::nodes::LARGEST_NODE;
-use super::set_up::Recipe;
+use super::recipe::Recipe;
 use crate::device::{Context, View};
 use crate::error::Result;
 use crate::matrix::{BlockOrder, BlockRows, BsrShape, Pattern, Storage};
@@ -46,7 +46,7 @@ pub(super) fn finest_rows<'a, T: Scalar>(
     let own_dim = Some(shape.row_block_dim)
         .filter(|&dim| dim == shape.col_block_dim && (2..=LARGEST_NODE).contains(&dim));
     let block_dim = match (recipe.block_dim.or(own_dim), &recipe.modes) {
-        (None, Some(modes)) => translation_period(cx, modes.view(), shape.rows())?,
+        (None, Some((modes, _))) => translation_period(cx, modes.view(), shape.rows())?,
         (known, _) => known,
     };
     if own_dim.is_some() && block_dim == own_dim && shape.order == BlockOrder::RowMajor {

@@ -4,9 +4,11 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use super::cycle::{LevelPatterns, new_cycle};
-use super::description::{Description, LevelSummary};
+use super::descent::Findings;
+use super::description::Description;
 use super::nodes::OwnedPattern;
-use super::set_up::{Recipe, Skeleton, Values, set_up};
+use super::recipe::Recipe;
+use super::set_up::{Skeleton, Values, set_up};
 use crate::device::{Array, Context, OptionalArray, View, ViewMut};
 use crate::error::Result;
 use crate::matrix::cache::Derived;
@@ -54,16 +56,9 @@ impl<T: Scalar> Hierarchy<T> {
 
     pub fn description(&self, cx: &Context<'_>) -> Result<Description> {
         let finest = self.finest.view(cx, &self.matrix)?.pattern();
-        let coarsenings = &self.skeleton.coarsenings;
-        let coarse = coarsenings.iter().map(|coarsening| coarsening.coarse());
-        let levels = [finest].into_iter().chain(coarse).enumerate();
-        let levels = levels.map(|(depth, a)| LevelSummary {
-            shape: a.shape,
-            entries: a.entries(),
-            is_smoothed: coarsenings.get(depth).is_none_or(|own| own.is_smoothed),
-        });
         Ok(Description {
-            levels: levels.collect(),
+            levels: self.values.findings.levels.clone(),
+            ranks: self.recipe.ranks().count(),
             stop: self.skeleton.stop.expect("the set-up has ended"),
             is_renumbered: self.skeleton.renumbering().is_some(),
             is_hermitian: self.skeleton.is_hermitian,
@@ -75,21 +70,34 @@ impl<T: Scalar> Hierarchy<T> {
 
     fn bytes(&self) -> usize {
         let coarsenings = self.skeleton.coarsenings.iter();
+        let Findings {
+            dense, gathered, ..
+        } = &self.values.findings;
         self.finest.bytes()
-            + self.recipe.modes.as_ref().map_or(0, |modes| modes.bytes())
+            + self
+                .recipe
+                .modes
+                .as_ref()
+                .map_or(0, |(modes, _)| modes.bytes())
             + coarsenings.map(|own| own.bytes()).sum::<usize>()
             + self.skeleton.renumbering().map_or(0, Renumbering::bytes)
             + self.renumbered_vectors.bytes()
             + self.values.cycle.bytes()
             + self.values.inverses.bytes()
-            + self.values.dense.as_ref().map_or(0, OwnedPattern::bytes)
+            + dense.as_ref().map_or(0, OwnedPattern::bytes)
+            + gathered.as_ref().map_or(0, |(_, pattern)| pattern.bytes())
     }
 
     /// Makes room for a cycle on one right-hand side.
     fn reserve(&mut self, cx: &Context<'_>) -> Result<()> {
         self.reserve_renumbered(cx, 1)?;
-        let finest = self.finest.view(cx, &self.matrix)?.pattern();
-        let patterns = level_patterns(finest, &self.skeleton, &self.values.dense);
+        let [nodes, blocks] = self.values.own_finest;
+        let finest = self
+            .finest
+            .view(cx, &self.matrix)?
+            .pattern()
+            .first_rows(nodes, blocks);
+        let patterns = level_patterns(finest, &self.skeleton, &self.values.findings);
         self.values.cycle.reserve(cx, &patterns, 1)
     }
 
@@ -106,19 +114,23 @@ impl<T: Scalar> Hierarchy<T> {
 fn level_patterns<'a, T: Scalar>(
     finest: Pattern<'a>,
     skeleton: &'a Skeleton<T>,
-    dense: &'a Option<OwnedPattern>,
+    findings: &'a Findings,
 ) -> Vec<LevelPatterns<'a>> {
     let mut a = finest;
     let mut patterns = Vec::with_capacity(skeleton.coarsenings.len() + 1);
     for coarsening in &skeleton.coarsenings {
-        let transfers = Some([coarsening.prolongator(), coarsening.restriction()]);
+        let restriction = coarsening.products.restriction.pattern.view();
+        let transfers = Some([coarsening.prolongator(), restriction]);
         patterns.push(LevelPatterns { a, transfers });
-        a = coarsening.coarse();
+        a = coarsening.products.own_coarse();
     }
-    patterns.push(LevelPatterns {
-        a: dense.as_ref().map_or(a, OwnedPattern::view),
-        transfers: None,
-    });
+    patterns.push(LevelPatterns { a, transfers: None });
+    if let Some((depth, whole)) = &findings.gathered {
+        patterns[*depth].a = whole.view();
+    }
+    if let Some(inverse) = &findings.dense {
+        patterns[skeleton.coarsenings.len()].a = inverse.view();
+    }
     patterns
 }
 
@@ -157,12 +169,17 @@ impl<T: Scalar> Operator<T> for Hierarchy<T> {
         count: usize,
     ) -> Result<()> {
         let rows = self.rows();
-        if rows == 0 {
+        if rows == 0 && self.recipe.shared.is_none() {
             return Ok(());
         }
         self.reserve_renumbered(cx, count)?;
-        let finest = self.finest.view(cx, &self.matrix)?.pattern();
-        let patterns = level_patterns(finest, &self.skeleton, &self.values.dense);
+        let [nodes, blocks] = self.values.own_finest;
+        let finest = self
+            .finest
+            .view(cx, &self.matrix)?
+            .pattern()
+            .first_rows(nodes, blocks);
+        let patterns = level_patterns(finest, &self.skeleton, &self.values.findings);
         let inverses = self.values.inverses.view();
         let cycle = &mut self.values.cycle;
         cycle.reserve(cx, &patterns, count)?;

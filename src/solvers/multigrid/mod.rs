@@ -3,20 +3,27 @@
 //! set_up.rs has the pass down the levels, and cycle/ applies what it leaves.
 
 mod aggregates;
+mod centring;
 mod coarsening;
 mod coarsest;
 mod cycle;
+mod descent;
 mod description;
 mod diagonal;
 mod finest;
+mod galerkin;
+mod gathering;
+mod ghosts;
 mod hierarchy;
 mod nodes;
 mod prolongator;
 mod raw;
+mod recipe;
 mod restriction;
 mod rigid_body;
 mod rows;
 mod set_up;
+mod shared_finest;
 mod smoother;
 mod strength;
 mod symmetry;
@@ -26,11 +33,12 @@ use std::fmt;
 use std::sync::Arc;
 
 pub(crate) use hierarchy::Hierarchy;
-pub(crate) use raw::{RawMultigrid, expect_modes, expect_suitable};
+pub(crate) use raw::RawMultigrid;
+pub(crate) use recipe::{Recipe, expect_modes, expect_suitable};
 pub(crate) use rigid_body::RigidBodyModes;
-pub(crate) use set_up::Recipe;
 
 use crate::device::{Buffer, Device, Stream};
+use crate::distributed::DistributedMatrix;
 use crate::error::Result;
 use crate::matrix::{DenseLayout, DenseView, SparseMatrix};
 use crate::operator::LinearOperator;
@@ -86,6 +94,26 @@ impl<T: Scalar> Multigrid<T> {
             options.block_size,
             stream,
         )?;
+        Self::from_raw(raw)
+    }
+
+    /// The same across all ranks, each of which gives its own rows of any near-null space.
+    pub fn distributed(
+        matrix: &DistributedMatrix<T>,
+        options: &MultigridOptions<T>,
+        stream: Option<&Stream>,
+    ) -> Result<Self> {
+        let modes = options.near_null_space.as_ref().map(DenseView::raw);
+        let operator = matrix.operator().raw();
+        Self::from_raw(RawMultigrid::of_operator(
+            operator,
+            modes,
+            options.block_size,
+            stream,
+        )?)
+    }
+
+    fn from_raw(raw: Arc<RawMultigrid>) -> Result<Self> {
         let cycle = LinearOperator::from_raw(raw.operator()?);
         Ok(Self { raw, cycle })
     }
@@ -130,6 +158,7 @@ impl<T> fmt::Debug for Multigrid<T> {
 
 /// The translations and rotations of a body, as the near-null space of its stiffness matrix.
 ///
+/// The rotations are about the origin, so each rank can make the rows of its own nodes.
 /// The coordinates go node by node, in 2 or 3 dimensions. Each node has its displacements, and with
 /// `rotational_unknowns` then its rotations, as in beams and shells: one in the plane, or three about the
 /// axes by the right-hand rule.

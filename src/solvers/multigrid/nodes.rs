@@ -25,6 +25,8 @@ const DENSE_RATIO: usize = 16;
 #[derive(Clone, Copy)]
 pub(super) struct NodeRows<'a> {
     pub pattern: Pattern<'a>,
+    /// The rows that are walked. Those of ghosts may follow them.
+    count: usize,
     longest: usize,
 }
 
@@ -33,6 +35,7 @@ impl<'a> NodeRows<'a> {
         let longest = LEAST_DENSE_ROW.max(DENSE_RATIO * pattern.mean_row_length());
         Self {
             pattern,
+            count: pattern.shape.block_rows,
             longest: longest.min(MAX_INDEX),
         }
     }
@@ -41,12 +44,17 @@ impl<'a> NodeRows<'a> {
     pub fn whole(pattern: Pattern<'a>) -> Self {
         Self {
             pattern,
+            count: pattern.shape.block_rows,
             longest: MAX_INDEX,
         }
     }
 
+    pub fn first(self, count: usize) -> Self {
+        Self { count, ..self }
+    }
+
     pub fn count(&self) -> usize {
-        self.pattern.shape.block_rows
+        self.count
     }
 
     /// The threads of a kernel in which a lane takes about `blocks_per_lane` of a row, and its view

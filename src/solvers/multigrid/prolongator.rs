@@ -4,7 +4,7 @@
 //! neighbour in any other aggregate counts as if it lay in the node's own. So weak connections cause no
 //! fill, and P still holds the modes that A annihilates. A neighbour in no aggregate counts as zero.
 
-use super::aggregates::Aggregates;
+use super::ghosts::LevelRows;
 use super::nodes::{
     LARGEST_NODE, NodeRows, OwnedPattern, for_each_node, for_each_row, from_real, sum_of,
 };
@@ -14,7 +14,7 @@ use crate::arithmetic::conjugate;
 use crate::device::cuda::{instance, kernels};
 use crate::device::{Array, Context, View};
 use crate::error::Result;
-use crate::matrix::{BlockRows, BsrShape};
+use crate::matrix::BsrShape;
 use crate::ops::block_lanes::BlockLanes;
 use crate::primitives::compress::Compressed;
 use crate::primitives::indices::span;
@@ -40,7 +40,9 @@ pub(super) struct ProlongatorPattern {
 pub(super) struct Neighbourhoods<'a> {
     pub rows: NodeRows<'a>,
     pub grades: View<'a, u8>,
-    pub aggregates: &'a Aggregates,
+    pub labels: View<'a, i32>,
+    /// With those of other ranks that the labels name.
+    pub aggregates: usize,
     pub longest_row: usize,
 }
 
@@ -76,7 +78,7 @@ impl Neighbourhoods<'_> {
             self.list_on_cpu(offsets.host(), columns.host_mut(), slots.host_mut());
         }
         let height = self.rows.pattern.shape.row_block_dim;
-        let shape = BsrShape::new(nodes, self.aggregates.count, height, mode_count);
+        let shape = BsrShape::new(nodes, self.aggregates, height, mode_count);
         let rows = Compressed { offsets, columns };
         Ok(ProlongatorPattern {
             pattern: OwnedPattern { shape, rows },
@@ -88,7 +90,7 @@ impl Neighbourhoods<'_> {
         kernels::NearbyAggregates {
             rows: self.rows.with_lanes(1).1,
             grades: self.grades,
-            labels: self.aggregates.labels.view(),
+            labels: self.labels,
             least_grade: LEAST_GRADE.into(),
             most: self.longest_row,
         }
@@ -96,7 +98,7 @@ impl Neighbourhoods<'_> {
 
     /// Writes the columns of a row of P, and gives their number.
     fn list(&self, node: usize, sorted: &mut [i32; LONGEST_ROW]) -> usize {
-        let labels = self.aggregates.labels.host();
+        let labels = self.labels.host();
         let grades = self.grades.host();
         if labels[node] < 0 {
             return 0;
@@ -122,8 +124,8 @@ impl Neighbourhoods<'_> {
             own.copy_from_slice(&sorted[..count]);
         });
         let rows = self.rows.host();
-        let labels = self.aggregates.labels.host();
-        for_each_row(slots, rows.offsets, 1, |node, slots| {
+        let labels = self.labels.host();
+        for_each_row(slots, &rows.offsets[..offsets.len()], 1, |node, slots| {
             let own = &columns[span(offsets, node)];
             let slot_of = |node: usize| own.iter().position(|&label| label == labels[node]);
             let own_slot = slot_of(node).unwrap_or(0);
@@ -140,7 +142,7 @@ impl Neighbourhoods<'_> {
 /// What the values of P are made from.
 #[derive(Clone, Copy)]
 pub(super) struct Smoothing<'a, T> {
-    pub a: BlockRows<'a, T>,
+    pub a: LevelRows<'a, T>,
     /// If they are present, the adjoints of A and D take their places.
     pub mirrors: View<'a, i32>,
     pub inverses: View<'a, T>,
@@ -155,7 +157,7 @@ impl<T: Scalar> Smoothing<'_, T> {
     pub fn values(&self, cx: &Context<'_>) -> Result<Array<T>> {
         let pattern = self.target.pattern.view();
         let mut values = cx.array(pattern.entries())?;
-        let n = self.a.shape.row_block_dim;
+        let n = self.a.block_dim();
         let k = self.modes.count;
         if !cx.is_gpu() {
             let offsets = pattern.offsets.host();
@@ -168,13 +170,13 @@ impl<T: Scalar> Smoothing<'_, T> {
             });
             return Ok(values);
         }
-        let (row_threads, rows) = NodeRows::new(self.a.pattern()).shared(8);
+        let (row_threads, rows) = self.a.own_nodes().shared(8);
         let block_lanes = (n * k > 1)
             .then(|| BlockLanes::new(cx, pattern, 1))
             .transpose()?;
         let arguments = kernels::Smoothing {
             rows,
-            values: self.a.values,
+            values: self.a.all.values,
             mirrors: self.mirrors,
             slots: self.target.slots.view(),
             inverses: self.inverses,
@@ -215,12 +217,12 @@ impl<T: Scalar> Smoothing<'_, T> {
         // Each block first gathers its part of A B.
         row.fill(T::zero());
         let slots = self.target.slots.host();
-        for (block, column) in NodeRows::whole(self.a.pattern()).host().blocks(node) {
+        for (block, column) in NodeRows::whole(self.a.all.pattern()).host().blocks(node) {
             let source = mirrors.get(block).map_or(block as i32, |&mirror| mirror);
             if slots[block] == NO_SLOT || source < 0 {
                 continue;
             }
-            let a = &self.a.values.host()[source as usize * n * n..][..n * n];
+            let a = &self.a.all.values.host()[source as usize * n * n..][..n * n];
             let sums = &mut row[usize::from(slots[block]) * n * k..][..n * k];
             let modes = modes_of(column);
             for r in 0..n {

@@ -6,77 +6,28 @@ use std::time::Duration;
 
 use super::description::Description;
 use super::hierarchy::Hierarchy;
-use super::nodes::LARGEST_NODE;
-use super::set_up::Recipe;
-use crate::dense::copy_dense;
-use crate::device::{Access, Array, Context, Exposed, Shared, Stream, View, ViewMut, lock};
+use super::recipe::{Recipe, expect_modes, expect_suitable};
+use crate::device::{Access, Context, Exposed, Shared, Stream, View, ViewMut, lock};
 use crate::error::{Error, Result};
-use crate::matrix::{Dense, RawDense, Storage};
+use crate::matrix::{RawDense, Storage};
 use crate::operator::{
-    Dimensions, ErasedOperator, NewValues, Operator, RawOperator, Role, Source, Tracked,
-    expect_solvable, with_solvable,
+    Dimensions, ErasedOperator, NewValues, Operator, RankRows, RawOperator, Role, Source, Tracked,
+    with_solvable,
 };
-use crate::primitives::vectors::typed::{norm, power_of_two, scale};
+use crate::ranks::{Part, Purpose, fingerprint};
 use crate::scalar::Scalar;
 
 pub(crate) struct RawMultigrid {
     matrix: Arc<Storage>,
+    /// The rest of the matrix, if it is distributed.
+    shared: Option<RankRows>,
+    pub part: Part,
     stream: Stream,
     /// A tracked [`Hierarchy`] for the element type. A call locks it at its entry, and may then use it
     /// through several operators, one after another, which is what the mutex is for.
     hierarchy: Shared<Mutex<Box<dyn Any + Send + Sync>>>,
     /// As of the last set-up that succeeded.
     description: Mutex<Option<Description>>,
-}
-
-/// Refuses a matrix or a block size that no hierarchy can be made from.
-pub(crate) fn expect_suitable(matrix: &Storage, block_dim: Option<usize>) -> Result<()> {
-    expect_solvable(matrix.element())?;
-    matrix.expect_exactly_square("matrix")?;
-    match block_dim {
-        Some(dim) if !(1..=LARGEST_NODE).contains(&dim) => Err(Error::range(
-            "block_size",
-            format!("is {dim}, but multigrid takes 1 to {LARGEST_NODE}"),
-        )),
-        Some(dim) if !matrix.rows().is_multiple_of(dim) => Err(Error::argument(
-            "block_size",
-            format!(
-                "is {dim}, which does not divide the matrix's {} rows",
-                matrix.rows()
-            ),
-        )),
-        _ => Ok(()),
-    }
-}
-
-/// Refuses a near-null space that does not suit the matrix.
-pub(crate) fn expect_modes(matrix: &Storage, modes: &RawDense) -> Result<()> {
-    const NAME: &str = "near_null_space";
-    modes.expect_sizes(NAME, matrix.rows(), modes.cols)?;
-    (modes.buffer).expect(NAME, matrix.device(), matrix.element(), modes.extent())?;
-    if !(1..=LARGEST_NODE).contains(&modes.cols) {
-        let problem = format!(
-            "has {} columns, but may have 1 to {LARGEST_NODE}",
-            modes.cols
-        );
-        return Err(Error::range(NAME, problem));
-    }
-    Ok(())
-}
-
-impl<T: Scalar> Recipe<T> {
-    /// It copies the near-null space, in a call of its own.
-    pub fn new(
-        near_null_space: Option<&RawDense>,
-        block_dim: Option<usize>,
-        stream: &Stream,
-    ) -> Result<Self> {
-        let modes = near_null_space.map(|modes| copy_modes(stream, modes));
-        Ok(Self {
-            block_dim,
-            modes: modes.transpose()?.map(Arc::new),
-        })
-    }
 }
 
 impl RawMultigrid {
@@ -86,20 +37,59 @@ impl RawMultigrid {
         block_dim: Option<usize>,
         stream: Option<&Stream>,
     ) -> Result<Arc<Self>> {
+        Self::set_up((matrix, None), near_null_space, block_dim, stream)
+    }
+
+    /// The same for a matrix that is given as an operator, and may be distributed.
+    pub fn of_operator(
+        operator: &RawOperator,
+        near_null_space: Option<&RawDense>,
+        block_dim: Option<usize>,
+        stream: Option<&Stream>,
+    ) -> Result<Arc<Self>> {
+        let Some(rows) = operator.source.rank_rows() else {
+            let no_entries = || Error::argument("matrix", "has no entries, which multigrid needs");
+            let matrix = operator.source.matrix().ok_or_else(no_entries)?;
+            return Self::new(Arc::clone(matrix), near_null_space, block_dim, stream);
+        };
+        let Part { ranks, origin, .. } = &rows.neighbours.part;
+        ranks.call(|| {
+            let shared = [("matrix", *origin), ("block_size", fingerprint(block_dim))];
+            ranks.agree(Purpose::MakeMultigrid, &shared)?;
+            Self::set_up(
+                (Arc::clone(&rows.local), Some(rows)),
+                near_null_space,
+                block_dim,
+                stream,
+            )
+        })
+    }
+
+    fn set_up(
+        (matrix, shared): (Arc<Storage>, Option<&RankRows>),
+        near_null_space: Option<&RawDense>,
+        block_dim: Option<usize>,
+        stream: Option<&Stream>,
+    ) -> Result<Arc<Self>> {
         expect_suitable(&matrix, block_dim)?;
         near_null_space.map_or(Ok(()), |modes| expect_modes(&matrix, modes))?;
         let stream = Stream::resolve(stream, matrix.device())?.clone();
+        let part = match shared {
+            Some(rows) => rows.neighbours.part.for_new_operator(),
+            None => Part::whole(matrix.rows()),
+        };
         let hierarchy: Box<dyn Any + Send + Sync> = with_solvable!(matrix.element(), |T| {
-            let recipe = Recipe::<T>::new(near_null_space, block_dim, &stream)?;
-            Box::new(Tracked::new(
-                &matrix,
-                NewValues::Ignore,
-                move |cx, matrix| Hierarchy::new(cx, matrix, &recipe),
-            ))
+            let recipe = Recipe::<T>::without_modes(block_dim, shared);
+            let recipe = recipe.with_modes(near_null_space, &stream)?;
+            let derive =
+                move |cx: &Context<'_>, matrix: &Arc<Storage>| Hierarchy::new(cx, matrix, &recipe);
+            Box::new(Tracked::new(&matrix, NewValues::Ignore, derive).shared_by(&part.ranks))
         });
         let raw = Self {
             hierarchy: Shared::new(matrix.device(), Mutex::new(hierarchy))?,
             matrix,
+            shared: shared.cloned(),
+            part,
             stream,
             description: Mutex::default(),
         };
@@ -107,10 +97,14 @@ impl RawMultigrid {
     }
 
     pub fn refresh(&self) -> Result<()> {
-        Context::run_and_wait(&self.stream, self.accesses(), |cx| {
-            cx.forbid_capture("set up multigrid, which waits for the device")?;
-            with_solvable!(self.matrix.element(), |T| self
-                .update::<T>(cx, Exposed::Suspect))
+        let Part { ranks, origin, .. } = &self.part;
+        ranks.call(|| {
+            ranks.agree(Purpose::RefreshMultigrid, &[("multigrid", *origin)])?;
+            Context::run_and_wait(&self.stream, self.accesses(), |cx| {
+                cx.forbid_capture("set up multigrid, which waits for the device")?;
+                with_solvable!(self.matrix.element(), |T| self
+                    .update::<T>(cx, Exposed::Suspect))
+            })
         })
     }
 
@@ -130,6 +124,7 @@ impl RawMultigrid {
 
     fn accesses(&self) -> Vec<Access> {
         let mut accesses = Vec::from(self.matrix.reads());
+        accesses.extend(self.shared.iter().flat_map(|rows| rows.outside.reads()));
         accesses.push(self.hierarchy.access_mut());
         accesses
     }
@@ -153,35 +148,6 @@ impl RawMultigrid {
     }
 }
 
-/// The columns as rows of a copy.
-fn copy_modes<T: Scalar>(stream: &Stream, modes: &RawDense) -> Result<Array<T>> {
-    Context::run_and_wait(stream, [Access::read(&modes.buffer)], |cx| {
-        let mut copy = cx.array(modes.rows * modes.cols)?;
-        let target = Dense {
-            values: copy.view_mut(),
-            rows: modes.rows,
-            cols: modes.cols,
-            row_step: modes.cols,
-            col_step: 1,
-        };
-        copy_dense(cx, modes.read::<T>(cx)?, target)?;
-        match norm(cx, copy.view())? {
-            _ if modes.rows == 0 => Ok(copy),
-            0.0 => Err(Error::argument("near_null_space", "is all zeros")),
-            size if size.is_finite() => {
-                // The set-up squares them, so they are brought near 1.
-                let typical = size / (modes.rows as f64).sqrt();
-                let exponent = (typical.log2().round() as i32).clamp(-1022, 1022);
-                scale(cx, power_of_two(-exponent), copy.view_mut()).map(|()| copy)
-            }
-            _ => Err(Error::argument(
-                "near_null_space",
-                "holds an infinity or a NaN",
-            )),
-        }
-    })
-}
-
 /// It runs on the hierarchy's own workspace, so solvers that share one take turns.
 #[derive(Clone)]
 struct SharedHierarchy {
@@ -200,6 +166,10 @@ impl Source for SharedHierarchy {
             Box::new(self.clone())
         ))
     }
+
+    fn part(&self) -> Option<&Part> {
+        self.raw.shared.as_ref().map(|_| &self.raw.part)
+    }
 }
 
 impl<T: Scalar> Operator<T> for SharedHierarchy {
@@ -209,6 +179,10 @@ impl<T: Scalar> Operator<T> for SharedHierarchy {
 
     fn cols(&self) -> usize {
         self.raw.matrix.rows()
+    }
+
+    fn part(&self) -> Part {
+        self.raw.part.clone()
     }
 
     /// Only its own refresh makes it take new values.

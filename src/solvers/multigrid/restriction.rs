@@ -19,10 +19,11 @@ pub(super) struct Restriction {
 }
 
 impl Restriction {
-    pub fn new(cx: &Context<'_>, p: Pattern<'_>) -> Result<Self> {
-        let shape = p.shape.transposed().with_order(p.shape.order);
+    /// It has a row for each of the first `aggregates` columns of P, which are the rank's own.
+    pub fn new(cx: &Context<'_>, p: Pattern<'_>, aggregates: usize) -> Result<Self> {
+        let mut shape = p.shape.transposed().with_order(p.shape.order);
         let sorted = sort::stable(cx, p.columns, shape.block_rows)?;
-        let offsets = offsets_from_rows(cx, sorted.keys.view(), shape.block_rows)?;
+        let mut offsets = offsets_from_rows(cx, sorted.keys.view(), shape.block_rows)?;
         let mut columns = sorted.keys;
         let mut slots = cx.array(p.blocks())?;
         let order = sorted.partners;
@@ -48,6 +49,13 @@ impl Restriction {
             for_each_node(slots.host_mut(), 1, |block, slot| {
                 slot[0] = (order[block] - p_offsets[columns[block] as usize]) as u8;
             });
+        }
+        if aggregates < shape.block_rows {
+            let blocks = cx.get(offsets.view(), aggregates)? as usize;
+            shape.block_rows = aggregates;
+            offsets.truncate(aggregates + 1);
+            columns.truncate(blocks);
+            slots.truncate(blocks);
         }
         let longest_row = longest_row(cx, offsets.view())?;
         let rows = Compressed { offsets, columns };

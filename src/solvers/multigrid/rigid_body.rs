@@ -4,7 +4,7 @@ use super::nodes::from_real;
 use crate::error::{Error, Result, filled};
 use crate::scalar::Scalar;
 
-/// Row-major values, with a column for each motion.
+/// Row-major values, with a column for each motion. No buffer is empty, so no nodes give one zero.
 pub(crate) struct RigidBodyModes<T> {
     pub values: Vec<T>,
     pub rows: usize,
@@ -12,8 +12,8 @@ pub(crate) struct RigidBodyModes<T> {
 }
 
 impl<T: Scalar> RigidBodyModes<T> {
-    /// The translations come first. The rotations are about the centre of the nodes, which keeps them
-    /// apart from the translations however far away the origin is.
+    /// The translations come first. The rotations are about the origin, so that the rows which several
+    /// ranks make for their own nodes fit together.
     pub fn new(coordinates: &[T], dimensions: usize, has_rotations: bool) -> Result<Self> {
         // Each rotation turns one axis towards another.
         let planes: &[[usize; 2]] = match dimensions {
@@ -24,9 +24,9 @@ impl<T: Scalar> RigidBodyModes<T> {
                 return Err(Error::range("dimensions", problem));
             }
         };
-        if coordinates.is_empty() || !coordinates.len().is_multiple_of(dimensions) {
+        if !coordinates.len().is_multiple_of(dimensions) {
             let problem = format!(
-                "has {} values, which is not {dimensions} for each of one or more nodes",
+                "has {} values, which is not {dimensions} for each node",
                 coordinates.len()
             );
             return Err(Error::argument("coordinates", problem));
@@ -44,20 +44,17 @@ impl<T: Scalar> RigidBodyModes<T> {
         let nodes = coordinates.len() / dimensions;
         let position =
             |node: usize, axis: usize| coordinates[node * dimensions + axis].to_complex().re;
-        let mean = |axis| (0..nodes).map(|node| position(node, axis)).sum::<f64>() / nodes as f64;
-        let centre = Vec::from_iter((0..dimensions).map(mean));
         let cols = dimensions + planes.len();
         let unknowns = if has_rotations { cols } else { dimensions };
-        let mut values = filled(T::zero(), nodes * unknowns * cols)?;
-        for (node, block) in values.chunks_mut(unknowns * cols).enumerate() {
+        let mut values = filled(T::zero(), (nodes * unknowns * cols).max(1))?;
+        for (node, block) in values.chunks_exact_mut(unknowns * cols).enumerate() {
             // A node's own unknowns move with the motion of the same number.
             for unknown in 0..unknowns {
                 block[unknown * (cols + 1)] = T::one();
             }
-            let arm = |axis: usize| position(node, axis) - centre[axis];
             for (mode, &[from, to]) in (dimensions..).zip(planes) {
-                block[from * cols + mode] = from_real(-arm(to));
-                block[to * cols + mode] = from_real(arm(from));
+                block[from * cols + mode] = from_real(-position(node, to));
+                block[to * cols + mode] = from_real(position(node, from));
             }
         }
         Ok(Self {

@@ -8,21 +8,22 @@
 //! too. So such a row stays if all its entries add up to enough once the matrix has a unit diagonal.
 
 use super::aggregates::UNCOUPLED;
-use super::nodes::{HostRows, NodeRows, TASK_NODES, size_key, size_of_key, with_known_size};
+use super::ghosts::LevelRows;
+use super::nodes::{HostRows, TASK_NODES, size_key, size_of_key, with_known_size};
 use crate::arithmetic::modulus;
 use crate::device::cpu::map_parts;
 use crate::device::cuda::instance;
 use crate::device::cuda::kernels::{self, RowSummary};
 use crate::device::{Array, Context, View};
 use crate::error::{Error, Result};
-use crate::matrix::BlockRows;
 use crate::primitives::indices::span;
 use crate::scalar::Scalar;
 
 /// The share of its diagonal that a row's coupling must pass.
 const LEAST_COUPLING: f64 = 0.1;
 
-/// Each array has an element for each unknown.
+/// Each array has an element for each of the rank's unknowns, and the weights for its ghosts' too. All
+/// ranks have the same summary.
 pub(super) struct RowMeasures {
     pub couplings: Array<f64>,
     /// One over the root of the diagonal's modulus, or zero if the row is not coupled.
@@ -30,6 +31,8 @@ pub(super) struct RowMeasures {
     /// What a pivot is small beside: on the finest level the diagonal's modulus, and on the others
     /// the sum of those that the unknown stands for.
     pub sizes: Array<f64>,
+    /// In blocks, on the rank that has the longest.
+    pub mean_row_length: usize,
     summary: RowSummary,
 }
 
@@ -37,22 +40,28 @@ impl RowMeasures {
     /// The finest level comes without sizes. The labels are absent unless the level has aggregates.
     pub fn new<T: Scalar>(
         cx: &Context<'_>,
-        a: BlockRows<'_, T>,
+        a: LevelRows<'_, T>,
         sizes: Option<Array<f64>>,
         labels: View<'_, i32>,
     ) -> Result<Self> {
         let is_finest = sizes.is_none();
-        let unknowns = a.shape.rows();
+        let unknowns = a.own.shape.rows();
         let mut measures = Self {
             couplings: cx.array(unknowns)?,
             weights: cx.array(unknowns)?,
             sizes: sizes.map_or_else(|| cx.array(unknowns), Ok)?,
+            mean_row_length: a.ranks().max(a.own.pattern().mean_row_length())?,
             summary: RowSummary::default(),
         };
-        measures.summary = match cx.is_gpu() {
+        let own = match cx.is_gpu() {
             true => measures.measure_on_gpu(cx, a, labels, is_finest)?,
             false => measures.measure_on_cpu(a, labels.host(), is_finest),
         };
+        measures.summary = RowSummary {
+            zero_pivot: own.zero_pivot,
+            ..a.ranks().combined(own, merge)?
+        };
+        measures.weights = a.with_ghosts(cx, measures.weights, 1)?;
         if !(measures.dominance().is_finite() && measures.diagonal_range()[1].is_finite()) {
             return Err(not_finite());
         }
@@ -72,7 +81,7 @@ impl RowMeasures {
         }
     }
 
-    /// On the finest level, the first row that has entries but none on the diagonal.
+    /// On the finest level, the rank's first row that has entries but none on the diagonal.
     pub fn zero_pivot(&self) -> Option<usize> {
         (self.summary.zero_pivot != 0).then_some(!self.summary.zero_pivot as usize)
     }
@@ -102,17 +111,17 @@ impl RowMeasures {
     fn measure_on_gpu<T: Scalar>(
         &mut self,
         cx: &Context<'_>,
-        a: BlockRows<'_, T>,
+        a: LevelRows<'_, T>,
         labels: View<'_, i32>,
         is_finest: bool,
     ) -> Result<RowSummary> {
-        let (threads, rows) = NodeRows::new(a.pattern()).shared(8);
+        let (threads, rows) = a.own_nodes().shared(8);
         let [summary] = cx.counters(|summary| {
             let arguments = kernels::RowCouplings {
                 rows,
-                values: a.values,
+                values: a.all.values,
                 labels,
-                block_dim: a.shape.row_block_dim,
+                block_dim: a.block_dim(),
                 least_coupling: LEAST_COUPLING,
                 couplings: self.couplings.view_mut(),
                 weights: self.weights.view_mut(),
@@ -134,13 +143,13 @@ impl RowMeasures {
 
     fn measure_on_cpu<T: Scalar>(
         &mut self,
-        a: BlockRows<'_, T>,
+        a: LevelRows<'_, T>,
         labels: &[i32],
         is_finest: bool,
     ) -> RowSummary {
-        let n = a.shape.row_block_dim;
-        let rows = NodeRows::new(a.pattern()).host();
-        let values = a.values.host();
+        let n = a.block_dim();
+        let rows = a.own_nodes().host();
+        let values = a.all.values.host();
         let task = TASK_NODES * n;
         let [couplings, weights, sizes] = [&mut self.couplings, &mut self.weights, &mut self.sizes]
             .map(|array| array.host_mut().chunks_mut(task));

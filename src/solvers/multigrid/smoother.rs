@@ -71,7 +71,7 @@ impl Smoother {
                 damping: DISC_DAMPING / radius,
             });
         }
-        let is_narrow = a.mean_row_length() <= NARROW_STENCIL;
+        let is_narrow = measures.mean_row_length <= NARROW_STENCIL;
         let radius = match is_narrow && bound <= STENCIL_BOUND {
             true => bound,
             false => bound.min(estimate()?),

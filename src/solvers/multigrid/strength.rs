@@ -38,7 +38,7 @@ pub(super) struct Connections {
 
 impl Connections {
     pub fn new<T: Scalar>(cx: &Context<'_>, fine: &Fine<'_, T>) -> Result<Self> {
-        let a = fine.a;
+        let a = fine.a.all;
         let rows = NodeRows::new(a.pattern());
         let mut strengths = Strengths {
             of_blocks: cx.array(a.blocks())?,
@@ -105,7 +105,7 @@ struct Strengths {
 
 /// The first mode says which entries oppose. It is absent where that has no meaning.
 fn signing_modes<'a, T: Scalar>(fine: &Fine<'a, T>) -> View<'a, T> {
-    match fine.a.shape.block_size() == 1 && fine.mirrors.present().is_none() {
+    match fine.a.all.shape.block_size() == 1 && fine.mirrors.present().is_none() {
         true => fine.modes.values.view(),
         false => View::default(),
     }
@@ -113,7 +113,7 @@ fn signing_modes<'a, T: Scalar>(fine: &Fine<'a, T>) -> View<'a, T> {
 
 impl Strengths {
     fn measure_on_gpu<T: Scalar>(&mut self, cx: &Context<'_>, fine: &Fine<'_, T>) -> Result<()> {
-        let a = fine.a;
+        let a = fine.a.all;
         let blocks_per_lane = if a.shape.block_size() == 1 { 4 } else { 1 };
         let (threads, rows) = NodeRows::new(a.pattern()).shared(blocks_per_lane);
         let measure = kernels::BlockStrengths {
@@ -136,10 +136,10 @@ impl Strengths {
     }
 
     fn measure_on_cpu<T: Scalar>(&mut self, fine: &Fine<'_, T>) {
-        let n = fine.a.shape.row_block_dim;
+        let n = fine.a.all.shape.row_block_dim;
         let k = fine.modes.count;
-        let rows = NodeRows::new(fine.a.pattern()).host();
-        let values = fine.a.values.host();
+        let rows = NodeRows::new(fine.a.all.pattern()).host();
+        let values = fine.a.all.values.host();
         let weights = fine.measures.weights.host();
         let mirrors = fine.mirrors.host();
         let modes = signing_modes(fine).host();

@@ -5,6 +5,7 @@
 
 mod cpu;
 mod cuda;
+mod each_rank;
 mod ilu;
 mod jacobi;
 mod shift;
@@ -12,6 +13,7 @@ mod sweeps;
 
 use std::sync::Arc;
 
+pub(crate) use each_rank::{OnEachRank, are_local};
 use ilu::IluFactors;
 use jacobi::Jacobi;
 
@@ -20,7 +22,7 @@ use crate::device::Context;
 use crate::device::cpu::simd::SimdScalar;
 use crate::error::{Error, Result};
 use crate::matrix::Storage;
-use crate::operator::{BoxedOperator, NewValues, Tracked};
+use crate::operator::{BoxedOperator, NewValues, RankRows, Tracked};
 
 /// What an iterative solver applies to speed its convergence.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
@@ -62,11 +64,7 @@ impl Recipe {
     /// This preconditioner for a square matrix.
     pub fn operator<T: SimdScalar>(self, matrix: &Arc<Storage>) -> Option<BoxedOperator<T>> {
         let Self { kind, .. } = self;
-        let new_values = if self.is_reused {
-            NewValues::Ignore
-        } else {
-            NewValues::Follow
-        };
+        let new_values = self.new_values();
         let block_dim = if kind == Preconditioner::Jacobi {
             Some(1)
         } else {
@@ -87,17 +85,38 @@ impl Recipe {
                 };
                 Some(Box::new(Tracked::new(matrix, new_values, derive)))
             }
-            Preconditioner::Multigrid => {
-                let derive = move |cx: &Context<'_>, matrix: &Arc<Storage>| {
-                    multigrid::expect_suitable(matrix, block_dim)?;
-                    let recipe = multigrid::Recipe {
-                        block_dim,
-                        modes: None,
-                    };
-                    multigrid::Hierarchy::<T>::new(cx, matrix, &recipe)
-                };
-                Some(Box::new(Tracked::new(matrix, new_values, derive)))
-            }
+            Preconditioner::Multigrid => Some(self.multigrid(matrix, None)),
+        }
+    }
+
+    /// The same for a distributed matrix. All but multigrid act on each rank's part alone.
+    pub fn across_ranks<T: SimdScalar>(self, rows: &RankRows) -> Option<BoxedOperator<T>> {
+        let ranks = &rows.neighbours.part.ranks;
+        match self.kind {
+            Preconditioner::None => None,
+            Preconditioner::Multigrid => Some(self.multigrid(&rows.local, Some(rows))),
+            _ => Some(OnEachRank::boxed(self.operator(&rows.local), ranks)),
+        }
+    }
+
+    fn multigrid<T: SimdScalar>(
+        self,
+        matrix: &Arc<Storage>,
+        shared: Option<&RankRows>,
+    ) -> BoxedOperator<T> {
+        let recipe = multigrid::Recipe::<T>::without_modes(self.block_dim, shared);
+        let ranks = recipe.ranks().clone();
+        let derive = move |cx: &Context<'_>, matrix: &Arc<Storage>| {
+            multigrid::expect_suitable(matrix, self.block_dim)?;
+            multigrid::Hierarchy::new(cx, matrix, &recipe)
+        };
+        Box::new(Tracked::new(matrix, self.new_values(), derive).shared_by(&ranks))
+    }
+
+    fn new_values(self) -> NewValues {
+        match self.is_reused {
+            true => NewValues::Ignore,
+            false => NewValues::Follow,
         }
     }
 }

@@ -56,6 +56,9 @@ public sealed unsafe class CudaDevice
     /// <summary>The device that is current until the program chooses another.</summary>
     internal static CudaDevice Default => Preferred.Device;
 
+    /// <summary>The device that a communicator has given this process, if one has.</summary>
+    internal static CudaDevice? OfRank { get; set; }
+
     private static Selection Preferred => s_preferred ?? Select();
 
     private static bool CpuStandsIn => Preferred.Device.Backend == DeviceBackend.Cpu;
@@ -80,7 +83,7 @@ public sealed unsafe class CudaDevice
 
     /// <summary>The device on which new objects are made.</summary>
     /// <exception cref="CudaException"><c>ASHLAR_DEVICE</c> names a device that cannot be used.</exception>
-    public static CudaDevice GetCurrent() => s_current.Value ?? Preferred.Device;
+    public static CudaDevice GetCurrent() => s_current.Value ?? OfRank ?? Preferred.Device;
 
     /// <summary>The newest CUDA version that the driver supports, as 1000 major + 10 minor; 0 with no driver.</summary>
     public static int GetDriverVersion() => Versions().Driver;

@@ -1,4 +1,5 @@
 using System.Runtime.CompilerServices;
+using System.Runtime.ExceptionServices;
 using System.Runtime.InteropServices;
 using System.Text.RegularExpressions;
 using NVMathNet.Interop;
@@ -45,8 +46,11 @@ internal static unsafe partial class Errors
         where TValue : unmanaged
     {
         TValue value = default;
+        long calls = Collective.Calls;
         int status = get((nint)(&value));
-        Check(ShouldRetry(status) ? get((nint)(&value)) : status);
+
+        // One rank cannot repeat a call that all have made.
+        Check(status != ASHLAR_OK && Collective.Calls == calls && ShouldRetry(status) ? get((nint)(&value)) : status);
         return value;
     }
 
@@ -59,6 +63,15 @@ internal static unsafe partial class Errors
     public static string Text(Creator get) => Marshal.PtrToStringUTF8(Create(get)) ?? "";
 
     public static ObjectDisposedException Disposed(string name) => new(name);
+
+    /// <summary>For a solve that has stopped. If nothing in this process stopped it, another rank did.</summary>
+    public static void ThrowCauseOfStop(ExceptionDispatchInfo? progressFailure, CancellationToken ct)
+    {
+        Exception stop = FromStatus(ASHLAR_ERROR_STOPPED);
+        progressFailure?.Throw();
+        ct.ThrowIfCancellationRequested();
+        throw new OperationCanceledException(stop.Message);
+    }
 
     private static Exception FromStatus(int status)
     {

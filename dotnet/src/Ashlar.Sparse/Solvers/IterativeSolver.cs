@@ -41,7 +41,9 @@ public sealed unsafe class IterativeSolver<T> : IDisposable
     [OverloadResolutionPriority(-1)]
     public IterativeSolver(LinearOperator<T> matrix, IterativeSolverOptions? options = null, CudaStream? stream = null)
     {
-        _native = Create(matrix, options ?? new(), stream);
+        ArgumentNullException.ThrowIfNull(matrix);
+        Ranks = matrix.Ranks;
+        _native = Collective.Run(Ranks, () => Create(matrix, options ?? new(), stream));
         _device = matrix.Device;
         _rows = matrix.Rows;
         _cols = matrix.Cols;
@@ -56,7 +58,7 @@ public sealed unsafe class IterativeSolver<T> : IDisposable
         get => _preconditioner;
         set
         {
-            Errors.Run(() => Call(self =>
+            Collective.Check(Ranks, () => Call(self =>
             {
                 using Lease custom = value is null ? default : LinearOperator<T>.Lease(value);
                 return ashlar_iterative_solver_set_preconditioner(self, custom);
@@ -67,6 +69,9 @@ public sealed unsafe class IterativeSolver<T> : IDisposable
 
     /// <summary>Why the last solve ended and what to try, for people to read.</summary>
     public string Explanation => Errors.Text(text => Call(self => ashlar_iterative_solver_explanation(self, text)));
+
+    /// <summary>Those that solve together, if there are several.</summary>
+    internal Collective? Ranks { get; }
 
     /// <summary>
     /// Improves a guess until it meets a tolerance or the solve must stop. Not converging is no error: see the status.
@@ -117,19 +122,7 @@ public sealed unsafe class IterativeSolver<T> : IDisposable
     /// <param name="ct">Stops the solve between iterations, or before its turn, and leaves x as it was.</param>
     public Task<SolveResult> SolveAsync(
         DeviceBuffer<T> b, DeviceBuffer<T> x, IProgress<SolveResult>? progress = null, CancellationToken ct = default)
-    {
-        using Lease known = DeviceBuffer<T>.Lease(b), unknown = DeviceBuffer<T>.Lease(x);
-        if (ct.IsCancellationRequested)
-        {
-            return Task.FromCanceled<SolveResult>(ct);
-        }
-
-        bool isExposed = IsExposed(b, x);
-        using Lease self = _native.Lease(nameof(IterativeSolver<T>));
-        nint solve;
-        Errors.Check(ashlar_iterative_solver_queue(self, known, unknown, (nint)(&solve)));
-        return QueuedSolve.Start(solve, 1, results => results[0], isExposed, progress, ct);
-    }
+        => Collective.Run(Ranks, () => Queue(b, x, progress, ct));
 
     /// <summary>Queues a solve for several right-hand sides, in the same way.</summary>
     /// <param name="b">A right-hand side in each column, in either layout.</param>
@@ -138,27 +131,14 @@ public sealed unsafe class IterativeSolver<T> : IDisposable
     /// <param name="ct">Stops the solve between iterations, or before its turn, and leaves x as it was.</param>
     [OverloadResolutionPriority(-1)]
     public Task<SolveResult[]> SolveAsync(
-        DenseView<T> b, DenseView<T> x, IProgress<SolveResult>? progress, CancellationToken ct = default)
-    {
-        using Lease known = DenseView<T>.Lease(b, out AshlarDenseView nativeB);
-        using Lease unknown = DenseView<T>.Lease(x, out AshlarDenseView nativeX);
-        if (ct.IsCancellationRequested)
-        {
-            return Task.FromCanceled<SolveResult[]>(ct);
-        }
-
-        bool isExposed = IsExposed(b.Buffer, x.Buffer);
-        using Lease self = _native.Lease(nameof(IterativeSolver<T>));
-        nint solve;
-        Errors.Check(ashlar_iterative_solver_queue_columns(self, nativeB, nativeX, (nint)(&solve)));
-        return QueuedSolve.Start(solve, b.Cols, results => results, isExposed, progress, ct);
-    }
+        DenseView<T> b, DenseView<T> x, IProgress<SolveResult>? progress, CancellationToken ct = default) =>
+        Collective.Run(Ranks, () => Queue(b, x, progress, ct));
 
     /// <summary>
     /// Catches up with writes to the matrix through a pointer, and builds the preconditioner again, even one that is
     /// reused.
     /// </summary>
-    public void Refresh() => Errors.Run(() => Call(ashlar_iterative_solver_refresh));
+    public void Refresh() => Collective.Check(Ranks, () => Call(ashlar_iterative_solver_refresh));
 
     /// <summary>Releases the solver, but not its matrix. Solves that are running or queued go on.</summary>
     public void Dispose() => _native.Dispose();
@@ -178,7 +158,10 @@ public sealed unsafe class IterativeSolver<T> : IDisposable
             return ashlar_iterative_solver_from_operator(source, (nint)(&native), (nint)(&tuning), queue, result);
         });
         var handle = new NativeHandle(solver, ashlar_iterative_solver_destroy);
-        if (options.Preconditioner == Preconditioner.Multigrid && NVMathLog.IsEnabled(NVMathLogLevel.Debug))
+
+        // All ranks must ask for the description together, but their logs may differ.
+        bool isDescribed = matrix.Ranks is not null || NVMathLog.IsEnabled(NVMathLogLevel.Debug);
+        if (options.Preconditioner == Preconditioner.Multigrid && isDescribed)
         {
             using Lease self = handle.Lease(nameof(IterativeSolver<T>));
             string levels = Errors.Text(text => ashlar_iterative_solver_preconditioner_description(solver, text));
@@ -189,13 +172,52 @@ public sealed unsafe class IterativeSolver<T> : IDisposable
     }
 
     /// <summary>Runs an export that takes the solver and room for so many results.</summary>
+    private Task<SolveResult> Queue(
+        DeviceBuffer<T> b, DeviceBuffer<T> x, IProgress<SolveResult>? progress, CancellationToken ct)
+    {
+        using Lease known = DeviceBuffer<T>.Lease(b), unknown = DeviceBuffer<T>.Lease(x);
+        if (ct.IsCancellationRequested)
+        {
+            return Cancelled<SolveResult>(ct);
+        }
+
+        bool isExposed = IsExposed(b, x);
+        using Lease self = _native.Lease(nameof(IterativeSolver<T>));
+        nint solve;
+        Errors.Check(ashlar_iterative_solver_queue(self, known, unknown, (nint)(&solve)));
+        return QueuedSolve.Start(solve, 1, results => results[0], isExposed, progress, ct);
+    }
+
+    private Task<SolveResult[]> Queue(
+        DenseView<T> b, DenseView<T> x, IProgress<SolveResult>? progress, CancellationToken ct)
+    {
+        using Lease known = DenseView<T>.Lease(b, out AshlarDenseView nativeB);
+        using Lease unknown = DenseView<T>.Lease(x, out AshlarDenseView nativeX);
+        if (ct.IsCancellationRequested)
+        {
+            return Cancelled<SolveResult[]>(ct);
+        }
+
+        bool isExposed = IsExposed(b.Buffer, x.Buffer);
+        using Lease self = _native.Lease(nameof(IterativeSolver<T>));
+        nint solve;
+        Errors.Check(ashlar_iterative_solver_queue_columns(self, nativeB, nativeX, (nint)(&solve)));
+        return QueuedSolve.Start(solve, b.Cols, results => results, isExposed, progress, ct);
+    }
+
+    private Task<TResult> Cancelled<TResult>(CancellationToken ct)
+    {
+        Ranks?.Fail(new OperationCanceledException(ct));
+        return Task.FromCanceled<TResult>(ct);
+    }
+
     private SolveResult[] Results(long count, Func<nint, nint, int> solve)
     {
         var results = new AshlarSolveResult[count];
         fixed (AshlarSolveResult* pinned = results)
         {
             nint output = (nint)pinned;
-            Errors.Run(() => Call(self => solve(self, output)));
+            Collective.Check(Ranks, () => Call(self => solve(self, output)));
         }
 
         return [.. results.Select(SolveResult.Of)];
@@ -208,13 +230,20 @@ public sealed unsafe class IterativeSolver<T> : IDisposable
 
     private DeviceBuffer<T> Upload(ReadOnlySpan<T> values, long length, string name)
     {
-        if (values.Length < length)
+        fixed (T* pinned = values)
         {
-            throw new ArgumentException($"{name} has {values.Length} elements, but needs {length}.", name);
-        }
+            (nint Start, int Length) given = ((nint)pinned, values.Length);
+            return Collective.Run(Ranks, () =>
+            {
+                if (given.Length < length)
+                {
+                    throw new ArgumentException($"{name} has {given.Length} elements, but needs {length}.", name);
+                }
 
-        DeviceBuffer<T> buffer = _device.AsCurrent(() => DeviceBuffer<T>.Uninitialized(Math.Max(length, 1)));
-        buffer.CopyFrom(values[..(int)length]);
-        return buffer;
+                DeviceBuffer<T> buffer = _device.AsCurrent(() => DeviceBuffer<T>.Uninitialized(Math.Max(length, 1)));
+                buffer.CopyFrom(new ReadOnlySpan<T>((T*)given.Start, (int)length));
+                return buffer;
+            });
+        }
     }
 }

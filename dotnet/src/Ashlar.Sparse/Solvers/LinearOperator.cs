@@ -13,8 +13,9 @@ public class LinearOperator<T> : IDisposable
 {
     private readonly NativeHandle _native;
 
-    internal unsafe LinearOperator(nint handle)
+    internal unsafe LinearOperator(nint handle, Collective? ranks = null)
     {
+        Ranks = ranks;
         _native = new NativeHandle(handle, ashlar_operator_destroy);
         long rows, cols;
         int device;
@@ -33,6 +34,9 @@ public class LinearOperator<T> : IDisposable
     /// <summary>The device of its vectors.</summary>
     public CudaDevice Device { get; }
 
+    /// <summary>Those that apply it together, if there are several.</summary>
+    internal Collective? Ranks { get; }
+
     /// <summary>Queues y = A x.</summary>
     /// <param name="x">Exactly <see cref="Cols"/> elements.</param>
     /// <param name="y">Exactly <see cref="Rows"/> elements.</param>
@@ -44,7 +48,7 @@ public class LinearOperator<T> : IDisposable
     /// <param name="x">An input in each column.</param>
     /// <param name="y">As many columns, for the results.</param>
     /// <param name="stream">The stream, or null for the default.</param>
-    public void Apply(DenseView<T> x, DenseView<T> y, CudaStream? stream = null) => Errors.Run(() =>
+    public void Apply(DenseView<T> x, DenseView<T> y, CudaStream? stream = null) => Collective.Check(Ranks, () =>
     {
         using Lease self = Lease(this), queue = CudaStream.Lease(stream);
         using Lease input = DenseView<T>.Lease(x, out AshlarDenseView nativeX);
@@ -80,7 +84,7 @@ public class LinearOperator<T> : IDisposable
 
     private void Call(
         Func<nint, nint, nint, nint, int> export, DeviceBuffer<T> x, DeviceBuffer<T> y, CudaStream? stream) =>
-        Errors.Run(() =>
+        Collective.Check(Ranks, () =>
         {
             using Lease self = Lease(this), queue = CudaStream.Lease(stream);
             using Lease input = DeviceBuffer<T>.Lease(x), output = DeviceBuffer<T>.Lease(y);
@@ -155,7 +159,9 @@ public static class LinearOperator
         where T : unmanaged, INumberBase<T>
     {
         ArgumentNullException.ThrowIfNull(solver);
-        return new(Errors.Create(result => solver.Call(self => ashlar_operator_from_iterative_solver(self, result))));
+        return new(
+            Errors.Create(result => solver.Call(self => ashlar_operator_from_iterative_solver(self, result))),
+            solver.Ranks);
     }
 
     /// <summary>The operator that solves with a solver's factors, as they are when it is applied.</summary>

@@ -1,3 +1,6 @@
+using System.Runtime.CompilerServices;
+using NVMathNet.Distributed;
+
 namespace NVMathNet.Sparse;
 
 /// <summary>What multigrid cannot learn from a matrix.</summary>
@@ -37,12 +40,19 @@ public sealed unsafe class Multigrid<T> : LinearOperator<T>
     /// <exception cref="ArgumentException">The matrix shows itself to be indefinite, as a saddle point does. The
     /// message names the solvers that can treat it.</exception>
     public Multigrid(ISparseMatrix<T> matrix, MultigridOptions<T>? options = null, CudaStream? stream = null)
-        : this(Create(matrix, options ?? new(), stream))
+        : this(Create(matrix, options ?? new(), stream), null)
     {
     }
 
-    private Multigrid(NativeHandle hierarchy)
-        : base(Errors.Create(result => Call(hierarchy, self => ashlar_operator_from_multigrid(self, result))))
+    /// <summary>The same across all ranks, each of which gives its own rows of any near-null space.</summary>
+    [OverloadResolutionPriority(-1)]
+    public Multigrid(DistributedMatrix<T> matrix, MultigridOptions<T>? options = null)
+        : this(Collective.Run(matrix?.Ranks, () => Create(matrix!, options ?? new(), null)), matrix!.Ranks)
+    {
+    }
+
+    private Multigrid(NativeHandle hierarchy, Collective? ranks)
+        : base(Errors.Create(result => Call(hierarchy, self => ashlar_operator_from_multigrid(self, result))), ranks)
     {
         _hierarchy = hierarchy;
         if (NVMathLog.IsEnabled(NVMathLogLevel.Debug))
@@ -65,7 +75,7 @@ public sealed unsafe class Multigrid<T> : LinearOperator<T>
         Errors.Text(text => Call(_hierarchy, self => ashlar_multigrid_description(self, text)));
 
     /// <summary>Takes the matrix's new values. It keeps the aggregates and the patterns of all levels.</summary>
-    public void Refresh() => Errors.Run(() => Call(_hierarchy, ashlar_multigrid_refresh));
+    public void Refresh() => Collective.Check(Ranks, () => Call(_hierarchy, ashlar_multigrid_refresh));
 
     /// <inheritdoc/>
     protected override void Dispose(bool disposing)
@@ -82,6 +92,12 @@ public sealed unsafe class Multigrid<T> : LinearOperator<T>
 
     private static NativeHandle Create(ISparseMatrix<T> matrix, MultigridOptions<T> options, CudaStream? stream)
     {
+        using LinearOperator<T> product = LinearOperator.From(matrix);
+        return Create(product, options, stream);
+    }
+
+    private static NativeHandle Create(LinearOperator<T> matrix, MultigridOptions<T> options, CudaStream? stream)
+    {
         ArgumentOutOfRangeException.ThrowIfNegativeOrZero(options.BlockSize ?? 1, nameof(options.BlockSize));
         nint hierarchy = Errors.Create(result =>
         {
@@ -91,10 +107,10 @@ public sealed unsafe class Multigrid<T> : LinearOperator<T>
                 block_size = options.BlockSize ?? 0,
                 near_null_space = default,
             };
-            using Lease source = MatrixCore<T>.Lease(matrix), queue = CudaStream.Lease(stream);
+            using Lease source = Lease(matrix), queue = CudaStream.Lease(stream);
             using Lease modes = DenseView<T>.LeaseIfAny(
                 options.NearNullSpace, out native.near_null_space, nameof(options.NearNullSpace));
-            return ashlar_multigrid_create(source, (nint)(&native), queue, result);
+            return ashlar_multigrid_from_operator(source, (nint)(&native), queue, result);
         });
         return new NativeHandle(hierarchy, ashlar_multigrid_destroy);
     }
@@ -114,6 +130,7 @@ public static unsafe class Multigrid
 {
     /// <summary>
     /// The translations and rotations of a body, on the current device. The view's buffer is the caller's to dispose.
+    /// The rotations are about the origin, so each rank can make the rows of its own nodes.
     /// </summary>
     /// <typeparam name="T">Float, double or Complex.</typeparam>
     /// <param name="coordinates">Those of each node, one node after another.</param>

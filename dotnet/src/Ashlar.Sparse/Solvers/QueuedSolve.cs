@@ -85,17 +85,12 @@ internal static unsafe class QueuedSolve
         context.Free();
         SolveResult[] results = [.. native.Select(SolveResult.Of)];
         relay?.Close(status == ASHLAR_OK && columns > 0 ? Worst(results) : null);
-        try
+        if (status == ASHLAR_ERROR_STOPPED)
         {
-            Errors.Check(status);
-        }
-        catch (InvalidOperationException) when (status == ASHLAR_ERROR_STOPPED)
-        {
-            relay?.Failure?.Throw();
-            ct.ThrowIfCancellationRequested();
-            throw;
+            Errors.ThrowCauseOfStop(relay?.Failure, ct);
         }
 
+        Errors.Check(status);
         relay?.Failure?.Throw();
         return results;
     }

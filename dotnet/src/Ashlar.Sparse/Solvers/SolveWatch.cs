@@ -35,9 +35,7 @@ internal sealed unsafe class SolveWatch
                 int status = export(callback, GCHandle.ToIntPtr(context), result);
                 if (status == ASHLAR_ERROR_STOPPED)
                 {
-                    OperatorCallbacks.TakeFailure()?.Throw();
-                    watch._relay?.Failure?.Throw();
-                    ct.ThrowIfCancellationRequested();
+                    Errors.ThrowCauseOfStop(watch._relay?.Failure, ct);
                 }
 
                 return status;

@@ -28,7 +28,7 @@ public static partial class SparseEigen
         where T : unmanaged, INumberBase<T> =>
         SolveWatch.Start(
             () => Spectrum<T>.Pairs(matrix, mass, ASHLAR_EIGEN_LOWEST, 0, new(count, options, stream, progress, ct)),
-            ct);
+            TokenToStart(matrix, ct));
 
     /// <inheritdoc cref="Highest{T}(ISparseMatrix{T}, int, ISparseMatrix{T}, EigenOptions{T}, CudaStream)"/>
     public static Task<EigenResult<T>> HighestAsync<T>(
@@ -56,7 +56,7 @@ public static partial class SparseEigen
         where T : unmanaged, INumberBase<T> =>
         SolveWatch.Start(
             () => Spectrum<T>.Pairs(matrix, mass, ASHLAR_EIGEN_HIGHEST, 0, new(count, options, stream, progress, ct)),
-            ct);
+            TokenToStart(matrix, ct));
 
     /// <inheritdoc cref="Nearest{T}(ISparseMatrix{T}, double, int, ISparseMatrix{T}, EigenOptions{T}, CudaStream)"/>
     public static Task<EigenResult<T>> NearestAsync<T>(
@@ -98,4 +98,8 @@ public static partial class SparseEigen
         SolveWatch.Start(
             () => Spectrum<T>.Triplets(matrix, new(count, options, stream, progress, ct)),
             ct);
+
+    /// <summary>Other ranks wait for the work, so it must start even if it is only to be cancelled.</summary>
+    private static CancellationToken TokenToStart<T>(LinearOperator<T>? matrix, CancellationToken ct)
+        where T : unmanaged, INumberBase<T> => matrix?.Ranks is null ? ct : default;
 }

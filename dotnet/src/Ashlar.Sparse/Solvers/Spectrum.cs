@@ -6,10 +6,12 @@ namespace NVMathNet.Sparse;
 internal sealed unsafe class Spectrum<T> : IDisposable
     where T : unmanaged, INumberBase<T>
 {
-    private Spectrum(int count, long most)
+    private const int MostPairs = 1000;
+
+    private Spectrum(int count)
     {
         // The library refuses a count that is out of range, so such a count needs no room.
-        Values = new double[count >= 1 && count <= most ? count : 1];
+        Values = new double[count >= 1 && count <= MostPairs ? count : 1];
         Residuals = new double[Values.Length];
     }
 
@@ -56,7 +58,7 @@ internal sealed unsafe class Spectrum<T> : IDisposable
     {
         ArgumentNullException.ThrowIfNull(matrix);
         long[] lengths = lengthsOf(matrix);
-        var found = new Spectrum<T>(call.Count, lengths.Min());
+        var found = new Spectrum<T>(call.Count);
         int Call(nint options, nint callback, nint context, nint result)
         {
             nint* buffers = stackalloc nint[lengths.Length];
@@ -77,10 +79,10 @@ internal sealed unsafe class Spectrum<T> : IDisposable
         }
 
         EigenOptions<T> chosen = call.Options ?? new();
-        found.Result = SolveWatch.Run(
+        found.Result = Collective.Run(matrix.Ranks, () => SolveWatch.Run(
             (callback, context, result) => chosen.Lend(options => Call(options, callback, context, result)),
             call.Progress,
-            call.Cancellation);
+            call.Cancellation));
         NVMathLog.Write(NVMathLogLevel.Debug, nameof(SparseEigen), found.Description);
         return found;
     }

@@ -47,9 +47,21 @@ static POOL: LazyLock<Pool> = LazyLock::new(|| {
     Pool::new(
         asked
             .or_else(|| thread::available_parallelism().ok())
-            .map_or(1, usize::from),
+            .map_or(1, usize::from)
+            .min(SHARE_OF_CORES.load(Relaxed)),
     )
 });
+
+/// The most cores that this process keeps busy.
+static SHARE_OF_CORES: AtomicUsize = AtomicUsize::new(usize::MAX);
+
+/// Leaves the rest of this process's cores to the others of so many ranks, unless `ASHLAR_THREADS` is set.
+pub(crate) fn share_cores(ranks: usize) {
+    if Settings::get().is_ok_and(|settings| settings.threads.is_none()) {
+        let cores = thread::available_parallelism().map_or(1, usize::from);
+        SHARE_OF_CORES.fetch_min((cores / ranks).max(1), Relaxed);
+    }
+}
 
 thread_local! {
     /// The caller slot that this thread had last. The same slot brings the same workers, whose
@@ -266,7 +278,8 @@ impl Pool {
 impl Board {
     /// The workers that, together with the callers, fill the cores.
     fn active_workers(&self) -> usize {
-        (self.is_asleep.len() + 1).saturating_sub(self.callers.recent())
+        let cores = (self.is_asleep.len() + 1).min(SHARE_OF_CORES.load(Relaxed));
+        cores.saturating_sub(self.callers.recent())
     }
 
     fn serve(&self, worker: usize) {

@@ -10,9 +10,11 @@
 mod cpu;
 mod cuda;
 mod operands;
+mod partial;
 
 use num_complex::Complex64;
 pub(super) use operands::{Extras, Scaled, Update};
+use partial::Partial;
 use smallvec::SmallVec;
 
 use super::scalars::{
@@ -25,6 +27,7 @@ use crate::device::cuda::kernels::{
 use crate::device::{Array, Context, View, ViewMut};
 use crate::error::{Result, filled};
 use crate::primitives::vectors::typed::norm;
+use crate::ranks::Part;
 use crate::scalar::Scalar;
 
 /// The most tests that can wait for the next operation.
@@ -35,6 +38,9 @@ const MOST_FORMULAS: usize = 6;
 
 /// The operations for vectors of one length, with the scalars that they share.
 pub(super) struct Fused<T> {
+    pub part: Part,
+    /// The results that lack the other ranks' terms, from the oldest on.
+    partial: Vec<Partial>,
     len: usize,
     /// The right-hand sides.
     columns: usize,
@@ -56,6 +62,7 @@ impl<T: Scalar> Fused<T> {
     /// A scalar lasts until `slots` more have been made. A basis has up to `basis_vectors` vectors.
     pub fn new(
         cx: &Context<'_>,
+        part: Part,
         len: usize,
         columns: usize,
         slots: usize,
@@ -70,6 +77,8 @@ impl<T: Scalar> Fused<T> {
             .map_or_else(|| cpu::task_count(len), cuda::Launches::blocks);
         let ring = SlotRing::new(slots);
         Ok(Self {
+            part,
+            partial: Vec::new(),
             len,
             columns,
             scalars: cx.zeros(ring.places() * columns)?,
@@ -98,6 +107,7 @@ impl<T: Scalar> Fused<T> {
         targets: impl Iterator<Item = Option<f64>>,
     ) -> Result<()> {
         self.ring.clear();
+        self.partial.clear();
         self.pending_tests.clear();
         self.pending_formulas.clear();
         self.iteration = 0;
@@ -138,6 +148,7 @@ impl<T: Scalar> Fused<T> {
         if count == 0 {
             return Ok(());
         }
+        self.complete_sums(cx)?;
         let mut formulas = [EncodedFormula::default(); MOST_FORMULAS];
         formulas[..count].copy_from_slice(&self.pending_formulas);
         self.pending_formulas.clear();
@@ -178,8 +189,20 @@ impl<T: Scalar> Fused<T> {
     pub fn stop_of(&self, column: usize) -> Option<Stop> {
         first_stop(
             self.fetched(column),
-            &self.encoded_tests()[..self.pending_tests.len()],
+            &self.encoded_tests()[..self.ready_tests()],
         )
+    }
+
+    /// The pending tests that can be made: all of them, unless one is of a partial sum.
+    fn ready_tests(&self) -> usize {
+        match self
+            .pending_tests
+            .iter()
+            .any(|test| self.is_partial(test.value))
+        {
+            true => 0,
+            false => self.pending_tests.len(),
+        }
     }
 
     /// A column's value as it was last fetched.
@@ -210,7 +233,7 @@ impl<T: Scalar> Fused<T> {
 
     /// The norm of a vector of any length and size, for the host. It waits.
     pub fn norm(&self, cx: &Context<'_>, x: View<'_, T>) -> Result<f64> {
-        norm(cx, x)
+        self.part.ranks.norm(norm(cx, x)?)
     }
 
     /// Sums <x, x> and <x, y>.
@@ -223,6 +246,7 @@ impl<T: Scalar> Fused<T> {
             Some(launches) => cx.launch_prepared(&launches.dot, &arguments)?,
             None => cpu::dot(arguments, columns),
         }
+        self.note(Partial::Sums(Sums(results)));
         Ok(Sums(results))
     }
 
@@ -267,6 +291,9 @@ impl<T: Scalar> Fused<T> {
         match launches {
             Some(launches) => cx.launch_prepared(&launches.update, &arguments)?,
             None => cpu::update(arguments, columns),
+        }
+        if has_sums {
+            self.note(Partial::Sums(Sums(results)));
         }
         Ok(Sums(results))
     }
@@ -319,6 +346,7 @@ impl<T: Scalar> Fused<T> {
             Some(launches) => cx.launch_prepared(&launches.project(count), &arguments)?,
             None => cpu::project(arguments, columns),
         }
+        self.note(Partial::Products(results, count));
         Ok(results)
     }
 
@@ -332,6 +360,9 @@ impl<T: Scalar> Fused<T> {
     ) -> Result<Sums> {
         self.expect_vectors([y.view()]);
         let count = basis.len() / y.len();
+        if self.is_partial(weights.into()) {
+            self.complete_sums(cx)?;
+        }
         let weights = self.ring.place(weights);
         let columns = self.columns;
         let (step, launches, results) = self.step(cx, [Ratio::ZERO; 3], Sums::SLOTS)?;
@@ -346,6 +377,7 @@ impl<T: Scalar> Fused<T> {
             Some(launches) => cx.launch_prepared(&launches.subtract, &arguments)?,
             None => cpu::subtract(arguments, columns),
         }
+        self.note(Partial::Sums(Sums(results)));
         Ok(Sums(results))
     }
 
@@ -356,12 +388,16 @@ impl<T: Scalar> Fused<T> {
         coefficients: [Ratio; 3],
         result_count: usize,
     ) -> Result<(KrylovStep<'_>, Option<&cuda::Launches<T>>, Slot)> {
+        if coefficients.iter().any(|&ratio| self.is_partial(ratio)) {
+            self.complete_sums(cx)?;
+        }
         self.evaluate_formulas(cx)?;
         let results = self.ring.take(result_count);
         let tests = self.encoded_tests();
+        let ready = self.ready_tests();
         let step = KrylovStep {
             tests,
-            test_count: self.pending_tests.drain(..).count(),
+            test_count: self.pending_tests.drain(..ready).count(),
             coefficients: coefficients.map(|ratio| ratio.encode(&self.ring)),
             iteration: self.iteration,
             results: self.ring.place(results),

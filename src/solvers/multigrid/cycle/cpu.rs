@@ -112,7 +112,9 @@ fn multiply<W: Scalar>(
         let values = values[blocks.start * size..blocks.end * size].chunks_exact(size);
         let mut sums = [W::zero(); LARGEST_NODE];
         for (&column, block) in columns[blocks].iter().zip(values) {
-            let x = &x[column as usize * width..][..width];
+            let Some(x) = x.get(column as usize * width..(column as usize + 1) * width) else {
+                break;
+            };
             for (sum, line) in sums[..height].iter_mut().zip(block.chunks_exact(width)) {
                 *sum = *sum + (1..width).fold(line[0] * x[0], |dot, c| dot + line[c] * x[c]);
             }

@@ -122,6 +122,7 @@ pub(super) fn step<W: Scalar>(
         x: step.x.1,
         u: step.u.1,
         v: step.v.1,
+        own_columns: step.x.1.len() / step.vectors / shape.col_block_dim,
         x_step: step.x.1.len() / step.vectors,
         alpha: step.u.0,
         beta: step.v.0,

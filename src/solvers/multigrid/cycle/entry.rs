@@ -11,6 +11,7 @@ use crate::device::cuda::table::MAX_THREADS;
 use crate::device::cuda::{Shape, instance, kernels};
 use crate::device::{Context, View, ViewMut};
 use crate::error::Result;
+use crate::ranks::Ranks;
 use crate::scalar::Scalar;
 
 /// The elements that a GPU's thread measures.
@@ -33,7 +34,23 @@ impl<'a, T: Scalar> Vectors<'a, T> {
         &self.values.host()[vector * self.step()..][..self.length]
     }
 
-    /// Writes the size key of each one's largest part.
+    /// Writes the size key of each one's largest part on any rank.
+    pub fn measure_across(
+        &self,
+        cx: &Context<'_>,
+        ranks: &Ranks,
+        mut keys: ViewMut<'_, u32>,
+    ) -> Result<()> {
+        self.measure(cx, keys.by_ref())?;
+        if !ranks.are_several() {
+            return Ok(());
+        }
+        let mut largest = cx.download(keys.view())?;
+        ranks.reduce(&mut largest, u32::max)?;
+        cx.copy_from_host(&largest, keys)
+    }
+
+    /// The same on this rank alone.
     pub fn measure(&self, cx: &Context<'_>, mut keys: ViewMut<'_, u32>) -> Result<()> {
         if cx.is_gpu() {
             cx.zero(keys.by_ref())?;
@@ -93,7 +110,9 @@ impl Scaling<'_> {
         inverses: View<'_, T>,
         target: ViewMut<'_, W>,
     ) -> Result<()> {
-        let n = inverses.len() / x.length;
+        let Some(n) = inverses.len().checked_div(x.length) else {
+            return Ok(());
+        };
         if cx.is_gpu() {
             let blocks_per_vector = x.length.div_ceil(MAX_THREADS);
             let arguments = kernels::CycleInput {

@@ -7,14 +7,15 @@ mod cpu;
 mod cuda;
 mod entry;
 mod matrix;
+mod sweep;
 
 use num_complex::Complex32;
 
 pub(super) use matrix::Scaled;
 
 use super::coarsest::LARGEST_DENSE;
+use super::gathering::Gathering;
 use super::nodes::size_of_key;
-use super::prolongator::LONGEST_ROW;
 use super::rows::not_finite;
 use crate::device::{Array, Context, View, ViewMut};
 use crate::error::Result;
@@ -22,11 +23,8 @@ use crate::matrix::{BlockRows, Pattern};
 use crate::primitives::vectors::random::set_random;
 use crate::scalar::{ElementType, Scalar};
 use entry::{Scaling, Vectors};
-use matrix::{CycleMatrix, Output, Step};
-
-/// A coarse correction falls short, since the coarse basis has more energy than the error has. Any
-/// factor keeps the cycle definite. This one saves a tenth of the iterations on Laplace's equation.
-const OVER_CORRECTION: f64 = 1.1;
+use matrix::{CycleMatrix, Output, SharedStaging, Step};
+use sweep::SubCycle;
 
 /// The power method takes so many steps, and measures the growth over the last few. Its shift speeds it
 /// up, and cannot bring the low end of the spectrum past a radius of 1.2.
@@ -50,6 +48,9 @@ pub(super) trait Cycle<T>: Send + Sync {
     /// Adds a level, given D^-1 A.
     fn add_level(&mut self, cx: &Context<'_>, a: Scaled<'_, T>) -> Result<()>;
 
+    /// Has the ranks gather the next level that is added.
+    fn gather_next_level(&mut self, gathering: Gathering);
+
     /// Adds the last level, given A^-1 D.
     fn add_inverse(&mut self, cx: &Context<'_>, inverse: BlockRows<'_, T>) -> Result<()>;
 
@@ -60,12 +61,8 @@ pub(super) trait Cycle<T>: Send + Sync {
     fn set_weights(&mut self, weights: [f64; 2]);
 
     /// Joins the newest level to the next, which is yet to be added.
-    fn add_transfers(
-        &mut self,
-        cx: &Context<'_>,
-        p: BlockRows<'_, T>,
-        r: Scaled<'_, T>,
-    ) -> Result<()>;
+    fn add_transfers(&mut self, cx: &Context<'_>, p: Scaled<'_, T>, r: Scaled<'_, T>)
+    -> Result<()>;
 
     /// Makes room for the vectors of so many right-hand sides.
     fn reserve(
@@ -110,12 +107,15 @@ struct CycleLevel<W> {
 
 struct Levels<W> {
     levels: Vec<CycleLevel<W>>,
+    /// The depth of the level that every rank takes whole, if there is one.
+    gathered: Option<(usize, Gathering)>,
+    staging: SharedStaging<W>,
     unit: f64,
     workspace: Option<Workspace<W>>,
 }
 
 struct Workspace<W> {
-    /// Three for each level and right-hand side.
+    /// For each right-hand side, three on each level, and two for the rank's part of a gathered one.
     vectors: Array<W>,
     /// The size of each right-hand side.
     keys: Array<u32>,
@@ -125,6 +125,8 @@ impl<W: Scalar> Levels<W> {
     fn new(unit: f64) -> Self {
         Self {
             levels: Vec::new(),
+            gathered: None,
+            staging: SharedStaging::default(),
             unit,
             workspace: None,
         }
@@ -149,11 +151,16 @@ impl<T: Scalar, W: Scalar> Cycle<T> for Levels<W> {
     }
 
     fn add_level(&mut self, cx: &Context<'_>, a: Scaled<'_, T>) -> Result<()> {
-        CycleMatrix::new(cx, a).map(|matrix| self.push(matrix))
+        CycleMatrix::new(cx, a, &self.staging).map(|matrix| self.push(matrix))
+    }
+
+    fn gather_next_level(&mut self, gathering: Gathering) {
+        self.gathered = Some((self.levels.len(), gathering));
     }
 
     fn add_inverse(&mut self, cx: &Context<'_>, inverse: BlockRows<'_, T>) -> Result<()> {
-        CycleMatrix::new(cx, Scaled::plain(inverse, LARGEST_DENSE)).map(|matrix| self.push(matrix))
+        let inverse = Scaled::plain(inverse, LARGEST_DENSE);
+        CycleMatrix::new(cx, inverse, &self.staging).map(|matrix| self.push(matrix))
     }
 
     /// It measures the largest element, which shows an eigenvector that lives on a few nodes long
@@ -163,8 +170,8 @@ impl<T: Scalar, W: Scalar> Cycle<T> for Levels<W> {
         let length = a.shape.rows();
         let mut x = cx.array::<W>(length)?;
         let mut y = cx.array::<W>(length)?;
-        set_random(cx, x.view_mut(), 0)?;
-        let keys: [u32; 2] = cx.counters(|mut keys| {
+        set_random(cx, x.view_mut(), matrix.ranks().own() as u64)?;
+        let mut keys: [u32; 2] = cx.counters(|mut keys| {
             for number in 1..=POWER_STEPS {
                 // The first step removes the mean of the random values.
                 let shift = if number == 1 { 0.0 } else { POWER_SHIFT };
@@ -182,6 +189,7 @@ impl<T: Scalar, W: Scalar> Cycle<T> for Levels<W> {
             }
             Ok(())
         })?;
+        matrix.ranks().reduce(&mut keys, u32::max)?;
         let [before, after] = keys.map(size_of_key);
         if !after.is_finite() {
             return Err(not_finite());
@@ -197,11 +205,11 @@ impl<T: Scalar, W: Scalar> Cycle<T> for Levels<W> {
     fn add_transfers(
         &mut self,
         cx: &Context<'_>,
-        p: BlockRows<'_, T>,
+        p: Scaled<'_, T>,
         r: Scaled<'_, T>,
     ) -> Result<()> {
-        let p = CycleMatrix::new(cx, Scaled::plain(p, LONGEST_ROW))?;
-        self.newest().transfers = Some([p, CycleMatrix::new(cx, r)?]);
+        let p = CycleMatrix::new(cx, p, &self.staging)?;
+        self.newest().transfers = Some([p, CycleMatrix::new(cx, r, &self.staging)?]);
         Ok(())
     }
 
@@ -214,8 +222,9 @@ impl<T: Scalar, W: Scalar> Cycle<T> for Levels<W> {
         self.workspace.take_if(|own| own.keys.len() != count);
         if self.workspace.is_none() {
             let unknowns: usize = patterns.iter().map(|level| level.a.shape.rows()).sum();
+            let gathered = self.gathered.as_ref().map_or(0, |(_, own)| own.len);
             self.workspace = Some(Workspace {
-                vectors: cx.array(3 * unknowns * count)?,
+                vectors: cx.array((3 * unknowns + 2 * gathered) * count)?,
                 keys: cx.array(count)?,
             });
         }
@@ -232,7 +241,10 @@ impl<T: Scalar, W: Scalar> Cycle<T> for Levels<W> {
     ) -> Result<()> {
         let Workspace { vectors, keys } = self.workspace.as_mut().expect("there is room");
         let count = keys.len();
-        let length = patterns[0].a.shape.rows();
+        let length = match &self.gathered {
+            Some((0, gathering)) => gathering.len,
+            _ => patterns[0].a.shape.rows(),
+        };
         let x = Vectors {
             values: x,
             length,
@@ -240,7 +252,7 @@ impl<T: Scalar, W: Scalar> Cycle<T> for Levels<W> {
         };
         let is_narrowed = W::TYPE != T::TYPE;
         if is_narrowed {
-            x.measure(cx, keys.view_mut())?;
+            x.measure_across(cx, self.levels[0].matrix.ranks(), keys.view_mut())?;
         }
         let scaling = Scaling {
             keys: if is_narrowed {
@@ -258,6 +270,7 @@ impl<T: Scalar, W: Scalar> Cycle<T> for Levels<W> {
             cx,
             levels: &self.levels,
             patterns,
+            gathered: self.gathered.as_ref().map(|(depth, own)| (*depth, own)),
             count,
         };
         if !is_narrowed {
@@ -288,83 +301,5 @@ impl<T: Scalar, W: Scalar> Cycle<T> for Levels<W> {
         let workspace = self.workspace.as_ref();
         matrices.map(CycleMatrix::bytes).sum::<usize>()
             + workspace.map_or(0, |workspace| workspace.vectors.bytes())
-    }
-}
-
-/// The part of a cycle from one level down, for so many right-hand sides.
-#[derive(Clone, Copy)]
-struct SubCycle<'a, W> {
-    cx: &'a Context<'a>,
-    levels: &'a [CycleLevel<W>],
-    patterns: &'a [LevelPatterns<'a>],
-    count: usize,
-}
-
-impl<W: Scalar> SubCycle<'_, W> {
-    /// Approximates the solution of A x = b, where A and b hold D^-1. It takes its vectors from `spare`.
-    /// Without an output, it gives the one that holds the result.
-    fn run<'v>(
-        self,
-        b: View<'_, W>,
-        mut spare: ViewMut<'v, W>,
-        output: Option<Output<'_, W>>,
-    ) -> Result<ViewMut<'v, W>> {
-        let Self { cx, count, .. } = self;
-        let level = &self.levels[0];
-        let patterns = self.patterns[0];
-        let mut x = spare.take_front(b.len());
-        let mut t = spare.take_front(b.len());
-        let a = |step: Step<'_, W>, output: Output<'_, W>| {
-            level.matrix.step(cx, patterns.a, step, output)
-        };
-        let Some([first, second]) = level.weights else {
-            a(
-                Step::product(1.0, b, count),
-                output.unwrap_or(Output::Plain(t.by_ref())),
-            )?;
-            return Ok(t);
-        };
-
-        // Both steps of the smoother from x = 0 take one product.
-        let presmoothing = Step::product(-first * second, b, count).plus(first + second, b);
-        if let (Some([p, r]), Some([p_pattern, r_pattern])) = (&level.transfers, patterns.transfers)
-        {
-            a(presmoothing, Output::Plain(x.by_ref()))?;
-
-            // The coarse right-hand side is R (b - A x).
-            a(
-                Step::product(-1.0, x.view(), count).plus(1.0, b),
-                Output::Plain(t.by_ref()),
-            )?;
-            let mut coarse_b = spare.take_front(r_pattern.shape.rows() * count);
-            r.step(
-                cx,
-                r_pattern,
-                Step::product(1.0, t.view(), count),
-                Output::Plain(coarse_b.by_ref()),
-            )?;
-            let coarser = Self {
-                levels: &self.levels[1..],
-                patterns: &self.patterns[1..],
-                ..self
-            };
-            let correction = coarser.run(coarse_b.view(), spare, None)?;
-
-            // t = x + P e.
-            let corrected =
-                Step::product(OVER_CORRECTION, correction.view(), count).plus(1.0, x.view());
-            p.step(cx, p_pattern, corrected, Output::Plain(t.by_ref()))?;
-        } else {
-            a(presmoothing, Output::Plain(t.by_ref()))?;
-        }
-        a(
-            Step::smoothing(first, b, t.view(), count),
-            Output::Plain(x.by_ref()),
-        )?;
-        a(
-            Step::smoothing(second, b, x.view(), count),
-            output.unwrap_or(Output::Plain(t.by_ref())),
-        )?;
-        Ok(t)
     }
 }

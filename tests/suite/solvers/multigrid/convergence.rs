@@ -168,6 +168,16 @@ fn rigid_body_modes_speed_up_elasticity<T: Scalar>() {
 for_each_solvable!(rigid_body_modes_speed_up_elasticity);
 
 #[test]
+fn a_distant_origin_costs_no_iterations() {
+    let (model, near) = Model::truss(&[4, 4, 40], 1.0);
+    let far = Vec::from_iter(near.iter().map(|x| x + 1e8));
+    let a = model.upload::<f64>();
+    let [near, far] = [near, far]
+        .map(|nodes| iterations_with(&model, &a, &with_modes(&a, &nodes), ConjugateGradient));
+    assert_eq!(far, near);
+}
+
+#[test]
 fn blocks_are_found_where_zeros_are_not_stored() {
     let (mut model, _) = Model::truss(&[6, 6, 12], 1.0);
     let is_dropped = |row: usize, column: usize| row % 3 + column % 3 == 1;

@@ -102,6 +102,6 @@ fn coordinates_are_checked() {
     };
     assert_fails(modes(&[0.0; 4], 4), "must be 2 or 3");
     assert_fails(modes(&[0.0; 4], 3), "has 4 values, which is not 3 for each");
-    assert_fails(modes(&[], 3), "has 0 values");
+    assert_eq!(modes(&[], 3).unwrap().rows(), 0);
     assert_fails(modes(&[0.0, f64::NAN], 2), "has NaN at 1");
 }

@@ -1,0 +1,3 @@
+channels: [conda-forge]
+dependencies:
+  - openmpi=5.0
