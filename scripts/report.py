@@ -12,12 +12,12 @@ import sys
 from collections.abc import Iterable
 from pathlib import Path
 from statistics import geometric_mean
-from typing import Any
 
+from ranks_tables import gpu_model, one_rank, scaling, traffic
 from residual_chart import residual_chart
+from tables import Result, device, figure, table
 
 ROOT = Path(__file__).parents[1]
-Result = dict[str, Any]
 
 DEVICES = {"H100": "H100", "H200": "H200", "Xeon": "Xeon, 16 cores", "EPYC": "EPYC, 2 cores"}
 SOLUTIONS = {"Time to solution, by multigrid": ("multigrid", "cpu-multigrid"), "Its solve alone": ("multigrid-solve",)}
@@ -55,16 +55,8 @@ EXTRAS = {"peak_memory": "Peak memory over the matrix's", "count_ms": "The count
 ITERATIONS = {"rows": "Rows", "iterations": "Iterations", "peer_iterations": "The peer's"}
 
 
-def device(result: Result) -> str:
-    return str(result["device"].split()[1].removesuffix("(R)"))
-
-
 def ratio(result: Result, against: str = "peer_ms") -> float:
     return float(result[against] / result["ms"])
-
-
-def figure(value: float) -> str:
-    return f"{value:,.0f}" if value >= 1000 else f"{value:.3g}"
 
 
 def load() -> list[Result]:
@@ -95,12 +87,6 @@ def grouped(results: Iterable[Result]) -> dict[tuple[str, str], list[Result]]:
     return groups
 
 
-def table(header: list[str], rows: list[list[str]], left: int = 1) -> str:
-    rule = "|" + "---|" * left + "--:|" * (len(header) - left)
-    lines = [f"| {' | '.join(cells)} |" for cells in [header, *rows]]
-    return "\n".join([lines[0], rule, *lines[1:]])
-
-
 def summary(results: list[Result]) -> str:
     def cells(cases: list[Result], against: str, form: str) -> list[str]:
         ratios = [ratio(case, against) for case in cases if against in case]
@@ -109,7 +95,7 @@ def summary(results: list[Result]) -> str:
     rows = [
         [*key, str(len(cases)), *cells(cases, "peer_ms", "{:.2f}"), *cells(cases, "floor_ms", "{:.0%}")]
         for key, cases in grouped(by_layout(results)).items()
-        if key[0] not in OWN_WAYS
+        if key[0] not in (*OWN_WAYS, "ranks")
     ]
     return table(["Suite", "Device", "Cases", "Mean ratio", "Worst", "Mean of the ceiling", "Worst"], rows, 2)
 
@@ -273,7 +259,8 @@ def chart(results: list[Result]) -> str:
 def main() -> int:
     results = load()
     functions = (summary, headlines, losses, planning, hierarchies, factors, repeatable)
-    special = {function.__name__: function for function in functions}
+    of_ranks = (one_rank, scaling, traffic, gpu_model)
+    special = {function.__name__: function for function in functions + of_ranks}
 
     def fill(match: re.Match[str]) -> str:
         name = match[1]

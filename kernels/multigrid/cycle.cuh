@@ -59,22 +59,23 @@ struct EntryChunks {
 
   static __device__ void multiply(const CycleStep<T>& p, const T* x, unsigned start, unsigned end, T* products) {
     const unsigned first = start + threadIdx.x % kWarp;
+    const int* first_column = p.columns + first;
+    const T* first_value = p.values + first;
+    // The compiler would otherwise work out these three addresses again for every load.
+    asm("" : "+l"(first_column), "+l"(first_value), "+l"(x));
+    __builtin_assume(__isGlobal(x));
     int columns[kEntriesPerLane];
-    T values[kEntriesPerLane];
+    T values[kEntriesPerLane], gathered[kEntriesPerLane];
 #pragma unroll
     for (int i = 0; i < kEntriesPerLane; ++i) {
       const bool exists = first + i * kWarp < end;
-      columns[i] = exists ? __ldcs(p.columns + first + i * kWarp) : -1;
-      values[i] = exists ? load_once(p.values + first + i * kWarp) : T{};
+      columns[i] = exists ? __ldcs(first_column + i * kWarp) : -1;
+      values[i] = exists ? load_once(first_value + i * kWarp) : T{};
     }
 #pragma unroll
-    for (int i = 0; i < kEntriesPerLane; ++i) {
-      values[i] = values[i] * (unsigned(columns[i]) < p.own_columns ? x[columns[i]] : T{});
-    }
+    for (int i = 0; i < kEntriesPerLane; ++i) gathered[i] = unsigned(columns[i]) < p.own_columns ? x[columns[i]] : T{};
 #pragma unroll
-    for (int i = 0; i < kEntriesPerLane; ++i) {
-      if (columns[i] >= 0) products[threadIdx.x % kWarp + i * kWarp] = values[i];
-    }
+    for (int i = 0; i < kEntriesPerLane; ++i) products[threadIdx.x % kWarp + i * kWarp] = values[i] * gathered[i];
   }
 };
 

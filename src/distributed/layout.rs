@@ -150,7 +150,6 @@ impl Layout {
     ) -> Result<Patterns> {
         let Owned { mut rows, columns } = owned;
         let nodes = partition.own_count();
-        check_size("twice the rows of one rank", 2 * nodes + 1, 0)?;
         let mut ghosts = Vec::new();
         for (&row, &column) in rows.iter().zip(&*columns) {
             if row != SENT_AWAY && partition.own_place(column as u64).is_none() {

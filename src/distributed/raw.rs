@@ -7,7 +7,7 @@ use std::sync::Arc;
 use super::layout::{Given, Layout, Patterns};
 use crate::device::{Access, Backend, Context, Device, Placement, RawBuffer};
 use crate::error::{Error, Result, collected};
-use crate::matrix::{BsrShape, Format, Parts, Storage, check_size, prefix};
+use crate::matrix::{BsrShape, Format, MAX_INDEX, Parts, Storage, check_size};
 use crate::operator::{Dimensions, Neighbours, RankRows, RawOperator, expect_solvable};
 use crate::ops::boundary::Boundary;
 use crate::ranks::{Halo, Part, Partition, Purpose, Ranks};
@@ -19,8 +19,6 @@ pub(crate) struct RawDistributedMatrix {
     pub part: Part,
     rows: RankRows,
     layout: Layout,
-    /// Triplets have a block for each pair of indices, where rows may come with spare values.
-    has_exact_values: bool,
 }
 
 impl RawDistributedMatrix {
@@ -86,7 +84,6 @@ impl RawDistributedMatrix {
             part,
             rows,
             layout,
-            has_exact_values: matches!(given, Given::Triplets { .. }),
         })
     }
 
@@ -102,15 +99,14 @@ impl RawDistributedMatrix {
     pub(super) fn write_values<T: Scalar>(&self, values: &[T]) -> Result<()> {
         let block_size = self.rows.neighbours.block_dim.pow(2);
         let needed = self.layout.given.saturating_mul(block_size);
-        if self.has_exact_values && values.len() != needed {
+        if values.len() != needed {
             let problem = format!(
-                "has {} elements, but the triplets need {needed}",
+                "has {} elements, but the indices need {needed}",
                 values.len()
             );
             return Err(Error::argument("values", problem));
         }
-        let given = prefix("values", values, needed)?;
-        let values: Cow<'_, [T]> = on_host(|cx| self.layout.values(cx, given, block_size))?;
+        let values: Cow<'_, [T]> = on_host(|cx| self.layout.values(cx, values, block_size))?;
         let matrices = [&*self.rows.local, &*self.rows.outside];
         let accesses = matrices.map(|matrix| Access::write(&matrix.values));
         Context::run_and_wait(matrices[0].device().default_stream()?, accesses, |cx| {
@@ -136,11 +132,18 @@ fn agree_on_rows(
     check_size("block_dim", block_dim, 1)?;
     BsrShape::check_block_dims(block_dim, block_dim)?;
     let nodes = given.own_rows()?;
-    check_size("the rows of one rank", nodes * block_dim, 0)?;
-    // The CPU and a GPU round differently, and might not agree on when to stop.
+    if nodes >= 1 << 30 || nodes * block_dim > MAX_INDEX {
+        return Err(Error::InvalidMatrix(format!(
+            "a rank holds less than 2^30 block rows and 2^31 rows, but this one has {nodes} and {}",
+            nodes * block_dim
+        )));
+    }
+    let has_triplets = matches!(given, Given::Triplets { .. });
     let shared = [
+        ("the choice of rows or triplets", has_triplets.into()),
         ("block_dim", block_dim as u64),
         ("the element type", element as u64),
+        // The CPU and a GPU round differently, and might not agree on when to stop.
         (
             "the kind of device",
             (device.backend() == Backend::Cpu).into(),

@@ -15,6 +15,7 @@ use crate::device::{Access, Context, Placement, RawBuffer, Stream, View, ViewMut
 use crate::error::Result;
 use crate::matrix::check_size;
 use crate::primitives::vectors::typed::copy_finite;
+use crate::ranks::run_for_solver;
 use crate::scalar::Scalar;
 
 /// Writes the result for its first buffer to its second, in the order of the stream.
@@ -106,7 +107,11 @@ impl CallbackOperator {
                 Role::InSolver => copy_finite(inner, x, target),
             }
         })?;
-        cx.run_callback(|| callback(input, output, cx.stream()))?;
+        let call_back = || cx.run_callback(|| callback(input, output, cx.stream()));
+        match self.role {
+            Role::Direct => call_back()?,
+            Role::InSolver => run_for_solver(call_back)?,
+        }
         Context::run(cx.stream(), [Access::read(output)], |inner| {
             inner.copy(inner.read(output, output.len())?, y)
         })

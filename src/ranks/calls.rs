@@ -9,7 +9,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use std::sync::atomic::Ordering::Relaxed;
 
 use super::link::Link;
-use super::turns::count_call;
+use super::turns::{count_call, within_call};
 use super::{Ranks, Turn};
 use crate::error::{Error, FaultKind, Result};
 
@@ -152,9 +152,8 @@ impl Ranks {
         let turn = turn.unwrap_or_else(|| Turn::new(link));
         turn.wait();
         link.calls.fetch_add(1, Relaxed);
-        let outcome = catch_unwind(AssertUnwindSafe(|| {
-            raising_faults(link, body).and_then(|()| self.barrier())
-        }));
+        let whole = || raising_faults(link, body).and_then(|()| self.barrier());
+        let outcome = within_call(|| catch_unwind(AssertUnwindSafe(whole)));
         link.end_epoch();
         outcome.unwrap_or_else(|panic| resume_unwind(panic))
     }
@@ -181,6 +180,7 @@ impl Ranks {
                 other => other.map(Some),
             };
         };
+        // The step is an epoch of its own, so that no rank takes its alarm for an earlier step's.
         self.barrier()?;
         link.end_epoch();
         let outcome = step()
@@ -192,6 +192,7 @@ impl Ranks {
         {
             return outcome.map(Some);
         }
+        // Ending the epoch forgets the fault, and the call goes on.
         link.end_epoch();
         Ok(outcome.ok())
     }

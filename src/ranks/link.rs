@@ -5,6 +5,7 @@
 //! with alarms of its own. Messages between two ranks keep their order, so all that comes before an
 //! alarm can be thrown away. The communicator is then as good as new.
 
+use std::fmt::Display;
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use std::sync::Mutex;
 use std::sync::atomic::AtomicU64;
@@ -183,10 +184,11 @@ impl Link {
     fn wait(&self, requests: &mut Requests) -> Result<Wait> {
         for tests in 1.. {
             if let Some((mut request, expected)) = requests.receives.pop() {
-                match self.mpi.received(&mut request)? {
+                // MPI reports a message that is too long as an error of its own.
+                match self.mpi.received(&mut request).map_err(out_of_step)? {
                     None => requests.receives.push((request, expected)),
                     Some(bytes) if bytes == expected => {}
-                    Some(_) => return Err(out_of_step()),
+                    Some(_) => return Err(out_of_step("a message is too short")),
                 }
             } else if let Some(mut request) = requests.sends.pop() {
                 if !self.mpi.is_done(&mut request)? {
@@ -279,6 +281,6 @@ impl Drop for Link {
     }
 }
 
-fn out_of_step() -> Error {
-    Error::InvalidOperation("the ranks are out of step: a message has another length".into())
+fn out_of_step(sign: impl Display) -> Error {
+    Error::InvalidOperation(format!("the ranks seem not to make the same calls: {sign}"))
 }

@@ -20,7 +20,7 @@ pub use communicator::{Communicator, Traffic};
 pub(crate) use halo::{Columns, Ghosts, Halo, Staging};
 pub(crate) use numbering::{Numbering, Partition};
 pub(crate) use routes::Routes;
-pub(crate) use turns::{Turn, calls_of_this_thread};
+pub(crate) use turns::{Turn, calls_of_this_thread, run_for_solver};
 
 use crate::error::{Error, Result};
 use link::Link;

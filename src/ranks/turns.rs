@@ -8,6 +8,7 @@ use std::sync::{Arc, Condvar, Mutex, PoisonError};
 use super::Ranks;
 use super::link::Link;
 use crate::device::lock;
+use crate::error::{Error, Result};
 
 #[derive(Default)]
 pub(super) struct Turns {
@@ -31,11 +32,36 @@ pub(crate) struct Turn {
 
 thread_local! {
     static CALLS: Cell<u64> = const { Cell::new(0) };
+    /// The calls that it is within, on any communicators.
+    static DEPTH: Cell<usize> = const { Cell::new(0) };
 }
 
 /// The calls on several ranks that this thread has made or queued.
 pub(crate) fn calls_of_this_thread() -> u64 {
     CALLS.get()
+}
+
+/// Runs the caller's operator for a solver. If the solver is one process's, its inner products would
+/// leave out the other ranks, so the operator must not reach them.
+pub(crate) fn run_for_solver(callback: impl FnOnce() -> Result<()>) -> Result<()> {
+    let calls_before = CALLS.get();
+    callback()?;
+    if DEPTH.get() == 0 && CALLS.get() != calls_before {
+        return Err(Error::Unsupported(
+            "a callback uses a distributed operator, but its solver is not distributed. Give the \
+             solver a DistributedMatrix"
+                .into(),
+        ));
+    }
+    Ok(())
+}
+
+/// Runs the body of a call, which must not unwind.
+pub(super) fn within_call<R>(body: impl FnOnce() -> R) -> R {
+    DEPTH.set(DEPTH.get() + 1);
+    let result = body();
+    DEPTH.set(DEPTH.get() - 1);
+    result
 }
 
 pub(super) fn count_call() {

@@ -67,6 +67,12 @@ public sealed class DistributedTests : IDisposable
             () => new Multigrid<double>(a, new() { BlockSize = IsLast ? 0 : 1 }));
         using var solver = new IterativeSolver<double>(a, s_cg with { Preconditioner = Preconditioner.Multigrid });
         Assert.Throws<ArgumentException>(() => solver.Solve(new double[IsLast ? 1 : Count], new double[Count]));
+        if (_world.Size > 1)
+        {
+            var whole = Assert.Throws<ArgumentException>(() => solver.Solve(new double[Nodes], new double[Nodes]));
+            Assert.Contains("this rank's part has", whole.Message, StringComparison.Ordinal);
+        }
+
         using var x = new DeviceBuffer<double>(Math.Max(Count, 1));
         using var y = new DeviceBuffer<double>(x.Length);
         Assert.ThrowsAny<ArgumentException>(() => a.Apply(IsLast ? null! : x, y));

@@ -8,13 +8,10 @@ use super::lobpcg::{Lobpcg, block_width};
 use super::pencil::{Ending, Impatience, Iterations, PATIENT, Pairs, Pencil};
 use super::shift_invert::{self, ShiftInvert};
 use super::shifted_factors::ShiftedFactors;
-use super::space::Block;
-use crate::dense::copy_dense;
 use crate::dense::number::Number;
-use crate::dense::small::Small;
 use crate::device::View;
 use crate::error::{Error, Result};
-use crate::matrix::{Dense, RawDense, Storage};
+use crate::matrix::{RawDense, Storage};
 use crate::operator::{BoxedOperator, Operator, RankRows};
 use crate::scalar::Scalar;
 use crate::solvers::costs::Costs;
@@ -66,8 +63,7 @@ type Found<N> = (Pairs<N>, Ending);
 
 impl<'a, 'h, N: Number> Chooser<'a, 'h, N> {
     pub fn solve(&mut self, guess: Option<View<'_, N>>) -> Result<Found<N>> {
-        let is_tiny = is_tiny(self.pencil.space.dimension, self.pencil.demands.count);
-        if is_tiny {
+        if is_tiny(self.pencil.space.dimension, self.pencil.demands.count) {
             if let Some(pairs) = self.dense()? {
                 return Ok((pairs, Ending::Settled));
             }
@@ -82,9 +78,7 @@ impl<'a, 'h, N: Number> Chooser<'a, 'h, N> {
                 self.shift_invert(&factors, guess)
             }
             (_, Some(entries)) if self.preconditioner.is_none() => self.at_an_end(entries, guess),
-            (Wanted::Lowest, None)
-                if self.preconditioner.is_none() && self.may_be_semidefinite && !is_tiny =>
-            {
+            (Wanted::Lowest, None) if self.preconditioner.is_none() && self.may_be_semidefinite => {
                 if let Some(rows) = self.shared {
                     self.preconditioner = self.multigrid(&rows.local)?;
                 }
@@ -94,27 +88,13 @@ impl<'a, 'h, N: Number> Chooser<'a, 'h, N> {
         }
     }
 
-    /// Rayleigh and Ritz's method on the whole space. A singular mass, or a very wide spectrum, is beyond it.
+    /// Rayleigh and Ritz's method on the whole space. A very wide spectrum is beyond it, and factors do
+    /// better with a singular mass.
     fn dense(&mut self) -> Result<Option<Pairs<N>>> {
-        let space = self.pencil.space;
-        let rows = space.dimension;
-        let mut basis: Block<N> = space.zeros(rows)?;
-        let identity =
-            Small::identity(rows)?.part(space.first..space.first + space.rows, 0..rows)?;
-        let on_device = space.cx.import(&identity.values)?;
-        let source = Dense::columns(on_device.view(), space.rows, rows);
-        copy_dense(space.cx, source, space.dense_mut(basis.all_mut()))?;
-        if let Some(mass) = self.pencil.mass_image(basis.all())? {
-            let mass = space.gram(basis.all(), mass.all())?;
-            let unit = |row: usize| 1.0 / mass[(row, row)].real().sqrt();
-            let scaled = Small::from_fn(rows, rows, |i, j| {
-                mass[(i, j)].scaled(unit(i)).scaled(unit(j))
-            })?;
-            let least = self.pencil.demands.stored_epsilon.powf(0.75);
-            if !scaled.is_finite() || scaled.eigenpairs()?.0[0] < least {
-                return Ok(None);
-            }
-        }
+        let may_condense = self.entries.is_none() && self.pencil.wanted == Wanted::Lowest;
+        let Some(basis) = self.pencil.whole_basis(may_condense)? else {
+            return Ok(None);
+        };
         self.methods.push("a dense eigendecomposition");
         let pairs = self.pencil.ritz_pairs(basis, self.pencil.demands.count)?;
         Ok(pairs.accuracy.is_near_rounding().then_some(pairs))

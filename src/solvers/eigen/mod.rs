@@ -18,6 +18,7 @@ mod shift_invert;
 mod shifted_factors;
 mod space;
 mod svd;
+mod whole_space;
 
 use std::sync::Arc;
 

@@ -225,7 +225,7 @@ fn find_roots_on_cpu(
 }
 
 /// No two nodes have the same, since each step maps 31 bits to 31 bits without a collision.
-fn priority(node: u32) -> u32 {
+pub(super) fn priority(node: u32) -> u32 {
     const MASK: u32 = 0x7fff_ffff;
     let hash = node.wrapping_mul(0x9e37_79b1) & MASK;
     let hash = (hash ^ hash >> 15).wrapping_mul(0x85eb_ca6b) & MASK;

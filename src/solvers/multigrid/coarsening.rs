@@ -2,7 +2,7 @@
 //!
 //! The coarse matrix is R A P. For a Hermitian matrix R is the adjoint of P. Otherwise it is the
 //! adjoint of what P would be for the adjoint of A, as in Sala and Tuminaro's Petrov-Galerkin method.
-//! Aggregates lie within ranks, but P is smoothed across them.
+//! Aggregates lie within ranks where they can, but P is smoothed across them.
 
 use std::ops::ControlFlow::{self, Break, Continue};
 
@@ -12,6 +12,7 @@ use super::galerkin::Products;
 use super::ghosts::LevelRows;
 use super::prolongator::{LONGEST_ROW, Neighbourhoods, ProlongatorPattern, Smoothing};
 use super::rows::RowMeasures;
+use super::spanning::join_across_ranks;
 use super::strength::Connections;
 use super::tentative::{Modes, Orthogonalization};
 use crate::device::{Array, Context, View};
@@ -20,11 +21,17 @@ use crate::matrix::Pattern;
 use crate::ranks::Numbering;
 use crate::scalar::Scalar;
 
+/// Aggregates span ranks if they would otherwise have fewer nodes than this on average. With 2, a
+/// scattered grid's hierarchy on five ranks was three times as large.
+const LEAST_SHRINKING: usize = 3;
+
 pub(super) struct Coarsening<T: Scalar> {
     pub labels: Array<i32>,
     prolongator: ProlongatorPattern,
     pub products: Products<T>,
     pub is_smoothed: bool,
+    /// Whether an aggregate may have nodes of other ranks.
+    spans_ranks: bool,
 }
 
 /// A level as its coarsening needs it.
@@ -52,19 +59,27 @@ impl<T: Scalar> Coarsening<T> {
     /// Gives the reason instead if a coarser level would not help.
     pub fn attempt(cx: &Context<'_>, fine: &Fine<'_, T>) -> Result<ControlFlow<Stop, Self>> {
         let ranks = fine.a.ranks();
-        let connections = Connections::new(cx, fine)?;
+        let mut connections = Connections::new(cx, fine)?;
         let weights = fine.measures.weights.view();
         let mut aggregates = Aggregates::new(cx, fine.a.own_nodes(), weights, &connections)?;
         let total = ranks.sum(aggregates.count)?;
         if total == 0 {
             return Ok(Break(Stop::NoStrongConnection));
         }
+        let nodes = fine.a.unknowns() / fine.a.block_dim();
+        let spans_ranks = ranks.are_several() && LEAST_SHRINKING * total > nodes;
+        let numbering = fine.a.layer.map(|layer| match spans_ranks {
+            true => join_across_ranks(cx, fine.a, layer, &mut aggregates, &mut connections),
+            false => aggregates.label_ghosts(cx, layer),
+        });
+        let numbering = numbering.transpose()?;
+        let total = numbering
+            .as_ref()
+            .map_or(total, |own| own.partition.total());
         // An aggregate has two nodes or more, unless its root's connections are strong only one way.
-        if 4 * total * fine.a.block_dim() > 3 * fine.a.unknowns() {
+        if 4 * total > 3 * nodes {
             return Ok(Break(Stop::NoShrinking));
         }
-        let numbering = (fine.a.layer).map(|layer| aggregates.label_ghosts(cx, layer));
-        let numbering = numbering.transpose()?;
         for longest_row in [LONGEST_ROW, 1] {
             let neighbourhoods = Neighbourhoods {
                 rows: fine.a.own_nodes(),
@@ -84,6 +99,7 @@ impl<T: Scalar> Coarsening<T> {
                     prolongator,
                     products,
                     is_smoothed: longest_row > 1,
+                    spans_ranks,
                 }));
             }
         }
@@ -109,9 +125,13 @@ impl<T: Scalar> Coarsening<T> {
         inverses: View<'_, T>,
         damping: f64,
     ) -> Result<Coarse<T>> {
+        let own_sizes = fine.measures.sizes.view();
+        let all_sizes = (fine.a.layer.filter(|_| self.spans_ranks))
+            .map(|layer| layer.halo.extended(cx, own_sizes, fine.a.block_dim()))
+            .transpose()?;
         let orthogonalization = Orthogonalization {
             modes: fine.modes,
-            sizes: fine.measures.sizes.view(),
+            sizes: all_sizes.as_ref().map_or(own_sizes, Array::view),
             labels: self.labels.view(),
             restriction: self.products.restriction.pattern.view(),
         };

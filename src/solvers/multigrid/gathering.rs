@@ -16,7 +16,7 @@ use crate::scalar::{Element, Scalar};
 /// A cycle on so many unknowns takes about as long as the six exchanges of one more distributed level.
 const MOST_UNKNOWNS: usize = 4096;
 
-/// Aggregates lie within ranks, so a level with no more nodes than this on each would shrink little.
+/// A level with no more nodes than this on each rank has too few for aggregates within them.
 const LEAST_NODES_OF_A_RANK: usize = 8;
 
 impl<T: Scalar> LevelRows<'_, T> {

@@ -25,6 +25,7 @@ mod rows;
 mod set_up;
 mod shared_finest;
 mod smoother;
+mod spanning;
 mod strength;
 mod symmetry;
 mod tentative;

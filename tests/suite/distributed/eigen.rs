@@ -77,6 +77,19 @@ fn tiny_problems_and_the_highest_values_work_too() {
     }
 }
 
+#[test]
+fn a_tiny_problem_may_have_a_singular_mass() {
+    let mut mass = Model::new(28);
+    (0..28).step_by(2).for_each(|row| mass.add(row, row, 1.0));
+    compare::<f64>(
+        &world(),
+        Shares::Even,
+        Wanted::Lowest,
+        &Model::laplace(&[4, 7]),
+        Some(&mass),
+    );
+}
+
 /// Only the last rank meets the negative diagonal, which multigrid refuses.
 #[test]
 fn all_ranks_turn_from_multigrid_together() {

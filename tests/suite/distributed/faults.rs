@@ -150,6 +150,12 @@ fn a_wrong_length() {
         kind,
         "values has 5 elements",
     );
+    let values = system.if_last(&[1.0; 4][..], &[1.0]);
+    system.assert_fault(
+        DistributedMatrix::new(&system.world, device(), &[0, 1], &[0], values, 1),
+        kind,
+        "values has 4 elements, but the indices need 1",
+    );
 }
 
 #[test]
@@ -177,6 +183,12 @@ fn arguments_that_disagree() {
         world.assemble(&none, 1, 1).map(drop)
     };
     assert_fails(made, "the element type must be the same");
+    let made = if world.is_last() {
+        DistributedMatrix::new(world, device(), &[0, 1], &[0], &[1.0], 1)
+    } else {
+        world.assemble(&none, 1, 1)
+    };
+    assert_fails(made, "the choice of rows or triplets must be the same");
     let options = options(system.if_last(Gmres, ConjugateGradient), Jacobi);
     assert_fails(
         IterativeSolver::from_operator(a.operator(), &options, None),
@@ -377,6 +389,19 @@ fn what_one_process_alone_can_do_is_refused() {
     assert_fails(
         solver.set_preconditioner(Some(a)),
         "is distributed, but the matrix is not",
+    );
+    let product = a.clone();
+    let wrapped = LinearOperator::from_fn(device(), own.len(), own.len(), move |x, y, stream| {
+        Ok(product.apply(x, y, Some(stream))?)
+    });
+    let wrapped = wrapped.unwrap();
+    wrapped.apply(b, &zeros(own.len()), None).unwrap();
+    let refusal = "its solver is not distributed";
+    let solver = IterativeSolver::from_operator(&wrapped, &Default::default(), None).unwrap();
+    assert_fails(solver.solve(b, x), refusal);
+    assert_fails(
+        pairs_of_operator(&wrapped, Wanted::Lowest, 1, None, &plain, None, None),
+        refusal,
     );
     system.assert_sound();
 }

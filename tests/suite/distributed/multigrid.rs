@@ -10,6 +10,7 @@ use ashlar::{
 
 use super::{Model, SHARES, Shares, World, assert_part, is_complex, part, widened, world, zeros};
 use crate::solvers::krylov::{default_tolerance, options, reals};
+use crate::solvers::multigrid::models::links;
 use crate::support::{Random, buffer, device, for_each_solvable};
 
 struct Problem {
@@ -144,6 +145,32 @@ fn convection_is_restricted_by_its_adjoint() {
         };
         let [spread, _] = problem.compare::<f64>(&world, shares);
         assert!(spread.description().contains("not Hermitian"));
+    }
+}
+
+/// Each rank has one plane of a grid, whose strong connections all lead to the next.
+#[test]
+fn aggregates_span_ranks_that_cut_the_strong_direction() {
+    let world = world();
+    let sides = [70, 70, world.size()];
+    let conductance = |_, _, axis| if axis == 2 { 1e2 } else { 1.0 };
+    let model = Model::floating(&sides, conductance).grounded(4900, 0.01);
+    let problem = Problem::new(model);
+    problem.compare::<f64>(&world, Shares::Even);
+}
+
+/// Neighbours lie far apart in the numbering, and so mostly on other ranks.
+#[test]
+fn aggregates_span_ranks_whose_nodes_are_scattered() {
+    let world = world();
+    let scattered = |node: usize| node * 3079 % 10_000;
+    let mut model = Model::new(10_000).grounded(50, 1.0);
+    for (i, j, _) in links(&[100, 100]) {
+        model.connect(scattered(i), scattered(j), 1.0);
+    }
+    let problem = Problem::new(model);
+    for shares in SHARES {
+        problem.compare::<f64>(&world, shares);
     }
 }
 

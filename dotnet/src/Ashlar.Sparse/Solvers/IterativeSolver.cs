@@ -171,7 +171,6 @@ public sealed unsafe class IterativeSolver<T> : IDisposable
         return handle;
     }
 
-    /// <summary>Runs an export that takes the solver and room for so many results.</summary>
     private Task<SolveResult> Queue(
         DeviceBuffer<T> b, DeviceBuffer<T> x, IProgress<SolveResult>? progress, CancellationToken ct)
     {
@@ -211,6 +210,7 @@ public sealed unsafe class IterativeSolver<T> : IDisposable
         return Task.FromCanceled<TResult>(ct);
     }
 
+    /// <summary>Runs an export that takes the solver and room for so many results.</summary>
     private SolveResult[] Results(long count, Func<nint, nint, int> solve)
     {
         var results = new AshlarSolveResult[count];
@@ -238,6 +238,13 @@ public sealed unsafe class IterativeSolver<T> : IDisposable
                 if (given.Length < length)
                 {
                     throw new ArgumentException($"{name} has {given.Length} elements, but needs {length}.", name);
+                }
+
+                // A whole vector would be taken for the rank's part of it.
+                if (given.Length > length && Ranks is not null)
+                {
+                    throw new ArgumentException(
+                        $"{name} has {given.Length} elements, but this rank's part has {length}.", name);
                 }
 
                 DeviceBuffer<T> buffer = _device.AsCurrent(() => DeviceBuffer<T>.Uninitialized(Math.Max(length, 1)));
