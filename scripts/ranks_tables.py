@@ -33,7 +33,7 @@ def one_rank(results: list[Result]) -> str:
         return [problem(run), device(run), *map(figure, [*whole, plain, own, plain / own])]
 
     header = ["Case", "Device", "Multigrid: plain, ms", "One rank", "Ratio", "Jacobi: plain, ms", "One rank", "Ratio"]
-    return table(header, [cells(run) for run in on_gpu(results) if run["ranks"] == 1], 2)
+    return table(header, [cells(run) for run in runs(results) if run["ranks"] == 1], 2)
 
 
 def scaling(results: list[Result]) -> str:
