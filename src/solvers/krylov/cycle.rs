@@ -47,7 +47,7 @@ pub(super) struct Cycle<'a, T> {
     /// The host checks for convergence when so many have been started.
     next_check: usize,
     residual: Ratio,
-    /// The residual before that, if the host is to read it instead.
+    /// The previous iteration's residual. The host reads it while the latest still awaits its reduction.
     earlier_residual: Option<Ratio>,
     merit: Option<Ratio>,
 }

@@ -24,7 +24,7 @@ use crate::solvers::preconditioners::{OnEachRank, Recipe, are_local};
 /// Is told how a solve is going, and may stop it.
 pub(crate) type ProgressHandler<'a> = &'a mut dyn FnMut(SolveResult) -> ControlFlow<()>;
 
-/// That of a solve which has been queued, among the calls on its buffers and on its ranks.
+/// A queued solve's place among the calls on its buffers, and among those on its ranks.
 pub(crate) struct PlaceInOrder {
     pub reservation: Reservation,
     turn: Mutex<Option<Turn>>,

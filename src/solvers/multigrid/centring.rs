@@ -12,7 +12,7 @@ use crate::matrix::Dense;
 use crate::ranks::Ranks;
 use crate::scalar::Scalar;
 
-/// The modes lie row by row, and their squares are in range.
+/// The modes lie row by row, and are scaled so that their squares neither overflow nor underflow.
 pub(super) fn centre<T: Scalar>(
     cx: &Context<'_>,
     ranks: &Ranks,

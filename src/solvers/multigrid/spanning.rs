@@ -16,9 +16,9 @@ use crate::ranks::{Numbering, Partition};
 use crate::scalar::Scalar;
 
 /// A node's key is one of these, or its priority while it is lone and undecided. Others may join a node
-/// that stays in its aggregate.
+/// that stays in its aggregate, but not one that has moved or has no aggregate.
 const STAYS: i64 = i64::MAX;
-const IS_ELSEWHERE: i64 = -1;
+const NOT_JOINABLE: i64 = -1;
 
 /// Lets the lone nodes join others, labels the ghosts, and gives the numbering of the coarse level.
 pub(super) fn join_across_ranks<T: Scalar>(
@@ -36,16 +36,16 @@ pub(super) fn join_across_ranks<T: Scalar>(
         grades: cx.download(connections.grades.view().slice(..a.own.blocks()))?,
     };
     let old_labels = cx.download(aggregates.labels.view().slice(graph.nodes()))?;
-    let hosts = graph.choose_hosts(&old_labels)?;
+    let moves = graph.choose_moves(&old_labels)?;
     let mut sizes = filled(0, aggregates.count)?;
     for &label in old_labels.iter().filter(|&&label| label >= 0) {
         sizes[label as usize] += 1;
     }
-    for &(guest, _) in &hosts {
-        sizes[old_labels[guest] as usize] -= 1;
+    for &(node, _) in &moves {
+        sizes[old_labels[node] as usize] -= 1;
     }
 
-    // The aggregates that are left get global numbers, which the guests take from their hosts.
+    // The aggregates that are left get global numbers, and a node that moves takes its neighbour's.
     aggregates.count = sizes.iter().filter(|&&size| size > 0).count();
     let mut coarse = Numbering::new(Partition::new(&layer.ranks, aggregates.count)?);
     let mut next = coarse.partition.own().start as i64;
@@ -56,8 +56,8 @@ pub(super) fn join_across_ranks<T: Scalar>(
     }))?;
     let number = |&label: &i32| usize::try_from(label).map_or(label.into(), |own| numbers[own]);
     let mut global_labels = graph.with_ghosts(&collected(old_labels.iter().map(number))?)?;
-    for &(guest, host) in &hosts {
-        global_labels[guest] = global_labels[host];
+    for &(node, neighbour) in &moves {
+        global_labels[node] = global_labels[neighbour];
     }
     let global_labels = graph.with_ghosts(&global_labels[graph.nodes()])?;
 
@@ -97,7 +97,7 @@ impl Graph<'_> {
     /// Of lone nodes, those with more strong connections come first.
     fn first_key(&self, node: usize, labels: &[i32]) -> i64 {
         if labels[node] < 0 {
-            return IS_ELSEWHERE;
+            return NOT_JOINABLE;
         }
         let is_inner =
             |block: usize| labels.get(self.columns[block] as usize) == Some(&labels[node]);
@@ -111,10 +111,10 @@ impl Graph<'_> {
     /// Gives the lone nodes that leave their aggregates, each with the neighbour that it joins. In a
     /// round, a node joins its strongest neighbour that stays. Failing that, it stays itself unless an
     /// undecided one comes before it.
-    fn choose_hosts(&self, labels: &[i32]) -> Result<Vec<(usize, usize)>> {
+    fn choose_moves(&self, labels: &[i32]) -> Result<Vec<(usize, usize)>> {
         let mut own_keys = collected(self.nodes().map(|node| self.first_key(node, labels)))?;
-        let is_undecided = |key: &i64| ![STAYS, IS_ELSEWHERE].contains(key);
-        let mut hosts = Vec::new();
+        let is_undecided = |key: &i64| ![STAYS, NOT_JOINABLE].contains(key);
+        let mut moves = Vec::new();
         while self.layer.ranks.any(own_keys.iter().any(is_undecided))? {
             let keys = self.with_ghosts(&own_keys)?;
             for node in self.nodes().filter(|&node| is_undecided(&keys[node])) {
@@ -122,15 +122,15 @@ impl Graph<'_> {
                 let key_of = |block: usize| keys[self.columns[block] as usize];
                 match strong.max_by_key(|&block| (key_of(block), self.grades[block])) {
                     Some(block) if key_of(block) == STAYS => {
-                        own_keys[node] = IS_ELSEWHERE;
-                        append(&mut hosts, &[(node, self.columns[block] as usize)])?;
+                        own_keys[node] = NOT_JOINABLE;
+                        append(&mut moves, &[(node, self.columns[block] as usize)])?;
                     }
                     Some(block) if key_of(block) > keys[node] => {}
                     _ => own_keys[node] = STAYS,
                 }
             }
         }
-        Ok(hosts)
+        Ok(moves)
     }
 
     /// The owner of an aggregate forms its row of R from the rows of P that it knows: its own, and those
@@ -142,9 +142,9 @@ impl Graph<'_> {
             let Ok(aggregate) = u64::try_from(global_labels[column as usize]) else {
                 continue;
             };
-            let is_neighbours =
+            let has_same_owner =
                 coarse.owner(aggregate) == fine.partition.owner(fine.global(column));
-            if !is_neighbours && !coarse.own().contains(&aggregate) {
+            if !has_same_owner && !coarse.own().contains(&aggregate) {
                 *grade = 0;
             }
         }
